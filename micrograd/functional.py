@@ -1,0 +1,118 @@
+"""Functions of several Values. Given only plain numbers, they return plain numbers."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
+
+from micrograd import errors, ops
+from micrograd.engine import Value, as_value, number
+
+Scalar = Value | float
+Vector = Iterable[Scalar] | Scalar  # a bare number counts as a list of one
+
+
+def as_list(x: Any) -> list[Any]:
+    """The items of a list, tuple or array, or a bare number as a list of one."""
+    if type(x) is not list and (isinstance(x, Value) or errors.is_number(x)):
+        return [x]
+    if isinstance(x, str) or not hasattr(x, "__iter__"):
+        raise TypeError(f"Expected a number or a list of numbers, got {x!r:.60}.")
+    return list(x)
+
+
+def as_values(x: Vector) -> list[Value]:
+    """Like `as_list`, with each plain number made a constant."""
+    return [item if isinstance(item, Value) else as_value(item) for item in as_list(x)]
+
+
+def _call(op: ops.Op, *operands: Any) -> Any:
+    result = op(*operands)
+    if result is NotImplemented:
+        raise TypeError(f"{op.name}() works on single numbers, and got an array in place of one.")
+    return result
+
+
+def dot(a: Iterable[Scalar], b: Iterable[Scalar], start: Scalar | None = None) -> Value:
+    """start + a₁b₁ + … + aₙbₙ, as a single node.
+
+    >>> dot([Value(1), Value(2)], [3, 4], start=10).data
+    21.0
+    """
+    left, right = tuple(a), tuple(b)
+    if len(left) != len(right):
+        raise ValueError(f"dot() needs two lists of one length, got {len(left)} and {len(right)}.")
+    operands = left + right if start is None else (*left, *right, start)
+    result: Value = _call(ops.dot, *operands)
+    return result
+
+
+def maximum(a: Scalar, b: Scalar) -> Value:
+    """The larger of two numbers. A tie splits the gradient evenly."""
+    result: Value = _call(ops.maximum, a, b)
+    return result
+
+
+def minimum(a: Scalar, b: Scalar) -> Value:
+    """The smaller of two numbers. A tie splits the gradient evenly."""
+    result: Value = _call(ops.minimum, a, b)
+    return result
+
+
+def where(condition: Scalar, a: Scalar, b: Scalar) -> Value:
+    """`a` if `condition` > 0, else `b`.
+
+    Both are computed before the choice, so guard an operand that could fail:
+
+    >>> x = Value(-1.0)
+    >>> where(x, where(x, x, 1).log(), 0).data  # not where(x, x.log(), 0)
+    0.0
+    """
+    result: Value = _call(ops.where, condition, a, b)
+    return result
+
+
+def take(values: Iterable[Any], index: Scalar) -> Any:
+    """`values[index]`, where the index may be a Value and counts from 0.
+
+    >>> take([[1, 2], [3, 4]], Value(1))[0].data  # a list of rows gives a row
+    3.0
+    """
+    items = list(values)
+    if not isinstance(index, Value):
+        with errors.located("take() has an index out of range"):
+            return ops.take.forward(errors.to_float(index), *items)
+    if items and hasattr(items[0], "__len__"):
+        return [take(column, index) for column in zip(*items, strict=True)]
+    return _call(ops.take, index, *items)
+
+
+def _shifted(logits: Vector) -> list[Any]:
+    """Softmax ignores a shift, and this one keeps every exp at or below 1."""
+    items = as_list(logits)
+    if not items:
+        raise ValueError("softmax needs at least one number, got an empty list.")
+    top = reduce(maximum, items)
+    top = top.detach() if isinstance(top, Value) else top
+    return [x - top for x in items]
+
+
+def softmax(logits: Vector) -> list[Value]:
+    """Turn scores into probabilities: exp(xᵢ) / Σⱼ exp(xⱼ)."""
+    weights = [ops.exp(x) for x in _shifted(logits)]
+    total = sum(weights[1:], weights[0])
+    return [weight / total for weight in weights]
+
+
+def log_softmax(logits: Vector) -> list[Value]:
+    """The log of `softmax`, exact even where a probability is too small for a float."""
+    shifted = _shifted(logits)
+    log_total = ops.log(reduce(ops.add, map(ops.exp, shifted)))
+    return [x - log_total for x in shifted]
+
+
+def argmax(values: Vector) -> int:
+    """The index of the largest number, the first on a tie. It has no gradient."""
+    numbers = [errors.to_float(number(x)) for x in as_list(values)]
+    if not numbers or any(x != x for x in numbers):
+        raise ValueError(f"argmax() needs at least one number and no nan, got {numbers!r:.60}.")
+    return numbers.index(max(numbers))

@@ -1,0 +1,100 @@
+"""A neuron, a layer of neurons, and a stack of layers. Each handles one example."""
+
+import math
+import random
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from micrograd.engine import Value
+from micrograd.functional import Vector, as_list, as_values, dot
+from micrograd.nn.checks import check_choice, check_size
+from micrograd.nn.module import Module
+
+ACTIVATIONS = ("relu", "tanh", "sigmoid", "leaky_relu", "gelu", "softplus", "linear")
+
+# How to draw one weight. "he" (for ReLU) and "xavier" (for tanh) shrink the weights of wide
+# layers, so that signals neither blow up nor fade on their way through the network.
+INITS: dict[str, Callable[[int, int], float]] = {
+    "uniform": lambda nin, nout: random.uniform(-1, 1),
+    "he": lambda nin, nout: random.gauss(0, math.sqrt(2 / nin)),
+    "xavier": lambda nin, nout: random.uniform(-1, 1) * math.sqrt(6 / (nin + nout)),
+}
+
+
+class Neuron(Module):
+    """activation(w·x + b), or just w·x + b when `nonlin` is False."""
+
+    def __init__(
+        self,
+        nin: int,
+        nonlin: bool = True,
+        *,
+        activation: str = "relu",
+        init: str = "uniform",
+        fan_out: int = 1,
+    ) -> None:
+        check_size("the number of inputs", nin)
+        if isinstance(nonlin, str):
+            raise ValueError(f"Expected nonlin to be True or False. Write activation={nonlin!r}.")
+        check_choice("activation", activation, ACTIVATIONS)
+        check_choice("init", init, INITS)
+        self.w = [Value(INITS[init](nin, fan_out)) for _ in range(nin)]
+        self.b = Value(0.0)
+        self.nonlin = nonlin and activation != "linear"
+        self.activation = activation
+
+    def __call__(self, x: Vector) -> Value:
+        x = as_list(x)
+        if len(x) != len(self.w):
+            raise ValueError(f"Expected {len(self.w)} inputs, one for each weight, got {len(x)}.")
+        total = dot(self.w, x, self.b)
+        return getattr(total, self.activation)() if self.nonlin else total
+
+    def __repr__(self) -> str:
+        return f"Neuron({len(self.w)}, {self.activation if self.nonlin else 'linear'})"
+
+
+class Layer(Module):
+    """`nout` neurons that all see the same input. A single output comes as a bare Value."""
+
+    def __init__(self, nin: int, nout: int, **neuron_options: Any) -> None:
+        check_size("the number of outputs", nout)
+        self.neurons = [Neuron(nin, fan_out=nout, **neuron_options) for _ in range(nout)]
+
+    def __call__(self, x: Vector) -> Any:
+        x = as_values(x)
+        outputs = [neuron(x) for neuron in self.neurons]
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def __repr__(self) -> str:
+        return f"Layer({len(self.neurons)} × {self.neurons[0]})"
+
+
+class MLP(Module):
+    """A multilayer perceptron: layers of the sizes in `nouts`, each feeding the next.
+
+    The last layer is linear, so that the outputs can be any number.
+
+    >>> MLP(2, [16, 1], activation="tanh")
+    MLP(Layer(16 × Neuron(2, tanh)), Layer(1 × Neuron(16, linear)))
+    """
+
+    def __init__(
+        self, nin: int, nouts: Iterable[int], activation: str = "relu", init: str = "uniform"
+    ) -> None:
+        sizes = [nin, *as_list(nouts)]
+        check_size("the number of layers", len(sizes) - 1)
+        self.layers = [
+            Layer(
+                sizes[i - 1], sizes[i], nonlin=i < len(sizes) - 1, activation=activation, init=init
+            )
+            for i in range(1, len(sizes))
+        ]
+
+    def __call__(self, x: Vector) -> Any:
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+    def __repr__(self) -> str:
+        return f"MLP({', '.join(map(repr, self.layers))})"

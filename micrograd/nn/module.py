@@ -1,0 +1,62 @@
+"""The base class of every network, which finds the parameters."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from micrograd.engine import Value
+
+
+class Module:
+    """Anything with parameters. Subclass it, keep Values on `self`, and define `__call__`.
+
+    A parameter is a leaf Value reachable from the attributes, through lists, tuples, dicts,
+    object arrays and other modules.
+    """
+
+    if TYPE_CHECKING:
+        __call__: Callable[..., Any]
+
+    def parameters(self) -> list[Value]:
+        """Every parameter once, frozen ones included, in the order they were assigned."""
+        return list(_find_parameters(self))
+
+    def named_parameters(self) -> list[tuple[str, Value]]:
+        """Each parameter with its path, such as `layers.0.neurons.1.w.2`."""
+        found = _find_parameters(self).items()
+        return [(".".join(map(str, (*path, key))), p) for p, (path, key) in found]
+
+    def zero_grad(self) -> None:
+        """Forget the gradients, which would otherwise add up over backward passes."""
+        for p in self.parameters():
+            p.grad = 0.0
+
+
+def members(thing: Any) -> Iterable[tuple[Any, Any]]:
+    """The named parts of a module or a container; none for anything else."""
+    if isinstance(thing, list | tuple | deque):
+        return enumerate(thing)
+    if isinstance(thing, Mapping):
+        return list(thing.items())
+    if getattr(thing, "dtype", None) == "object":
+        return enumerate(thing.tolist() if thing.ndim else [thing.item()])
+    if callable(getattr(thing, "parameters", None)) and not isinstance(thing, type):
+        return list(vars(thing).items())
+    return ()
+
+
+def _find_parameters(module: Module) -> dict[Value, tuple[tuple[Any, ...], Any]]:
+    found: dict[Value, tuple[tuple[Any, ...], Any]] = {}
+    visited = {}  # holds each container too, so that its id cannot be reused meanwhile
+
+    def walk(thing: Any, path: tuple[Any, ...]) -> None:
+        visited[id(thing)] = thing
+        for key, part in members(thing):
+            if isinstance(part, Value):
+                if not (part._prev or part._op or part in found):
+                    found[part] = (path, key)
+            elif not isinstance(part, int | float | str) and id(part) not in visited:
+                walk(part, (*path, key))
+
+    walk(module, ())
+    return found

@@ -1,0 +1,21 @@
+"""Settings shared by every test."""
+
+import os
+import random
+
+import pytest
+from hypothesis import settings
+
+# Set before NumPy and matplotlib load: small problems run faster on one thread, and without windows.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["MPLBACKEND"] = "Agg"
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """Every test draws the same initial weights, whatever ran before it."""
+    random.seed(0)

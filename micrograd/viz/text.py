@@ -1,0 +1,36 @@
+"""Numbers and labels as they appear on screen."""
+
+import unicodedata
+
+
+def number(x: float) -> str:
+    """Four significant digits at any scale, so that 1e-300 never looks like zero.
+
+    >>> [number(x) for x in (-0.0, 2 / 3, 12345.6, 1e-300)]
+    ['0', '0.6667', '12346', '1e-300']
+    """
+    if 1e3 <= abs(x) < 1e6:
+        return f"{x:.0f}"
+    return f"{x + 0.0:.4g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+
+def factor(x: float) -> str:
+    """A number that follows an operator: in brackets if it is negative."""
+    return f"({number(x)})" if x < 0 else number(x)
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def printable(text: str) -> str:
+    """The text as typed, with the characters that SVG cannot hold written as escapes."""
+    return "".join(
+        repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") or c in "\ufffe\uffff" else c
+        for c in text
+    )
+
+
+def columns(text: str) -> int:
+    """The width of the text in a monospace font."""
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -1,6 +1,25 @@
-"""Networks built from Values. Every layer handles one example."""
+"""Networks built from Values. Every layer handles one example. Start with mlp.py."""
 
+from micrograd.nn.activations import GELU, ReLU, Sigmoid, Tanh
+from micrograd.nn.attention import MultiheadAttention
+from micrograd.nn.cells import GRUCell, LSTMCell, RNNCell
+from micrograd.nn.containers import Flatten, Residual, Sequential
+from micrograd.nn.conv import Conv1d, Conv2d
+from micrograd.nn.embedding import Embedding
+from micrograd.nn.linear import Linear
 from micrograd.nn.mlp import MLP, Layer, Neuron
 from micrograd.nn.module import Module
+from micrograd.nn.normalization import LayerNorm
+from micrograd.nn.pooling import AvgPool1d, AvgPool2d, MaxPool1d, MaxPool2d
+from micrograd.nn.rbm import RBM
+from micrograd.nn.recurrent import GRU, LSTM, RNN
+from micrograd.nn.transformer import TransformerEncoderLayer
 
-__all__ = ["MLP", "Layer", "Module", "Neuron"]
+__all__ = [
+    "Module", "Neuron", "Layer", "MLP",
+    "Sequential", "Residual", "Flatten", "Linear", "Embedding", "LayerNorm",
+    "ReLU", "Tanh", "Sigmoid", "GELU",
+    "Conv1d", "Conv2d", "MaxPool1d", "MaxPool2d", "AvgPool1d", "AvgPool2d",
+    "RNN", "LSTM", "GRU", "RNNCell", "LSTMCell", "GRUCell",
+    "MultiheadAttention", "TransformerEncoderLayer", "RBM",
+]  # fmt: skip

@@ -1,0 +1,86 @@
+"""Attention: each token asks a question, and takes a weighted mean of the others' answers."""
+
+import math
+from typing import Any
+
+from micrograd.engine import as_value
+from micrograd.functional import softmax
+from micrograd.nn.checks import check_size
+from micrograd.nn.linear import Linear
+from micrograd.nn.module import Module
+from micrograd.nn.nested import Matrix, affine, flatten, full, mean, read, transpose, uniform
+
+
+def attend(
+    queries: Matrix, keys: Matrix, values: Matrix, is_causal: bool = False
+) -> tuple[Matrix, Matrix]:
+    """softmax(Q·Kᵀ / √width)·V, and the weights that the softmax gave."""
+    scale, zero = as_value(1 / math.sqrt(len(keys[0]))), as_value(0.0)
+    outputs, weights = [], []
+    for t, query in enumerate(queries):
+        seen = t + 1 if is_causal else len(keys)  # a causal query cannot look ahead
+        shares = softmax(affine(keys[:seen], [q * scale for q in query]))
+        outputs.append(affine(transpose(values[:seen]), shares))
+        weights.append(shares + [zero] * (len(keys) - seen))
+    return outputs, weights
+
+
+class MultiheadAttention(Module):
+    """Several heads that each `attend` with their own slice of the features.
+
+    `output, weights = attention(query, key, value)`. The query is [targets, embed_dim], and so
+    is the output; key and value are [sources, embed_dim]. Self-attention passes one sequence as
+    all three. `weights` is [targets, sources], averaged over the heads.
+    """
+
+    def __init__(
+        self, embed_dim: int, num_heads: int, dropout: float = 0.0, bias: bool = True
+    ) -> None:
+        check_size("embed_dim", embed_dim)
+        check_size("num_heads", num_heads)
+        if embed_dim % num_heads:
+            raise ValueError(
+                f"Expected num_heads to divide the width {embed_dim}, got {num_heads}."
+            )
+        if dropout != 0:
+            raise ValueError(f"There is no dropout here: expected dropout=0, got {dropout!r}.")
+        self.embed_dim, self.num_heads = embed_dim, num_heads
+        # The projections to queries, keys and values, stacked. The bound is Xavier's.
+        self.in_proj_weight = uniform([3 * embed_dim, embed_dim], math.sqrt(6 / (4 * embed_dim)))
+        self.in_proj_bias = full([3 * embed_dim], 0.0) if bias else None
+        self.out_proj = Linear(embed_dim, embed_dim, bias)
+        for b in self.out_proj.bias or ():
+            b.data = 0.0
+
+    def __call__(
+        self,
+        query: Any,
+        key: Any,
+        value: Any,
+        *,
+        need_weights: bool = True,
+        average_attn_weights: bool = True,
+        is_causal: bool = False,
+    ) -> tuple[Matrix, Any]:
+        query = read(self, query, "targets", self.embed_dim, name="a query")
+        key = read(self, key, "sources", self.embed_dim, name="a key")
+        value = read(self, value, len(key), self.embed_dim, name="a value")
+        heads = zip(self.project(query, 0), self.project(key, 1), self.project(value, 2))
+        outputs, weights = zip(*[attend(q, k, v, is_causal) for q, k, v in heads])
+        output = self.out_proj([flatten(token) for token in zip(*outputs)])  # heads side by side
+        if not need_weights:
+            return output, None
+        if not average_attn_weights:
+            return output, list(weights)
+        return output, [[mean(shares) for shares in zip(*rows)] for rows in zip(*weights)]
+
+    def project(self, x: Matrix, part: int) -> list[Matrix]:
+        """[head][time][feature] of the queries (part 0), the keys (1) or the values (2)."""
+        rows = slice(part * self.embed_dim, (part + 1) * self.embed_dim)
+        bias = self.in_proj_bias[rows] if self.in_proj_bias else None
+        tokens = [affine(self.in_proj_weight[rows], token, bias) for token in x]
+        width = self.embed_dim // self.num_heads
+        return [[token[i : i + width] for token in tokens] for i in range(0, self.embed_dim, width)]
+
+    def __repr__(self) -> str:
+        return f"MultiheadAttention({self.embed_dim}, {self.num_heads})"

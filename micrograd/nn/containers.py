@@ -1,0 +1,80 @@
+"""Layers that join other layers."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from micrograd.engine import as_value
+from micrograd.nn.module import Module
+from micrograd.nn.nested import Row, add, each, flatten, shape_of, show
+
+Step = Callable[[Any], Any]
+
+
+class Sequential(Module):
+    """Layers or plain functions, each feeding the next. A slice shares their parameters."""
+
+    def __init__(self, *layers: Step) -> None:
+        self.layers = [_checked(layer) for layer in layers]
+
+    def __call__(self, x: Any) -> Any:
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return Sequential(*self.layers[index]) if isinstance(index, slice) else self.layers[index]
+
+    def __setitem__(self, index: int, layer: Step) -> None:
+        self.layers[index] = _checked(layer)
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self.layers)
+
+    def __len__(self) -> int:
+        return len(self.layers)
+
+    def __repr__(self) -> str:
+        return f"Sequential({', '.join(map(repr, self.layers))})"
+
+
+class Residual(Module):
+    """y = x + block(x): the gradient always has a direct way back."""
+
+    def __init__(self, block: Step) -> None:
+        self.block = _checked(block)
+
+    def __call__(self, x: Any) -> Any:
+        x = each(as_value, x)
+        change = each(as_value, self.block(x))
+        before, after = shape_of(x), shape_of(change)
+        if {before, after} == {(), (1,)}:  # a bare Value is a list of one
+            return add(flatten(x), flatten(change))
+        if before != after:
+            raise ValueError(
+                f"{self} expected its block to keep the shape {show(before)}, got {show(after)}."
+            )
+        return add(x, change)
+
+    def __repr__(self) -> str:
+        return f"Residual({self.block})"
+
+
+class Flatten(Module):
+    """One list of all the numbers in an example, row by row."""
+
+    def __call__(self, x: Any) -> Row:
+        return flatten(x)
+
+    def __repr__(self) -> str:
+        return "Flatten()"
+
+
+def _checked(layer: Step) -> Step:
+    if isinstance(layer, type):
+        raise TypeError(f"Expected a layer, got the class itself. Write {layer.__name__}(...).")
+    if not callable(layer):
+        raise TypeError(
+            f"Expected a layer or a function, got a {type(layer).__name__}. "
+            "Unpack a list of layers: Sequential(*layers)."
+        )
+    return layer

@@ -76,6 +76,14 @@ class Examples:
         target = None if self.targets is None else self.targets.row(index, _plain)
         return self.inputs.row(index, Datum), target
 
+    @property
+    def arrays(self) -> tuple[Array, Array | None]:
+        return self.inputs.numbers, None if self.targets is None else self.targets.numbers
+
+    @property
+    def nestings(self) -> list[Nesting]:
+        return [table.nesting for table in (self.inputs, self.targets) if table is not None]
+
 
 def _plain(number: float) -> float:
     """Whole targets come as ints, so that a class can index a list."""

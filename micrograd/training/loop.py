@@ -1,22 +1,20 @@
 """The training loop, `fit`, and its counterpart `predict`."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from micrograd import errors, losses
-from micrograd.data import Array, Examples, describe, flatten, read_examples, shape_of
-from micrograd.engine import Value, number
-from micrograd.errors import DivergenceError
+from micrograd import losses
+from micrograd.data import Array, Examples, describe, read_examples, shape_of
 from micrograd.nn.checks import check_size
 from micrograd.optim import SGD, Optimizer
-
-Model = Callable[[Any], Any]
-Loss = Callable[[Any, Any], Any]
+from micrograd.training.eager import Loss, Model
 
 
 @dataclass
@@ -59,6 +57,8 @@ def fit(
     The default optimiser is SGD at a rate of 0.01, and `batch_size=None` takes all rows at
     once. Training stops early when an epoch's mean loss changes by less than `tol`. After an
     error or Ctrl-C, the model and the optimiser hold the last whole, finite step.
+
+    With `compiled=True`, the same code is traced once and replayed natively.
     """
     examples = read_examples(X, y)
     held_out = _read_validation(validation)
@@ -67,16 +67,17 @@ def fit(
     check_size("batch_size", batch_size)
     if tol is not None and not tol >= 0:
         raise ValueError(f"Expected tol to be None or at least 0, got {tol!r}.")
-    trainer = _Trainer(model, loss, _optimizer_for(model, optimizer), examples, batch_size)
+    optimizer = _optimizer_for(model, optimizer)
+    trainer = _mode(compiled).Trainer(model, loss, optimizer, examples, held_out, batch_size)
 
     history = History()
     shuffler = np.random.default_rng(seed)
-    with _progress_bar(epochs, progress) as report:
+    with closing(trainer), _progress_bar(epochs, progress) as report:
         for _ in range(epochs):
             order = shuffler.permutation(len(examples)) if shuffle else np.arange(len(examples))
             history.loss.append(trainer.epoch(order))
             if held_out is not None:
-                history.val_loss.append(trainer.mean_loss(held_out))
+                history.val_loss.append(trainer.validation_loss(held_out))
             report(history)
             if tol and len(history.loss) > 1 and abs(history.loss[-1] - history.loss[-2]) < tol:
                 history.reason = "converged"
@@ -87,89 +88,16 @@ def fit(
 def predict(model: Model, X: Any, compiled: bool = False) -> Array:
     """The model's outputs for every row: shape (n,) for one output, else (n, k, ...)."""
     examples = read_examples(X, None)
-    rows = []
-    for index in range(len(examples)):
-        with errors.located(f"row {index}"):
-            outputs, nesting = flatten(model(examples[index][0]))
-            rows.append([errors.to_float(number(output)) for output in outputs])
+    rows, nesting = _mode(compiled).predict_all(model, examples)
     shape = shape_of(nesting)
     if shape is None:
         raise ValueError(f"predict() needs outputs that form an array, got {describe(nesting)}.")
-    return np.array(rows).reshape(len(examples), *(() if shape == (1,) else shape))
+    outputs: Array = rows.reshape(len(examples), *(() if shape == (1,) else shape))
+    return outputs
 
 
-class _Trainer:
-    """The loop you would write by hand, with its failures handled."""
-
-    def __init__(
-        self, model: Model, loss: Loss, optimizer: Optimizer, examples: Examples, batch_size: int
-    ) -> None:
-        self.model, self.loss, self.optimizer = model, loss, optimizer
-        self.examples, self.batch_size = examples, batch_size
-        self.steps = 0
-
-    def epoch(self, order: Any) -> float:
-        starts = range(0, len(order), self.batch_size)
-        return sum(self.step(order[i : i + self.batch_size]) for i in starts) / len(order)
-
-    def step(self, batch: Sequence[int]) -> float:
-        """Take one step on the batch's mean loss, and return its total loss."""
-        optimizer = self.optimizer
-        optimizer.zero_grad()
-        total = 0.0
-        for index in batch:  # gradients add up, so one example's graph at a time is enough
-            loss = self.row_loss(self.examples, index)
-            total += loss.data
-            if loss.requires_grad:
-                (loss / len(batch)).backward()
-        if not math.isfinite(total):
-            raise self.diverged(f"the loss is {total}")
-        with _all_or_nothing(optimizer):
-            optimizer.step()
-            if not all(math.isfinite(p.data) for p in optimizer.params):
-                raise self.diverged("a gradient or a weight is no longer finite")
-        self.steps += 1
-        return total
-
-    def mean_loss(self, examples: Examples) -> float:
-        return sum(self.row_loss(examples, i).data for i in range(len(examples))) / len(examples)
-
-    def row_loss(self, examples: Examples, index: int) -> Value:
-        try:
-            with errors.located(f"{examples.name} {index}"):
-                return self.example_loss(*examples[index])
-        except OverflowError as error:
-            if self.steps == 0:
-                raise
-            raise self.diverged(f"a number overflowed ({error})") from error
-
-    def example_loss(self, x: Any, target: Any) -> Value:
-        loss = self.loss(self.model(x), target)
-        if not isinstance(loss, Value):
-            raise TypeError(
-                f"The loss must return one Value, got {type(loss).__name__}. Sum a list, and "
-                "compute with the Values themselves: .data has no gradient."
-            )
-        return loss
-
-    def diverged(self, symptom: str) -> DivergenceError:
-        return DivergenceError(
-            f"Training diverged at step {self.steps + 1}: {symptom}. Try a smaller learning rate "
-            f"than {self.optimizer.lr:g}, and inputs scaled to about ±1. The model keeps the "
-            "weights of the last finite step."
-        )
-
-
-@contextmanager
-def _all_or_nothing(optimizer: Optimizer) -> Iterator[None]:
-    weights, state = [p.data for p in optimizer.params], list(optimizer.state)
-    try:
-        yield
-    except BaseException:  # Ctrl-C included
-        for p, weight in zip(optimizer.params, weights):
-            p.data = weight
-        optimizer.state = state
-        raise
+def _mode(compiled: bool) -> ModuleType:
+    return import_module(f"micrograd.training.{'compiled' if compiled else 'eager'}")
 
 
 def _read_validation(validation: tuple[Any, Any] | None) -> Examples | None:
@@ -205,8 +133,6 @@ def _progress_bar(epochs: int, shown: bool) -> Iterator[Callable[[History], None
         yield lambda history: None
         return
     # A text bar suits notebooks too: it needs no widgets and survives saving.
-    import sys
-
     from tqdm import tqdm
 
     stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter paints stderr red

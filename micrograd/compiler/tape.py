@@ -1,0 +1,134 @@
+"""The tape: a straight list of steps over numbered registers, for one example."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, NoReturn
+
+from micrograd import ops
+from micrograd.engine import Value
+from micrograd.ops import Op
+
+Matrix = tuple[tuple[int, ...], ...]  # rows of parameter registers
+
+
+def _native_only(*inputs: Any) -> NoReturn:
+    raise NotImplementedError("This instruction exists only on the tape.")
+
+
+# Instructions that the compiler adds to the operations in ops.py.
+SUM = Op("sum", lambda *xs: sum(xs), lambda out, *xs: (1.0,) * len(xs))
+SQUARE = Op("square", _native_only, _native_only)
+CHAIN_SUM = Op("chain_sum", _native_only, _native_only)  # like dot, with ops.chain's product
+DENSE = Op("dense", _native_only, _native_only)  # W·x
+DENSE_BACK = Op("dense_back", _native_only, _native_only)  # Wᵀ·g
+DENSE_GRAD = Op("dense_grad", _native_only, _native_only)  # W.grad += g·xᵀ
+LOOKUP = Op("lookup", _native_only, _native_only)  # take, from a row of parameters
+LOOKUP_GRAD = Op("lookup_grad", _native_only, _native_only)
+ACCUMULATE = Op("accumulate", _native_only, _native_only)  # p.grad += upstream × local
+
+# These can raise in eager mode. Natively they give inf or nan, which is watched for.
+CAN_FAIL = frozenset(
+    (ops.div, ops.power, ops.fixed_power, ops.exp, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos)
+    + (ops.take, ops.require, SQUARE, LOOKUP)
+)
+
+# The operations with native code. Any other is expanded into these while tracing.
+PRIMITIVE = CAN_FAIL.union(
+    (ops.add, ops.sub, ops.mul, ops.neg, ops.chain, ops.dot, ops.absolute, ops.detach),
+    (ops.where, ops.equal, ops.maximum, ops.minimum),
+    (ops.tanh, ops.sigmoid, ops.relu, ops.normal_cdf),
+)
+
+
+def _recorded_slopes(out: Any, result: Any, *rest: Any) -> Sequence[Any]:
+    n = len(rest) // 2
+    return (0.0, *rest[n:], *(0.0,) * n)
+
+
+# An Op already worked out on the tape. Its inputs are its result, its operands and their slopes.
+EXPANDED = Op("expanded", lambda result, *rest: result, _recorded_slopes)
+
+
+class Step(NamedTuple):
+    op: Op
+    outputs: tuple[int, ...]
+    inputs: tuple[int, ...]
+    checked: bool = False  # would eager mode raise here on bad operands?
+    weights: Matrix = ()
+    first_column: int = 0  # of `weights`, for DENSE_BACK
+
+
+@dataclass
+class Tape:
+    """Registers count up from 0, inputs first; constants count down from -1."""
+
+    input_count: int
+    size: int
+    steps: list[Step] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)
+    parameters: dict[int, Value] = field(default_factory=dict)  # Values from outside the trace
+    constants: dict[int, float] = field(default_factory=dict)
+    frozen: set[int] = field(default_factory=set)  # registers that take no gradient
+    seed: int | None = None  # holds the gradient that starts the backward pass
+    constant_registers: dict[str, int] = field(default_factory=dict)
+
+    def register(self) -> int:
+        self.size += 1
+        return self.size - 1
+
+    def constant(self, number: float) -> int:
+        key = float(number).hex()  # tells -0.0 from 0.0, and makes nan equal itself
+        if key not in self.constant_registers:
+            self.constant_registers[key] = register = -1 - len(self.constants)
+            self.constants[register] = float(number)
+        return self.constant_registers[key]
+
+    def emit(self, op: Op, *inputs: int) -> int:
+        out = self.register()
+        self.steps.append(Step(op, (out,), inputs))
+        return out
+
+    def table(self, fill: int) -> list[int]:
+        """A list with an entry for each register. Constants index it from the end."""
+        return [fill] * (self.size + len(self.constants))
+
+    def same_as(self, other: "Tape") -> bool:
+        def summary(tape: Tape) -> tuple[Any, ...]:
+            parameters = list(map(id, tape.parameters.values()))
+            return tape.steps, tape.outputs, tape.frozen, tape.constant_registers, parameters
+
+        return summary(self) == summary(other)
+
+    def __repr__(self) -> str:
+        """The listing: x are inputs, p parameters, W matrices of parameters, t temporaries."""
+        name = self._namer()
+        matrices: dict[Matrix, str] = {}
+
+        def listed(registers: Sequence[int]) -> str:
+            if len(registers) > 6:
+                return f"{listed(registers[:3])}, … {name(registers[-1])}"
+            return ", ".join(map(name, registers))
+
+        def line(step: Step) -> str:
+            operands = listed(step.inputs)
+            if step.op is ACCUMULATE:
+                operands = f"{name(step.weights[0][0])}; {operands}"
+            elif step.weights:
+                matrix = matrices.setdefault(step.weights, f"W{len(matrices)}")
+                operands = f"{matrix}[{len(step.weights)}×{len(step.weights[0])}]; {operands}"
+            call = f"{step.op.name}({operands})"
+            if len(step.inputs) == 2 and not step.op.name[0].isalpha():
+                call = f" {step.op.name} ".join(map(name, step.inputs))
+            return f"  {listed(step.outputs)} = {call}" if step.outputs else f"  {call}"
+
+        title = f"inputs: {self.input_count}, parameters: {len(self.parameters)}"
+        lines = [f"tape ({title}, steps: {len(self.steps)})", *map(line, self.steps)]
+        return "\n".join([*lines, f"  return {listed(self.outputs)}"])
+
+    def _namer(self) -> Callable[[int], str]:
+        names = {register: f"x{register}" for register in range(self.input_count)}
+        names |= {r: p.label or f"p{i}" for i, (r, p) in enumerate(self.parameters.items())}
+        names |= {r: f"{x:g}" for r, x in self.constants.items()}
+        made = (register for step in self.steps for register in step.outputs)
+        names |= {register: f"t{i}" for i, register in enumerate(made)}
+        return lambda register: names.get(register, "seed")

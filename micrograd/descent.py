@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from micrograd import errors
+from micrograd import errors, ieee
 from micrograd.engine import Value, number
 from micrograd.functional import Vector, as_list
 from micrograd.nn.checks import check_size
 
-RUNAWAY = 1e6  # a slope this many times the first (or 1, if that is more) counts as divergence
+RUNAWAY = 1e6  # it is divergence when both the point and the slope have grown this many times
 
 
 @dataclass
@@ -50,38 +50,37 @@ def minimize(
     ([[0.0], [2.0]], 'converged')
     """
     check_size("max_steps", max_steps, least=0)
-    if not (0 < lr < math.inf and tol >= 0):
+    if not (errors.is_number(lr) and errors.is_number(tol) and 0 < lr < math.inf and tol >= 0):
         raise ValueError(f"Expected lr above 0 and tol of at least 0, got {lr!r} and {tol!r}.")
     bare = isinstance(x0, Value) or errors.is_number(x0)
     point = [errors.to_float(number(x)) for x in as_list(x0)]
+    if not point:
+        raise ValueError("Expected at least one number to start from, got an empty list.")
+    value, gradient = _value_and_gradient(f, point, bare)
+    if not _all_finite(value, *point):
+        raise ValueError(f"Expected a finite start, got f({point}) = {value}.")
+    farthest = RUNAWAY * max(1.0, math.hypot(*point))
+    steepest = RUNAWAY * max(1.0, math.hypot(*gradient))
+
     run = Descent(f, [], [], "diverged")
-    steepest = math.inf
-    for step in range(max_steps + 1):
-        try:
-            with errors.located(f"step {step}"):
-                value, gradient = _value_and_gradient(f, point, bare)
-        except OverflowError:
-            if step == 0:
-                raise
-            return run
-        if not all(map(math.isfinite, [value, *point])):
-            if step == 0:
-                raise ValueError(f"Expected a finite start, got f({point}) = {value}.")
-            return run
+    while _all_finite(value, *point):
         run.path.append(point[0] if bare else point)
         run.values.append(value)
-
         slope = math.hypot(*gradient)
-        if step == 0:
-            steepest = RUNAWAY * max(1.0, slope)
-        if slope <= tol:
-            run.reason = "converged"
-            return run
-        if not slope < steepest:
-            return run
+        if slope > steepest and math.hypot(*point) > farthest:
+            break
+        if slope <= tol or len(run.path) > max_steps:
+            run.reason = "converged" if slope <= tol else "max_steps"
+            break
         point = [x - float(lr) * g for x, g in zip(point, gradient)]
-    run.reason = "max_steps"
+        # A step that overflows, or lands where f is undefined, gives inf or nan and ends the loop.
+        with ieee.arithmetic(), errors.located(f"step {len(run.path)}"):
+            value, gradient = _value_and_gradient(f, point, bare)
     return run
+
+
+def _all_finite(*numbers: float) -> bool:
+    return all(map(math.isfinite, numbers))
 
 
 def _value_and_gradient(

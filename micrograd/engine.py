@@ -49,6 +49,8 @@ class Value:
         self._op = _op  # the operation's name, for people to read
         self._rule: Op | None = None  # the operation itself
         self._numbers: tuple[float, ...] = ()  # its result and its inputs, as they were then
+        if isinstance(_children, str):
+            raise TypeError(f"A label goes by name: Value({data}, label={_children!r}).")
         if self._prev and not recording.get():
             self._prev, self.requires_grad = (), False
 
@@ -82,9 +84,10 @@ class Value:
         """Add ∂self/∂leaf to the `grad` of every leaf that this Value was made from."""
         if not self.requires_grad:
             raise errors.no_gradient(self)
-        steps = [node for node in topological_order(self) if node._prev and node.requires_grad]
+        steps = [node for node in topological_order(self) if node.requires_grad]
         for node in steps:
-            node.grad = 0.0  # or the previous pass would flow down a second time
+            if node._prev:  # only leaves keep their total, or an old pass would flow down again
+                node.grad = 0.0
         self.grad += 1.0  # ∂self/∂self
         for node in reversed(steps):  # a node's turn comes after everything that uses it
             node._backward()
@@ -104,7 +107,7 @@ class Value:
             return ()
         try:
             slopes = self._rule.derivatives(*self._numbers)
-        except (ArithmeticError, ValueError):  # an infinite slope, like that of sqrt at 0
+        except ieee.FLOATS_FALL_SHORT:  # as with the infinite slope of sqrt at 0
             slopes = ieee.derivatives(self._rule, [as_value(x) for x in self._numbers])
         return errors.one_per_input(slopes, self)
 
@@ -178,7 +181,7 @@ class Value:
         return self._apply(ops.relu, self)
 
     def leaky_relu(self, negative_slope: float = 0.01) -> Value:
-        return self._apply(ops.leaky_relu, self, negative_slope)
+        return self._apply(ops.leaky_relu, self, as_value(negative_slope))
 
     def gelu(self) -> Value:
         return self._apply(ops.gelu, self)

@@ -23,6 +23,11 @@ NOT_A_FLOAT = (
     "of math.exp(v), and take(values, v) in place of values[int(v)]."
 )
 
+_ONE_AT_A_TIME = (
+    "Work on its items, as in [Value(x) for x in numbers]. A layer or a loss takes one example: "
+    "for many, write a loop or use predict(model, X)."
+)
+
 EXPLAINED = (ArithmeticError, ValueError, IndexError, AttributeError)
 
 _REMEDIES = {
@@ -63,7 +68,7 @@ def to_float(data: Any) -> float:
     elif isinstance(data, str):
         got, remedy = f"the text {data[:40]!r}", "Convert it with float() first."
     elif hasattr(data, "__len__"):
-        got, remedy = f"a {type(data).__name__}", "Work on its items: [Value(x) for x in numbers]."
+        got, remedy = f"a whole {type(data).__name__}", _ONE_AT_A_TIME
     else:
         got, remedy = f"{data!r:.60}", "Give it an int or a float."
     raise TypeError(f"A Value holds one real number, got {got}. {remedy}")

@@ -1,6 +1,6 @@
 """Functions of several Values. Given only plain numbers, they return plain numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from functools import reduce
 from typing import Any
 
@@ -13,9 +13,13 @@ Vector = Iterable[Scalar] | Scalar  # a bare number counts as a list of one
 
 def as_list(x: Any) -> list[Any]:
     """The items of a list, tuple or array, or a bare number as a list of one."""
-    if type(x) is not list and (isinstance(x, Value) or errors.is_number(x)):
+    if type(x) is list:
+        return x.copy()
+    if isinstance(x, Value) or errors.is_number(x):
         return [x]
-    if isinstance(x, str) or not hasattr(x, "__iter__"):
+    if hasattr(x, "columns"):  # looping over a DataFrame would give the names of its columns
+        raise TypeError("Expected one list of numbers, got a table. Take a row: table.iloc[i].")
+    if isinstance(x, str | bytes | Mapping | Set) or not hasattr(x, "__iter__"):
         raise TypeError(f"Expected a number or a list of numbers, got {x!r:.60}.")
     return list(x)
 
@@ -25,24 +29,30 @@ def as_values(x: Vector) -> list[Value]:
     return [item if isinstance(item, Value) else as_value(item) for item in as_list(x)]
 
 
+def as_scalars(x: Vector) -> list[Any]:
+    """Like `as_list`, with each plain number made a float."""
+    return [item if isinstance(item, Value) else errors.to_float(item) for item in as_list(x)]
+
+
 def _call(op: ops.Op, *operands: Any) -> Any:
-    result = op(*operands)
-    if result is NotImplemented:
-        raise TypeError(f"{op.name}() works on single numbers, and got an array in place of one.")
-    return result
+    for x in operands:
+        if hasattr(x, "_apply"):
+            return op(*operands)
+    return op(*map(errors.to_float, operands))  # NumPy's small integers would wrap around
 
 
-def dot(a: Iterable[Scalar], b: Iterable[Scalar], start: Scalar | None = None) -> Value:
+def dot(a: Vector, b: Vector, start: Scalar | None = None) -> Value:
     """start + a₁b₁ + … + aₙbₙ, as a single node.
 
     >>> dot([Value(1), Value(2)], [3, 4], start=10).data
     21.0
     """
-    left, right = tuple(a), tuple(b)
+    left, right = as_list(a), as_list(b)
     if len(left) != len(right):
         raise ValueError(f"dot() needs two lists of one length, got {len(left)} and {len(right)}.")
-    operands = left + right if start is None else (*left, *right, start)
-    result: Value = _call(ops.dot, *operands)
+    if start is not None:
+        right.append(start)
+    result: Value = _call(ops.dot, *left, *right)
     return result
 
 
@@ -77,18 +87,23 @@ def take(values: Iterable[Any], index: Scalar) -> Any:
     >>> take([[1, 2], [3, 4]], Value(1))[0].data  # a list of rows gives a row
     3.0
     """
-    items = list(values)
+    items = as_list(values)
+    if not items:
+        raise IndexError("take() got an empty list, so no index is in range.")
     if not isinstance(index, Value):
         with errors.located("take() has an index out of range"):
             return ops.take.forward(errors.to_float(index), *items)
-    if items and hasattr(items[0], "__len__"):
-        return [take(column, index) for column in zip(*items, strict=True)]
+    if hasattr(items[0], "__len__"):
+        rows = [as_list(row) for row in items]
+        if len(lengths := sorted({len(row) for row in rows})) > 1:
+            raise ValueError(f"take() needs rows of one length, got lengths {lengths}.")
+        return [take(column, index) for column in zip(*rows)]
     return _call(ops.take, index, *items)
 
 
 def _shifted(logits: Vector) -> list[Any]:
     """Softmax ignores a shift, and this one keeps every exp at or below 1."""
-    items = as_list(logits)
+    items = as_scalars(logits)
     if not items:
         raise ValueError("softmax needs at least one number, got an empty list.")
     top = reduce(maximum, items)

@@ -15,6 +15,9 @@ from micrograd.ops import Op
 
 active = ContextVar("ieee", default=False)
 
+# What a rule can raise on floats and not on Values: at 1 / 0.0, at log(-1.0), and at x.exp().
+FLOATS_FALL_SHORT = (ArithmeticError, ValueError, AttributeError)
+
 
 @contextmanager
 def arithmetic() -> Iterator[None]:

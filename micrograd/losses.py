@@ -8,7 +8,7 @@ from typing import Any
 
 from micrograd import errors, ops
 from micrograd.engine import Value, number
-from micrograd.functional import Vector, argmax, as_list, as_values, log_softmax, take
+from micrograd.functional import Vector, argmax, as_list, as_scalars, as_values, log_softmax, take
 
 
 def mse(output: Vector, target: Vector) -> Value:
@@ -37,7 +37,7 @@ def binary_cross_entropy_with_logits(output: Vector, target: Vector) -> Value:
 
 def cross_entropy(output: Vector, target: Vector) -> Value:
     """−log of the probability that softmax(output) gives to the class with index `target`."""
-    logits, classes = as_values(output), as_list(target)
+    logits, classes = as_values(output), _targets("cross_entropy", target)
     if len(classes) != 1:
         raise ValueError(
             f"cross_entropy needs one class index as its target, got {len(classes)} numbers. "
@@ -49,7 +49,8 @@ def cross_entropy(output: Vector, target: Vector) -> Value:
     except IndexError:
         raise ValueError(
             f"cross_entropy got class {classes[0]:g}, out of range for a model with {len(logits)} "
-            f"output(s): expected a whole number from 0 to {len(logits) - 1}."
+            f"output(s): expected a whole number from 0 to {len(logits) - 1}. Give the model one "
+            "output for each class; for yes or no, use binary_cross_entropy_with_logits."
         ) from None
     return -chosen
 
@@ -97,9 +98,15 @@ def _rows(table: Any) -> list[Any]:
     return list(table.to_numpy() if hasattr(table, "to_numpy") else table)  # pandas yields names
 
 
+def _targets(name: str, target: Vector | None) -> list[Any]:
+    if target is None:
+        raise TypeError(f"{name} needs a target, got None. Give fit() a y as well as an X.")
+    return as_scalars(target)
+
+
 def _pairs(name: str, output: Vector, target: Vector) -> Iterable[tuple[Value, Any]]:
     outputs = as_values(output)
-    targets = [t if isinstance(t, Value) else errors.to_float(t) for t in as_list(target)]
+    targets = _targets(name, target)
     if len(outputs) != len(targets) or not outputs:
         raise ValueError(
             f"{name} needs one target for each output, got {len(outputs)} output(s) and "

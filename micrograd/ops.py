@@ -33,7 +33,10 @@ class Op:
     def __call__(self, *inputs: Any) -> Any:
         for x in inputs:
             if hasattr(x, "_apply"):  # a Value: it knows how to record a node
-                return x._apply(self, *inputs)
+                node = x._apply(self, *inputs)
+                if node is NotImplemented:
+                    raise TypeError(f"{self.name}() works on single numbers, and got an array.")
+                return node
         return self.forward(*inputs)
 
     def __repr__(self) -> str:

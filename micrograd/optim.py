@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable
 
 from micrograd.engine import Value
+from micrograd.errors import is_number
 
 Floats = tuple[float, ...]
 
@@ -18,15 +19,16 @@ class Optimizer:
     initial_memory: Floats = ()
 
     def __init__(self, params: Iterable[Value], lr: float) -> None:
-        if hasattr(params, "parameters"):
-            raise TypeError("An optimiser takes the parameters: pass model.parameters().")
-        self.params = list(dict.fromkeys(params))
-        if not self.params:
+        if hasattr(params, "parameters") or not isinstance(params, Iterable):
+            raise TypeError("An optimiser takes a list of Values, such as model.parameters().")
+        given = list(params)
+        if not given:
             raise ValueError("The optimiser got no parameters. Keep Values on the model's `self`.")
-        for i, p in enumerate(self.params):
-            if not isinstance(p, Value) or p._prev:
+        for i, p in enumerate(given):
+            if not isinstance(p, Value) or p._prev or p._op:
                 got = "the result of an operation" if isinstance(p, Value) else type(p).__name__
                 raise TypeError(f"Parameter {i} must be a leaf such as Value(0.5), got {got}.")
+        self.params = list(dict.fromkeys(given))  # a shared weight takes one step, not two
         self.lr = lr
         self.state = [self.initial_memory] * len(self.params)  # each parameter's memory
 
@@ -123,6 +125,6 @@ class Adam(Optimizer):
 
 
 def _in_range(name: str, setting: float, below: float = math.inf) -> float:
-    if not 0 <= setting < below:
+    if not (is_number(setting) and 0 <= setting < below):
         raise ValueError(f"Expected {name} to be at least 0 and below {below}, got {setting!r}.")
     return float(setting)

@@ -8,9 +8,11 @@ have all been met.
 import copyreg
 import threading
 import weakref
+from functools import partial
+from types import FunctionType
 from typing import Any
 
-from micrograd import ops
+from micrograd import errors, ops
 from micrograd.engine import Value
 from micrograd.ops import Op
 
@@ -54,13 +56,23 @@ class _Ancestors:
 
 def _get_state(node: Value) -> tuple[Any, ...]:
     state: Any = object.__getstate__(node)
+    attributes, slots = state
     if not node._prev:
-        return (*state,)
+        return attributes, slots
+    if attributes and isinstance(attributes.get("_backward"), FunctionType):
+        attributes = attributes | {
+            "_backward": partial(_refuse, errors.hand_written(node, "A copy"))
+        }
     listed = _thread.listed() if hasattr(_thread, "listed") else None
     if listed is None:
         listed = _Listed()
         _thread.listed = weakref.ref(listed)
-    return (listed, _Ancestors(node, listed), *state)
+    return (listed, _Ancestors(node, listed), attributes, slots)
+
+
+def _refuse(message: str) -> None:
+    """Stands in for a closure, which would send the copy's gradients to the original graph."""
+    raise TypeError(message)
 
 
 def _set_state(node: Value, state: tuple[Any, ...]) -> None:

@@ -2,16 +2,19 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Self
 
 from micrograd.engine import Value
+
+_DATACLASS_FIELDS = "__dataclass_fields__"  # importing dataclasses would slow `import micrograd`
 
 
 class Module:
     """Anything with parameters. Subclass it, keep Values on `self`, and define `__call__`.
 
     A parameter is a leaf Value reachable from the attributes, through lists, tuples, dicts,
-    object arrays and other modules.
+    object arrays, dataclasses, namespaces and other modules.
     """
 
     if TYPE_CHECKING:
@@ -31,6 +34,30 @@ class Module:
         for p in self.parameters():
             p.grad = 0.0
 
+    def freeze(self) -> Self:
+        """Hold the parameters still: they take no gradient, and optimisers skip them."""
+        for p in self.parameters():
+            p.requires_grad, p.grad = False, 0.0
+        return self
+
+    def unfreeze(self) -> Self:
+        """Let every parameter learn again."""
+        for p in self.parameters():
+            p.requires_grad = True
+        return self
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the parameters as NumPy arrays, under PyTorch's names and shapes."""
+        from micrograd import weights  # NumPy loads only now
+
+        return weights.state_dict(self)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Set every parameter from arrays or PyTorch tensors. After an error none has changed."""
+        from micrograd import weights
+
+        weights.load_state_dict(self, state_dict)
+
 
 def members(thing: Any) -> Iterable[tuple[Any, Any]]:
     """The named parts of a module or a container; none for anything else."""
@@ -40,8 +67,11 @@ def members(thing: Any) -> Iterable[tuple[Any, Any]]:
         return list(thing.items())
     if getattr(thing, "dtype", None) == "object":
         return enumerate(thing.tolist() if thing.ndim else [thing.item()])
-    if callable(getattr(thing, "parameters", None)) and not isinstance(thing, type):
-        return list(vars(thing).items())
+    if isinstance(thing, type):
+        return ()
+    fields = {name: getattr(thing, name, None) for name in getattr(thing, _DATACLASS_FIELDS, ())}
+    if fields or isinstance(thing, SimpleNamespace) or callable(getattr(thing, "parameters", None)):
+        return (fields | getattr(thing, "__dict__", {})).items()
     return ()
 
 

@@ -6,7 +6,7 @@ import random
 import pytest
 from hypothesis import settings
 
-# Set before NumPy and matplotlib load: small problems run faster on one thread, and without windows.
+# Set before NumPy and matplotlib load: one thread suits small problems, and no windows open.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ["MPLBACKEND"] = "Agg"

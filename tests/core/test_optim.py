@@ -1,0 +1,120 @@
+"""The optimisers, by hand and step for step against PyTorch's."""
+
+import math
+import pickle
+import random
+
+import pytest
+from pytest import approx
+
+from micrograd import Value, nn, optim
+
+
+def steps(optimizer, gradients):
+    (w,) = optimizer.params
+    for w.grad in gradients:
+        optimizer.step()
+        yield w.data
+
+
+def test_sgd_by_hand():
+    assert list(steps(optim.SGD([Value(1)], lr=0.5), [2, 2])) == [0, -1]
+    assert list(steps(optim.SGD([Value(1)], 0.5, momentum=0.5), [2, 2])) == [0, -1.5]
+    assert list(steps(optim.SGD([Value(1)], 0.5, weight_decay=1), [0, 0])) == [0.5, 0.25]
+
+
+@pytest.mark.parametrize("gradient", [0.01, 1000])
+def test_adam_steps_by_its_rate_whatever_the_size_of_a_steady_gradient(gradient):
+    path = steps(optim.Adam([Value(0)], lr=0.1), [gradient] * 3)
+    assert list(path) == approx([-0.1, -0.2, -0.3], rel=1e-5)
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("SGD", {}),
+        ("SGD", {"lr": 0.1, "momentum": 0.9}),
+        ("SGD", {"lr": 0.1, "weight_decay": 0.1}),
+        ("SGD", {"lr": 0.1, "momentum": 0.5, "weight_decay": 0.1}),
+        ("Adam", {}),
+        ("Adam", {"lr": 0.1, "betas": (0.5, 0.8), "eps": 1e-3}),
+        ("Adam", {"lr": 0.1, "betas": (0.0, 0.0), "weight_decay": 0.1}),
+    ],
+    ids=str,
+)
+def test_step_for_step_with_pytorch(name, options):
+    """The rate changes on the way, and one weight is frozen for a while."""
+    import torch
+
+    values = [Value(random.gauss(0, 1)) for _ in range(3)]
+    tensors = [torch.tensor(v.data, dtype=torch.float64, requires_grad=True) for v in values]
+    ours = getattr(optim, name)(values, **options)
+    theirs = getattr(torch.optim, name)(tensors, **options)
+    for step in range(60):
+        if step in (20, 40):
+            ours.lr /= 2
+            theirs.param_groups[0]["lr"] /= 2
+        for optimizer, (a, b, c) in [(ours, values), (theirs, tensors)]:
+            c.requires_grad = not 10 <= step < 25
+            optimizer.zero_grad()
+            ((a * b - 1).tanh() ** 2 + (c - a).sin()).backward()
+            optimizer.step()
+        assert [v.data for v in values] == approx([t.item() for t in tensors], rel=1e-11)
+
+
+@pytest.mark.parametrize("kind", [optim.SGD, optim.Adam])
+def test_frozen_parameters_stay_even_under_weight_decay(kind):
+    frozen = Value(1, requires_grad=False)
+    assert list(steps(kind([frozen], lr=0.1, weight_decay=0.5), [1])) == [1]
+
+
+def test_a_weight_listed_twice_takes_one_step():
+    w = Value(1)
+    assert list(steps(optim.SGD(iter([w, w]), lr=1), [1])) == [0]
+
+
+def test_the_rate_can_change_between_steps():
+    optimizer = optim.SGD([Value(0)], lr=1)
+    optimizer.lr = 0.25
+    assert list(steps(optimizer, [1])) == [-0.25]
+
+
+def test_a_pickled_optimizer_carries_on_where_it_was():
+    optimizer = optim.Adam([Value(1)], lr=0.1)
+    list(steps(optimizer, [1, -2]))
+    copy = pickle.loads(pickle.dumps(optimizer))
+    assert list(steps(copy, [3, 4])) == list(steps(optimizer, [3, 4]))
+
+
+@pytest.mark.parametrize(
+    ("params", "kind", "words"),
+    [
+        (nn.Neuron(1), TypeError, r"model\.parameters\(\)"),
+        (nn.Neuron(1).parameters, TypeError, r"model\.parameters\(\)"),
+        (Value(1), TypeError, "a list of Values"),
+        ([], ValueError, "no parameters"),
+        ([Value(1), 0.5], TypeError, "Parameter 1.*float"),
+        ([[Value(1)]], TypeError, "Parameter 0.*list"),
+        ([Value(1) * 0.1], TypeError, "result of an operation"),
+        ([Value(1).detach()], TypeError, "result of an operation"),
+    ],
+)
+def test_only_leaves_can_be_optimised(params, kind, words):
+    with pytest.raises(kind, match=words):
+        optim.SGD(params)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "setting"),
+    [
+        *[(optim.SGD, "lr", bad) for bad in (-1, math.nan, math.inf, "0.1", None)],
+        (optim.SGD, "momentum", -1),
+        (optim.SGD, "weight_decay", -1),
+        (optim.Adam, "betas", (0.9, 1)),
+        (optim.Adam, "eps", -1),
+    ],
+)
+def test_settings_out_of_range_are_named(kind, name, setting):
+    with pytest.raises(ValueError, match=f"Expected {name}"):
+        kind([Value(1)], **{name: setting})

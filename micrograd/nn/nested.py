@@ -85,8 +85,8 @@ def read(layer: object, x: Any, *expected: int | str, name: str = "an input") ->
     """`x` as nested lists of Values, if its shape is as expected; a word means any length."""
     x = each(as_value, x)
     found = shape_of(x)
-    if expected[-1] == 1 and len(found) == len(expected) - 1:  # a bare number is a list of one
-        x, found = each(lambda v: [v], x), (*found, 1)
+    if expected[-1] == 1 and len(found) == len(expected) - 1 and 0 not in found:
+        x, found = each(lambda v: [v], x), (*found, 1)  # a bare number is a list of one
     if len(found) != len(expected) or any(
         n == 0 if isinstance(wanted, str) else n != wanted for n, wanted in zip(found, expected)
     ):

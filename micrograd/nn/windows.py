@@ -35,7 +35,7 @@ class Sliding(Module):
         least = [max(k - 2 * p, 1) for k, p in zip(self.kernel_size, self.padding)]
         if any(n < needed for n, needed in zip(shape_of(x)[1:], least)):
             raise ValueError(
-                f"{self} expected an input of shape at least {show([channels, *least])}, "
+                f"{self} expected an input of shape at least {show([len(x), *least])}, "
                 f"got {show(shape_of(x))}."
             )
         return x

@@ -7,8 +7,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from micrograd.inspection import Node, is_node
+from micrograd.inspection import Graph, Node, is_node
 from micrograd.nn.module import members
+from micrograd.viz.text import printable
 
 Path = tuple[Any, ...]
 
@@ -21,6 +22,17 @@ class Parameter:
     layer: str  # layers.0
     kind: str  # the layer's class: Layer
     neuron: str  # layers.0.neurons.1
+
+
+def parameters_in(graph: Graph, model: Any) -> dict[int, Parameter]:
+    """The model's parameters that the graph uses, by their number in the graph."""
+    used = {graph.index[key]: p for key, p in parameters_of(model).items() if key in graph.index}
+    if not used:
+        raise ValueError(
+            "None of this model's parameters is in the graph. Was the result computed by another "
+            "model, or inside no_grad()?"
+        )
+    return used
 
 
 def parameters_of(model: Any) -> dict[int, Parameter]:
@@ -58,10 +70,8 @@ def parameters_of(model: Any) -> dict[int, Parameter]:
         layer_name = _dotted(layer) or kind
         for path, node in items:
             row = next((key for key in path if isinstance(key, int)), None)
-            if is_neuron or row is None:
-                neuron = _dotted(owner) or kind
-            else:  # weight[i][j] and bias[i] make neuron i
-                neuron = f"{layer_name}[{row}]"
+            whole = is_neuron or row is None  # or else weight[i][j] and bias[i] make neuron i
+            neuron = (_dotted(owner) or kind) if whole else f"{layer_name}[{row}]"
             name = _dotted(owner + path)
             found[id(node)] = Parameter(node, name, _dotted(path), layer_name, kind, neuron)
     return found
@@ -78,4 +88,4 @@ def _is_neuron(paths: list[Path]) -> bool:
 
 
 def _dotted(path: Path) -> str:
-    return ".".join(map(str, path))
+    return printable(".".join(map(str, path)))

@@ -39,7 +39,7 @@ def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: in
     box = Box("leaf", names[i], names[i], [], [i], [i], [], takes_gradient(node))
     if graph.inputs[i]:
         box.kind = "computed"
-    elif id(node) in parameters:
+    elif i in parameters:
         box.kind, box.notes = "parameter", ["parameter" if box.has_gradient else "frozen parameter"]
     elif not box.has_gradient:
         box.kind = "constant"
@@ -47,15 +47,15 @@ def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: in
         box.outputs = []  # its title says it all
     elif rule_of(node) is ops.dot and graph.inputs[i]:
         box.title, box.notes = f"{box.name} = dot", _products(graph, names, i)
-    elif expression := names.expression(i):
-        box.title = f"{box.name} = {expression}"
+    else:
+        box.title = names.definition(i)
     return box
 
 
 def _products(graph: Graph, names: Names, i: int) -> list[str]:
     inputs, numbers = graph.inputs[i], graph.nodes[i]._numbers[1:]
     n = len(inputs) // 2
-    if n > MOST_PRODUCTS:
+    if not 0 < n <= MOST_PRODUCTS:
         return [count(n, "product") + " + bias" * (len(inputs) % 2)]
     terms = [
         (

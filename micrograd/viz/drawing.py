@@ -13,7 +13,7 @@ from micrograd.viz.diagram import Box
 from micrograd.viz.layout import run_graphviz
 from micrograd.viz.readings import data_rows, gradient_rows
 from micrograd.viz.text import columns
-from micrograd.viz.view import View
+from micrograd.viz.view import View, refuse_if_large
 
 FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"
 CHARACTER_WIDTH = 7.3  # points, at size 12
@@ -51,6 +51,8 @@ def draw_dot(
     near:  draw only the nodes within `depth` steps of this one.
     """
     check_node(root, "draw_dot")
+    if model is None and near is None:
+        refuse_if_large(root)
     view = View(Graph(root), rankdir, names, model, fold, near, depth)
     diagram = view.diagram
     data = [node.data for node in view.graph.nodes]

@@ -2,14 +2,14 @@
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
 from micrograd import ops
 from micrograd.inspection import Graph, label_of, rule_of, takes_gradient
 from micrograd.viz.anatomy import Parameter
-from micrograd.viz.text import number, printable
+from micrograd.viz.text import factor, number, printable
 
 INFIX = {
     "+": operator.add,
@@ -36,8 +36,8 @@ class Names:
         variables = _variables(graph, namespace)
         for i, node in enumerate(graph.nodes):
             name = label_of(node) or variables.get(i)
-            if not name and (parameter := parameters.get(id(node))):
-                name, self._short[i] = parameter.name, printable(parameter.short)
+            if not name and (parameter := parameters.get(i)):
+                name, self._short[i] = parameter.name, parameter.short
             if name:
                 self.given[i] = printable(name)
         taken = set(self.given.values())
@@ -58,22 +58,42 @@ class Names:
         """The name as it stands beside an operator: bracketed if it could be misread there."""
         return bracketed(self._short.get(i, self[i]))
 
-    def expression(self, i: int) -> str:
-        """How node `i` was made, such as `a * b` or `tanh(n)`; empty for a leaf."""
+    def expression(self, i: int, data: Sequence[float] | None = None) -> str:
+        """How node `i` was made: `a * b`, or with `data`, `2 * (-3)`. Empty for a leaf."""
         node, inputs = self.graph.nodes[i], self.graph.inputs[i]
         op = printable(str(node._op or "?" * bool(inputs)))
+
+        def operand(j: int) -> str:
+            return factor(data[j]) if data else self.operand(j)
+
         if not inputs:
             return op and f"{op}(…)"  # detach() and no_grad() forget their inputs
         if rule_of(node) is ops.neg:
-            return f"-{self.operand(inputs[0])}"
+            return f"-{operand(inputs[0])}"
         if op in INFIX and len(inputs) == 2:
             a, b = inputs[::-1] if self._is_swapped(i) else inputs
-            return f"{self.operand(a)} {op} {self.operand(b)}"
+            return f"{operand(a)} {op} {operand(b)}"
         if op.startswith("**") and len(inputs) == 1:
-            return f"{self.operand(inputs[0])} ** {op[2:]}"
-        arguments = ", ".join(self._short.get(j, self[j]) for j in inputs[:LONGEST_EXPRESSION])
+            return f"{operand(inputs[0])} ** {op[2:] or '…'}"
+        if rule_of(node) is ops.dot and data and 1 < len(inputs) < 8:
+            n = len(inputs) // 2
+            terms = [f"{operand(w)} * {operand(x)}" for w, x in zip(inputs[:n], inputs[n:])]
+            return " + ".join([*terms, *map(operand, inputs[2 * n :])])
+        arguments = ", ".join(
+            number(data[j]) if data else self._short.get(j, self[j])
+            for j in inputs[:LONGEST_EXPRESSION]
+        )
         fits = len(inputs) == 1 or len(arguments) <= LONGEST_EXPRESSION
         return f"{op}({arguments if fits else f'{len(inputs)} inputs'})"
+
+    def definition(self, i: int) -> str:
+        """`c = a * b`"""
+        expression = self.expression(i)
+        return f"{self[i]} = {expression}" if expression else self[i]
+
+    def derivative(self, top: int, bottom: int) -> str:
+        """`∂c/∂a`"""
+        return f"∂{bracketed(self[top])}/∂{bracketed(self[bottom])}"
 
     def _is_swapped(self, i: int) -> bool:
         """A hand-written node may list the operands of a − b in either order."""

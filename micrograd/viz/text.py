@@ -1,6 +1,7 @@
 """Numbers and labels as they appear on screen."""
 
 import unicodedata
+from collections.abc import Sequence
 
 
 def number(x: float) -> str:
@@ -25,6 +26,8 @@ def count(n: int, noun: str) -> str:
 
 def printable(text: str) -> str:
     """The text as typed, with the characters that SVG cannot hold written as escapes."""
+    if text.isprintable():
+        return text
     return "".join(
         repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") or c in "\ufffe\uffff" else c
         for c in text
@@ -34,3 +37,19 @@ def printable(text: str) -> str:
 def columns(text: str) -> int:
     """The width of the text in a monospace font."""
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table as lines of monospace text."""
+    widths = [max(map(columns, column)) for column in zip(*rows)]
+    return [
+        "  ".join(cell + " " * (width - columns(cell)) for cell, width in zip(row, widths)).rstrip()
+        for row in rows
+    ]
+
+
+class Report:
+    """A result that reads as plain text, whether printed or left at the end of a cell."""
+
+    def __repr__(self) -> str:
+        return str(self)

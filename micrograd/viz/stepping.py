@@ -1,0 +1,171 @@
+"""`backprop`: the backward pass as a list of steps, which prints as a table and plays."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Any, overload
+
+from micrograd import errors
+from micrograd.inspection import Graph, Node, check_node, takes_gradient
+from micrograd.viz import player
+from micrograd.viz.chain_rule import ChainRule, chain_rules
+from micrograd.viz.folded_story import FoldedStory
+from micrograd.viz.mistakes import MISTAKES, replay
+from micrograd.viz.node_story import NodeStory
+from micrograd.viz.recording import HEADINGS, Recording, Step, recorded_data
+from micrograd.viz.scene import Scene
+from micrograd.viz.story import Story
+from micrograd.viz.svg import Picture, picture, write
+from micrograd.viz.text import aligned, number
+from micrograd.viz.view import View
+
+STEPS_IN_REPR = 20  # print() shows them all
+
+
+def backprop(
+    root: Node,
+    mistake: str | None = None,
+    *,
+    rankdir: str = "LR",
+    names: Mapping[str, Any] | None = None,
+    model: Any = None,
+    fold: str | bool | None = None,
+    near: Node = None,
+    depth: int = 2,
+) -> "Steps":
+    """Record the backward pass from `root`, without changing any `.grad`.
+
+    `mistake` replays it wrongly: "overwrite", "unsorted" or "stale". The other options
+    are those of `draw_dot`.
+
+    >>> from micrograd import Value
+    >>> x = Value(3.0, label="x")
+    >>> steps = backprop(x * x)
+    >>> steps.grad(x), [flow.formula for flow in steps[0].flows]
+    (6.0, ['∂v1/∂x = x', '∂v1/∂x = x'])
+    """
+    check_node(root, "backprop")
+    if mistake not in (None, *MISTAKES):
+        raise ValueError(f"Expected mistake to be one of {tuple(MISTAKES)}, got {mistake!r}.")
+    if not takes_gradient(root):
+        raise errors.no_gradient(root)
+    return Steps(View(Graph(root), rankdir, names, model, fold, near, depth), mistake)
+
+
+class Steps(Sequence[Step]):
+    """A recorded backward pass. At the end of a notebook cell, it is the player."""
+
+    def __init__(self, view: View, mistake: str | None) -> None:
+        self.mistake = mistake
+        self._view, self._data = view, recorded_data(view.names)
+        self._right = Recording(view.names)
+        self._replay = replay(self._right, mistake) if mistake else None
+        self._recording = self._replay.wrong if self._replay else self._right
+
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Step]: ...
+    def __getitem__(self, index: int | slice) -> Step | list[Step]:
+        return self._recording.steps[index]
+
+    def __len__(self) -> int:
+        return len(self._recording.steps)
+
+    def grad(self, node: Node) -> float:
+        """The node's gradient when these steps end."""
+        return self._recording.grads[self._view.graph.find(node)]
+
+    def right_grad(self, node: Node) -> float:
+        """The node's gradient without the mistake."""
+        return self._right.grads[self._view.graph.find(node)]
+
+    def explain(self, node: Node) -> ChainRule:
+        """The node's right gradient, as a sum over the nodes that use it."""
+        i = self._view.graph.find(node)
+        return chain_rules(self._right, {i})[i]
+
+    @property
+    def first_wrong(self) -> int | None:
+        """The index of the first step that the mistake spoils, if there is one."""
+        return self._replay.first_wrong if self._replay else None
+
+    @property
+    def capped(self) -> bool:
+        """True if the "unsorted" recursion was stopped before its end."""
+        return bool(self._replay and self._replay.cut_short)
+
+    # Pictures
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the player as one HTML file that works offline."""
+        return write(path, player.page(self._story, self._scene), (".html", ".htm"))
+
+    def svg(self, step: int | None = None, *, dark: bool = False) -> Picture:
+        """`self[step]` with its arithmetic, for a slide; by default, the finished graph."""
+        if step is None:
+            return picture(self._story, self._scene, len(self._story.frames) - 1, False, dark)
+        if not -len(self) <= step < len(self):
+            raise IndexError(f"Expected a step from 0 to {len(self) - 1}, got {step}.")
+        at = self._story.frame_of_step.get(step % len(self))
+        if at is None:
+            raise ValueError(f"Step {step} lies outside the part chosen with near=.")
+        return picture(self._story, self._scene, at, True, dark)
+
+    def slides(self, *, dark: bool = False) -> Iterator[Picture]:
+        """Every frame of the player in turn, the forward pass included."""
+        for at in range(len(self._story.frames)):
+            yield picture(self._story, self._scene, at, True, dark)
+
+    def worksheet(self) -> Picture:
+        """The graph with its values filled in and its gradients left blank."""
+        return picture(self._story, self._scene, self._story.turning_point - 1, False)
+
+    @cached_property
+    def _story(self) -> Story:
+        kind = FoldedStory if self._view.diagram.folded else NodeStory
+        return kind(self._view, self._data, self._recording, self._replay)
+
+    @cached_property
+    def _scene(self) -> Scene:
+        return Scene(self._story)
+
+    def _repr_html_(self) -> str:
+        return player.fragment(self._story, self._scene)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """A plain SVG too, for viewers such as GitHub that show no HTML with scripts."""
+        return {"text/html": self._repr_html_(), "image/svg+xml": str(self.svg())}
+
+    def _mime_(self) -> tuple[str, str]:
+        """marimo runs scripts only inside an iframe."""
+        source = escape(player.page(self._story, self._scene))
+        return "text/html", f'<iframe srcdoc="{source}" width="100%" height="720"></iframe>'
+
+    # The table
+
+    def __str__(self) -> str:
+        return self._table(len(self))
+
+    def __repr__(self) -> str:
+        return self._table(STEPS_IN_REPR)
+
+    def _table(self, limit: int) -> str:
+        rows = [["step", "node", *HEADINGS, "should end at" if self._replay else ""]]
+        for k, step in enumerate(self[:limit]):
+            lead = [f"{k}{' ✗' * (k == self.first_wrong)}", step.names.definition(step.position)]
+            for flow in step.flows:
+                right = number(self._right.grads[flow.position]) if self._replay else ""
+                rows.append([*lead, *flow.cells(), right])
+                lead = ["", ""]
+        lines = aligned(rows)
+        if len(self) > limit:
+            lines.append(f"… {len(self) - limit:,} more steps; print() shows them all")
+        if self._replay:
+            lines.insert(0, MISTAKES[self._replay.mistake])
+            if self.first_wrong is not None:
+                lines.append(f"✗ Step {self.first_wrong} goes wrong first. {self._replay.reason}")
+            lines.append(self._replay.verdict())
+        return "\n".join(lines)

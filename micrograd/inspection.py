@@ -135,7 +135,7 @@ def captured(node: Node) -> list[Any]:
     if not cells:
         return []
     variables = dict(zip(node._backward.__code__.co_freevars, cells))
-    found = []
+    found: list[Any] = []
     for name in sorted(variables, key=lambda name: name != "self"):
         try:
             content = variables[name].cell_contents

@@ -20,7 +20,7 @@ class NodeStory(Story):
             if step.position not in box_of and box_of.keys().isdisjoint(step.inputs):
                 continue
             flows = [flow for flow in step.flows if flow.position in box_of]
-            frame = self._frame(step, flows)
+            frame = self._frame(k, step, flows)
             awaited.subtract(step.inputs)
             for j, flow in {flow.position: flow for flow in flows}.items():
                 grads[j] = flow.after
@@ -28,9 +28,10 @@ class NodeStory(Story):
                 frame.questions.append((f"What is {flow.name}.grad after this step?", flow.after))
             self._add_steps(frame, [k])
 
-    def _frame(self, step: Step, flows: list[Flow]) -> Frame:
-        heading = f"Backward: {self.names.definition(step.position)}"
-        gradient = f"{self.names.derivative(self.root, step.position)} = {number(step.upstream)}"
+    def _frame(self, k: int, step: Step, flows: list[Flow]) -> Frame:
+        heading = f"Backward step {k}: {self.names.definition(step.position)}"
+        held = f"{step.name}.grad" if self.replay else self.names.derivative(self.root, step.position)
+        gradient = f"{held} = {number(step.upstream)}"
         verb = "is set to" if self.replay and self.replay.mistake == "overwrite" else "gains"
         text = f"{step.name} passes back {gradient}. Each input {verb} upstream × local."
         frame = Frame("backward", heading, text, self.diagram.box_of.get(step.position))

@@ -1,13 +1,13 @@
 // The player. Python has worked out every frame (see story.py); this only shows them.
 (() => {
   const PLAY_DELAY = 1400; // milliseconds
-  const READABLE = 0.7; // below this scale, follow the active node instead of showing everything
+  const READABLE = 0.7; // the scale at which to follow the active node of a large graph
   const TOLERANCE = 0.01; // for a quiz answer worked out from rounded numbers
 
   // Pan and zoom, by moving the SVG's viewBox.
   class Camera {
     constructor(stage, svg) {
-      Object.assign(this, { stage, svg, x: 0, y: 0, scale: 1, dragged: false });
+      Object.assign(this, { stage, svg, x: 0, y: 0, scale: 1, largest: 1, dragged: false, steered: false });
       this.width = svg.viewBox.baseVal.width;
       this.height = svg.viewBox.baseVal.height;
       stage.addEventListener("pointerdown", () => (this.dragged = false));
@@ -22,14 +22,14 @@
     }
 
     resize() {
-      if (!this.stage.clientWidth) return;
       const page = document.body.classList.contains("micrograd-page");
       const tallest = page ? Math.max(300, 0.58 * innerHeight) : 520;
-      const fits = Math.min(this.stage.clientWidth / this.width, tallest / this.height);
-      this.scale = fits < 0.8 * READABLE ? READABLE : Math.min(fits, page ? 1.8 : 1.15);
-      this.stage.style.height = `${Math.min(tallest, Math.ceil(this.height * this.scale))}px`;
-      this.centre();
-      this.follow(this.target ?? this.svg.querySelector(".box"));
+      this.largest = page ? 1.8 : 1.15;
+      const scale = Math.max(READABLE, Math.min(this.stage.clientWidth / this.width, this.largest));
+      this.stage.style.height = `${Math.min(tallest, Math.ceil(this.height * scale))}px`;
+      this.steered = false;
+      this.fit();
+      this.follow(this.target);
     }
 
     get view() {
@@ -41,35 +41,29 @@
       this.svg.setAttribute("viewBox", [x, y, ...this.view].join(" "));
     }
 
-    centre() {
+    fit() {
+      const { clientWidth, clientHeight } = this.stage;
+      if (!clientWidth) return; // not on screen yet
+      this.scale = Math.min(clientWidth / this.width, clientHeight / this.height, this.largest);
       this.moveTo((this.width - this.view[0]) / 2, (this.height - this.view[1]) / 2);
     }
 
-    fit() {
-      const { clientWidth, clientHeight } = this.stage;
-      this.scale = Math.min(clientWidth / this.width, clientHeight / this.height);
-      this.centre();
-    }
-
-    // Pan no further than it takes to bring an element into view.
-    follow(element) {
-      this.target = element;
-      if (!element || !this.stage.clientWidth) return;
+    // Keep the highlights in view and, until the reader picks a zoom, large enough to read.
+    follow(overlay) {
+      this.target = overlay;
+      if (!this.stage.clientWidth) return;
+      if (!overlay) return this.steered || this.fit();
+      if (!this.steered && this.scale < 0.8 * READABLE) this.zoom(READABLE / this.scale);
       const [width, height] = this.view;
-      const shift = (at, room, from, size, whole) => {
-        if (room >= whole - 1 && at <= 1 && at + room >= whole - 1) return at;
-        if (size + 40 > room) return from + size / 2 - room / 2;
-        return Math.min(Math.max(at, from + size + 20 - room), from - 20);
-      };
       // The active node with its inputs if they fit, or else the node alone.
-      let box = element.getBBox();
-      const ring = element.querySelector(".ring")?.getBBox();
-      if (ring && (box.width + 300 > width || box.height + 80 > height)) box = ring;
-      const [padX, padY] = [Math.min(130, (width - box.width) / 2 - 21), 20];
-      this.moveTo(
-        shift(this.x, width, box.x - padX, box.width + 2 * padX, this.width),
-        shift(this.y, height, box.y - padY, box.height + 2 * padY, this.height),
-      );
+      let box = overlay.getBBox();
+      if (box.width + 40 > width || box.height + 40 > height) box = overlay.querySelector(".ring")?.getBBox() ?? box;
+      const shift = (at, room, from, size, whole) => {
+        const margin = Math.min(170, (room - size) / 2);
+        const wanted = Math.min(Math.max(at, from + size + margin - room), from - margin);
+        return room >= whole ? (whole - room) / 2 : Math.max(0, Math.min(whole - room, wanted));
+      };
+      this.moveTo(shift(this.x, width, box.x, box.width, this.width), shift(this.y, height, box.y, box.height, this.height));
     }
 
     zoom(factor, left = this.stage.clientWidth / 2, top = this.stage.clientHeight / 2) {
@@ -83,6 +77,7 @@
       if (!event.ctrlKey && !event.metaKey) return; // a plain wheel scrolls the notebook
       event.preventDefault();
       const { left, top } = this.stage.getBoundingClientRect();
+      this.steered = true;
       const amount = Math.max(-30, Math.min(30, event.deltaY));
       this.zoom(Math.exp(-amount / 120), event.clientX - left, event.clientY - top);
     }
@@ -134,6 +129,7 @@
       on(".quiz", "change", () => this.seek(this.at - (this.questions.length ? 1 : 0)));
       on(".question", "submit", (event) => (event.preventDefault(), this.check()));
       on(".reveal", "click", () => this.settle("The answer:"));
+      on(".zoom", "click", () => (this.camera.steered = true));
       on(".in", "click", () => this.camera.zoom(1.3));
       on(".out", "click", () => this.camera.zoom(1 / 1.3));
       on(".fit", "click", () => this.camera.fit());
@@ -239,10 +235,10 @@
       const wasAsking = !this.$(".question").hidden;
       this.showNumbers(asking ? this.at - 1 : this.at);
       this.$(".overlay").innerHTML = frame.overlay;
-      this.camera.follow(frame.box === null ? null : this.$(".overlay"));
 
       this.$(".player").dataset.phase = frame.phase;
       this.$(".player").classList.toggle("asking", asking);
+      this.camera.follow(frame.overlay ? this.$(".overlay") : null);
       this.$(".slider").value = this.at;
       this.$(".slider").setAttribute("aria-valuetext", frame.heading);
       this.$(".counter").textContent = `${this.at} / ${this.frames.length - 1}`;

@@ -58,6 +58,8 @@ def picture(story: Story, scene: Scene, at: int, captioned: bool, dark: bool = F
 
 def overlay(scene: Scene, frame: Frame) -> str:
     """The ring round the active box, its edges, and the arithmetic beside them."""
+    if frame.box is None and not frame.callouts:
+        return ""
     marks, callouts = [], []
     curves = [] if frame.box is None else scene.curves[frame.box]
     if frame.box is not None:

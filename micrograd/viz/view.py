@@ -12,7 +12,7 @@ from micrograd.viz.grouping import places_of
 from micrograd.viz.naming import Names
 
 MOST_BOXES, MOST_EDGES = 1000, 2500  # Graphviz needs minutes for much more
-READABLE_NODES, READABLE_NEURONS, READABLE_EDGES = 60, 30, 80  # past these, fold further
+READABLE_NODES, READABLE_NEURONS, READABLE_EDGES = 30, 30, 80  # past these, fold further
 DIRECTIONS = ("LR", "RL", "TB", "BT")
 FOLD_OR_CROP = (
     "Pass model=your_model to fold it into layers, or near=some_value to show only a part."

@@ -64,7 +64,7 @@ class Value:
                 if errors.handles_values_itself(x):  # such as a NumPy array
                     return NotImplemented  # type: ignore[no-any-return]
                 return self._apply(op, *map(as_value, operands))
-            numbers.append(x.data)
+            numbers.append(float(x.data))  # someone may have set it to a NumPy float32
             if x.requires_grad:
                 requires_grad = True
         try:

@@ -52,7 +52,7 @@ class Optimizer:
         settings = self.settings()
         for i, p in enumerate(self.params):
             if p.requires_grad:
-                p.data, self.state[i] = self.rule(p.data, p.grad, self.state[i], settings)
+                p.data, self.state[i] = self.rule(float(p.data), p.grad, self.state[i], settings)
 
     def zero_grad(self) -> None:
         """Forget the gradients, which would otherwise add up over backward passes."""

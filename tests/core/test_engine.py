@@ -42,6 +42,17 @@ def test_any_real_number_is_stored_as_a_float(one):
         assert value.data == 1
 
 
+@pytest.mark.parametrize("kind", [np.uint8, np.float16, np.float32, np.float64, int])
+def test_data_assigned_from_numpy_still_computes_as_a_float(kind):
+    x, zero = Value(0), Value(0)
+    x.data, zero.data = kind(200), kind(0)
+    y = x * x * x / 3
+    y.backward()
+    assert (y.data, type(x.grad)) == (200**3 / 3, float)
+    with pytest.raises(ZeroDivisionError):
+        x / zero
+
+
 @pytest.mark.parametrize(
     "data", ["3", b"3", None, [3], (3,), 3j, np.complex128(3), np.ones(1), Value(3)], ids=repr
 )

@@ -4,6 +4,7 @@ import math
 import pickle
 import random
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -72,6 +73,12 @@ def test_frozen_parameters_stay_even_under_weight_decay(kind):
 def test_a_weight_listed_twice_takes_one_step():
     w = Value(1)
     assert list(steps(optim.SGD(iter([w, w]), lr=1), [1])) == [0]
+
+
+def test_a_small_step_is_not_lost_on_a_weight_assigned_from_float32():
+    w = Value(0)
+    w.data = np.float32(1)
+    assert [float(x) for x in steps(optim.SGD([w], lr=1e-9), [1])] == [1 - 1e-9]
 
 
 def test_the_rate_can_change_between_steps():

@@ -53,8 +53,8 @@ def run_block(source, offset, page, namespace):
 @pytest.mark.parametrize(("page", "with_torch"), list(runs()))
 def test_examples_run(page, with_torch, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    module = types.ModuleType("example")  # a real module, so that pickle finds a page's classes
-    monkeypatch.setitem(sys.modules, "example", module)
+    module = types.ModuleType("__main__")  # as in a script, so that pickle finds a page's classes
+    monkeypatch.setitem(sys.modules, "__main__", module)
     for source, offset in blocks(page):
         if with_torch or not needs_torch(source):
             run_block(source, offset, page, vars(module))

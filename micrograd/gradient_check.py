@@ -1,22 +1,25 @@
 """Checking gradients against finite differences, one node at a time.
 
-Nudge an input and run the function again. Every node moves a little, and the chain rule says
-how far: the sum of local derivative × the move of each of its inputs. The first node that
-moves differently has the wrong rule.
+An Op can be run again by itself, so its rule is checked directly. A hand-written `_backward`
+cannot, so we nudge an input and run the whole function again. Every node moves a little, and
+the chain rule says how far: the sum of local derivative × the move of each of its inputs. The
+first node that moves differently has the wrong rule.
 """
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache, partial
 from typing import Any
 
 from micrograd.engine import Value
+from micrograd.finite_differences import OUT_OF_DOMAIN, Slope, disproof, slope_between, slopes_of
 from micrograd.functional import as_list
 from micrograd.inspection import (
     Graph,
     Node,
+    captured,
     check_node,
     gradients_kept,
     is_node,
@@ -27,7 +30,7 @@ from micrograd.inspection import (
     try_backward,
 )
 
-ROUNDING = 16 * sys.float_info.epsilon
+TOO_SMALL_TO_SHOW = 1e-12  # an operation may lose such a move inside, as exp(x) - 1 does
 
 
 class GradientError(AssertionError):
@@ -64,11 +67,14 @@ def gradcheck(
         result = f(list(inputs))
         return list(result) if isinstance(result, Iterable) and not is_node(result) else [result]
 
+    def output(k: int) -> Node:
+        return outputs()[k]
+
     count = len(outputs())
     if not count:
         raise ValueError("gradcheck needs f to return a Value, got an empty list.")
     for k in range(count):
-        _Check(lambda k=k: outputs()[k], inputs, rtol).run()  # type: ignore[misc]
+        _Check(partial(output, k), inputs, rtol).run()
     return True
 
 
@@ -85,16 +91,10 @@ class _Nudge:
 
     step: float
     result: float
-    data: list[float] | None  # of every node; None if the function built a different graph
+    moves: list[float]  # of every node; none if the function built a different graph
 
 
-@dataclass
-class _Slope:
-    """A slope as one nudge measured it and as the rules claim it, give or take `noise`."""
-
-    measured: float
-    claimed: float
-    noise: float
+_Nudges = Callable[[float], list[_Nudge]]  # from a step size to the runs on both sides
 
 
 class _Check:
@@ -107,111 +107,141 @@ class _Check:
         if f().data != self.y.data:
             raise ValueError("f gives two results for one input. Switch off dropout, or seed it.")
         self.graph = Graph(self.y)
-        self.shape = self._shape(self.graph)
-        self.data = [float(node.data) for node in self.graph.nodes]
-        self.rules = [local_derivatives(self.graph, i) for i in range(len(self.graph))]
+        self.nodes, self.shape = self.graph.nodes, self._shape(self.graph)
+        self.data = [float(node.data) for node in self.nodes]
+        self.rules = [local_derivatives(self.graph, i) for i in range(len(self.nodes))]
 
     def run(self) -> None:
-        for i, node in enumerate(self.graph.nodes):
-            if node._prev and not rule_of(node):
-                self._check_chain_rule(i)
-        by_rules = self._gradients(self._run_rules)
-        by_backward = self._gradients(getattr(self.y, "backward", self._run_rules))
-        vague = None
-        for x, right_order, actual in zip(self.inputs, by_rules, by_backward):
+        hand_written = []
+        for i, node in enumerate(self.nodes):
+            if node._prev and rule_of(node):
+                self._check_op(i)
+            elif node._prev:
+                self._check_bookkeeping(i)
+                hand_written.append(i)
+        by_rules, by_backward = self._by_rules(), self._by_backward()
+        vague = None  # another input may single out the wrong derivative
+        for x, got in zip(self.inputs, by_backward):
             if takes_gradient(x):
-                vague = self._check_input(x, right_order, actual) or vague
+                nudges = cache(partial(self._nudges, x))
+                faults = (self._check_moves(i, x, nudges) for i in hand_written)
+                vague = next(filter(None, faults), vague)
+                if not vague:
+                    self._check_total(x, nudges, by_rules, got)
         if vague:
             raise vague
 
-    def _check_chain_rule(self, i: int) -> None:
-        """A hand-written `_backward` must add to each gradient, and scale by its own."""
-        node, (indices, slopes) = self.graph.nodes[i], self.rules[i]
-        inputs = [self.graph.nodes[j] for j in indices]
+    def _check_op(self, i: int) -> None:
+        node, (inputs, slopes) = self.nodes[i], self.rules[i]
+        numbers = node._numbers[1:]
+        weight = sum(abs(s * x) for s, x in zip(slopes, numbers) if math.isfinite(s))
+        for k, (j, slope) in enumerate(zip(inputs, slopes)):
+            if takes_gradient(self.nodes[j]):
+                sides = partial(slopes_of, node._rule.forward, numbers, k, slope, weight)
+                if found := disproof(sides, numbers[k], self.rtol):
+                    raise self._wrong_slope(node, self.nodes[j], found[1].measured, slope)
+
+    def _check_bookkeeping(self, i: int) -> None:
+        """A hand-written `_backward` must add to its inputs' gradients, and scale by its own."""
+        node, (indices, slopes) = self.nodes[i], self.rules[i]
+        inputs = [self.nodes[j] for j in indices]
+        listed = {id(x) for x in (node, *inputs)}
+        for x in captured(node):
+            if is_node(x) and id(x) not in listed and try_backward(node, [x], 1.0, [0.0])[0]:
+                cause = f"It passes a gradient to {self._name(x)}, which is not in its _prev."
+                raise GradientError(f"{self._subject(node)} {cause}", node)
         start = [4 * s or 1.0 for s in slopes]  # of the slope's own size, so neither is lost
         added = try_backward(node, inputs, 1.0, start)
         doubled = try_backward(node, inputs, 2.0, [0.0] * len(inputs))
         for x, slope, before, after, twice in zip(inputs, slopes, start, added, doubled):
             if not math.isfinite(8 * slope):
                 continue
+            what = f"the gradient of {self._name(x)}"
             if not math.isclose(after, before + slope, rel_tol=self.rtol):
-                how = f"It must add to .grad: write += and not =. Starting from {before:.6g}, "
-                raise self._blame(
-                    node, f"{how}the gradient of {self._name(x)}", before + slope, after
-                )
+                how = f"It must add to .grad: write += and not =. Starting from {before:.6g}"
+                raise self._blame(node, f"{how}, {what}", before + slope, after)
             if not math.isclose(twice, 2 * slope, rel_tol=self.rtol, abs_tol=sys.float_info.min):
-                how = "It must multiply by out.grad. With out.grad = 2, "
-                raise self._blame(node, f"{how}the gradient of {self._name(x)}", 2 * slope, twice)
+                how = "It must multiply by out.grad. With out.grad = 2"
+                raise self._blame(node, f"{how}, {what}", 2 * slope, twice)
 
-    def _check_input(self, x: Node, by_rules: float, by_backward: float) -> GradientError | None:
-        """Raise for a fault we can pin down; return one that another input may show better."""
-        nudges = {h: self._nudges(x, h) for h in [1e-6 * (abs(x.data) or 1.0)]}
-
-        def fault(slopes: Callable[[_Nudge], _Slope | None]) -> tuple[_Slope, _Nudge] | None:
-            rows = []
-            for h in _step_sizes(x.data):
-                if h not in nudges:
-                    nudges[h] = self._nudges(x, h)
-                sides = [s for s in map(slopes, nudges[h]) if s]
-                if sides and _agrees(_mean(sides), self.rtol):
-                    return None
-                if sides:
-                    rows.append((h, sides))
-            found = _steady_miss(sorted(rows, key=lambda row: row[0]), self.rtol)
-            return found and (found[1], next(n for n in nudges[found[0]] if slopes(n)))
-
-        for i, node in enumerate(self.graph.nodes):
-            if node._prev and (found := fault(lambda n, i=i: self._node_slope(i, n))):  # type: ignore[misc]
-                return self._wrong_rule(i, x, *found)
-
-        found = fault(lambda n: _slope(self.data[-1], n.result, n.step, [by_backward * n.step]))
+    def _check_moves(self, i: int, x: Node, nudges: _Nudges) -> GradientError | None:
+        """Raise for a wrong derivative. If several inputs move at once, return the error."""
+        found = disproof(lambda h: self._node_slopes(i, nudges(h)), x.data, self.rtol)
         if not found:
             return None
-        expected = found[0].measured
-        numbers = f"For {self._name(x)}: expected {expected:.6g}, got {by_backward:.6g}."
-        if not math.isclose(by_rules, by_backward, rel_tol=self.rtol) and by_rules == by_rules:
+        (up, down), slope = nudges(found[0]), found[1]
+        moving = [(j, local) for j, local in zip(*self.rules[i]) if up.moves[j]]
+        if len(moving) != 1:
+            return self._wrong_slope(self.nodes[i], x, slope.measured, slope.claimed)
+        ((j, local),) = moving
+        speed = (up.moves[j] - down.moves[j]) / (up.step - down.step)
+        raise self._wrong_slope(self.nodes[i], self.nodes[j], slope.measured / speed, local)
+
+    def _node_slopes(self, i: int, nudges: list[_Nudge]) -> list[Slope]:
+        """The node's left and right slopes, if its inputs move evenly to both sides."""
+        if len(nudges) < 2 or not all(nudge.moves for nudge in nudges):
+            return []
+        up, down = (nudge.moves for nudge in nudges)
+        terms = [(j, local) for j, local in zip(*self.rules[i]) if up[j] or down[j]]
+        for j, _ in terms:
+            if not (takes_gradient(self.nodes[j]) and math.isclose(up[j], -down[j], rel_tol=0.1)):
+                return []
+        if (
+            terms
+            and not (up[i] and down[i])
+            and all(abs(up[j]) < TOO_SMALL_TO_SHOW for j, _ in terms)
+        ):
+            return []
+        weight = sum(abs(local * self.data[j]) for j, local in terms if math.isfinite(local))
+        sides = []
+        for nudge in nudges:
+            claim = sum(local * (nudge.moves[j] / nudge.step) for j, local in terms)
+            sides += slope_between(self.data[i], nudge.moves[i], nudge.step, claim, weight)
+        return sides
+
+    def _check_total(self, x: Node, nudges: _Nudges, by_rules: list[float], got: float) -> None:
+        """Every rule holds. Does the gradient that `backward()` gives?"""
+        y = self.data[-1]
+        weight = sum(abs(g * data) for g, data in zip(by_rules, self.data) if math.isfinite(g))
+
+        def sides(h: float) -> list[Slope]:
+            return [
+                s for n in nudges(h) for s in slope_between(y, n.result - y, n.step, got, weight)
+            ]
+
+        if not (found := disproof(sides, x.data, self.rtol)):
+            return
+        expected, nudge = found[1].measured, nudges(found[0])[0]
+        numbers = f"For {self._name(x)}: expected {expected:.6g}, got {got:.6g}."
+        in_order = by_rules[self.graph.find(x)] if id(x) in self.graph.index else 0.0
+        if not (math.isclose(in_order, got, rel_tol=self.rtol) or math.isnan(in_order)):
             cause = (
                 "Every rule is right, but backward() is wrong. It must set the result's grad to 1, "
                 "then call each _backward once, in reverse topological order."
             )
-            raise GradientError(f"{cause} {numbers}", self.y, expected, by_backward)
-        moved = found[1].data
-        for i, node in enumerate(self.graph.nodes):
-            if not node._prev and node is not x and moved and moved[i] != self.data[i]:
-                cause = (
-                    f"The graph is cut at {self._name(node)}: it depends on {self._name(x)} but "
-                    "has no inputs. Look for .data, detach(), no_grad() or a missing _prev."
-                )
-                raise GradientError(f"{cause} {numbers}", node, expected, by_backward)
-        if moved is None or by_backward != by_backward:
-            raise GradientError(f"The gradient is wrong. {numbers}", x, expected, by_backward)
-        return None  # every rule holds, so the difference comes from rounding or from two kinks
+            raise GradientError(f"{cause} {numbers}", self.y, expected, got)
+        leaks = [
+            (
+                by_rules[i] * move / nudge.step if self._is_visible(i) else expected - got,
+                self.nodes[i],
+            )
+            for i, move in enumerate(nudge.moves)
+            if move and not self.graph.inputs[i] and self.nodes[i] is not x
+        ]
+        if abs(sum(leak for leak, _ in leaks)) > abs(expected - got) / 2:
+            _, node = max(leaks, key=lambda leak: abs(leak[0]))
+            cause = (
+                f"The graph is cut at {self._name(node)}: it depends on {self._name(x)} but "
+                "has no inputs. Look for .data, detach(), no_grad() or a missing _prev."
+            )
+            raise GradientError(f"{cause} {numbers}", node, expected, got)
+        if not nudge.moves or math.isnan(got):  # or else kinks meet, as in relu(x) − relu(−x) at 0
+            raise GradientError(f"The gradient is wrong. {numbers}", x, expected, got)
 
-    def _wrong_rule(self, i: int, x: Node, slope: _Slope, nudge: _Nudge) -> GradientError:
-        assert nudge.data
-        node = self.graph.nodes[i]
-        moving = {j for j in self.rules[i][0] if nudge.data[j] != self.data[j]}
-        if len(moving) == 1:
-            (j,) = moving
-            actual = sum(s for k, s in zip(*self.rules[i]) if k == j)
-            speed = (nudge.data[j] - self.data[j]) / nudge.step
-            if slope.claimed and math.isfinite(actual):
-                speed = slope.claimed / actual  # the same, but from both sides
-            what = f"Its derivative with respect to {self._name(self.graph.nodes[j])}"
-            raise self._blame(node, what, slope.measured / speed, actual)
-        what = f"Its derivative with respect to {self._name(x)}"
-        if not moving:
-            what = f"It uses a Value that is not in its _prev. {what}"
-        return self._blame(node, what, slope.measured, slope.claimed)
-
-    def _node_slope(self, i: int, nudge: _Nudge) -> _Slope | None:
-        if nudge.data is None:
-            return None
-        terms = [(s, self.data[j], nudge.data[j]) for j, s in zip(*self.rules[i])]
-        terms = [(s, old, new) for s, old, new in terms if old != new]
-        claims = [s * (new - old) for s, old, new in terms]
-        size = sum(abs(s * old) for s, old, _ in terms if s == s)
-        return _slope(self.data[i], nudge.data[i], nudge.step, claims, size)
+    def _is_visible(self, i: int) -> bool:
+        """False for a constant that a closure uses: it may keep that derivative to itself."""
+        users = (self.nodes[user] for user in self.graph.users[i])
+        return takes_gradient(self.nodes[i]) or all(map(rule_of, users))
 
     def _nudges(self, x: Node, h: float) -> list[_Nudge]:
         """The function at x + h and at x − h, where it is defined."""
@@ -221,32 +251,42 @@ class _Check:
             try:
                 graph = Graph(self.f())
                 data = [float(node.data) for node in graph.nodes]
-            except (ArithmeticError, ValueError, IndexError, TypeError):  # outside f's domain
+            except OUT_OF_DOMAIN:
                 continue
             finally:
                 x.data = start
+            moves = [new - old for new, old in zip(data, self.data)]
             if moved != start:
                 same = self._shape(graph) == self.shape
-                found.append(_Nudge(moved - start, data[-1], data if same else None))
+                found.append(_Nudge(moved - start, data[-1], moves if same else []))
         return found
 
     def _shape(self, graph: Graph) -> object:
         operations = [rule_of(node) and node._op for node in graph.nodes]
         return graph.inputs, operations, [graph.index.get(id(x)) for x in self.inputs]
 
-    def _run_rules(self) -> None:
-        self.y.grad = 1.0
-        for node in reversed(self.graph.nodes):
-            node._backward()
+    def _by_rules(self) -> list[float]:
+        """The gradient of every node, constants too, from its users' local derivatives."""
+        grads = [0.0] * (len(self.nodes) - 1) + [1.0]
+        for i in reversed(range(len(grads))):
+            for j, local in zip(*self.rules[i]):
+                grads[j] += grads[i] * local if grads[i] and local else 0.0
+        return grads
 
-    def _gradients(self, backward: Callable[[], None]) -> list[float]:
-        nodes = [*self.graph.nodes, *self.inputs]
-        with gradients_kept(nodes):
-            for node in nodes:
+    def _by_backward(self) -> list[float]:
+        """The gradient of each input, from the class's own `backward()` if it has one yet."""
+        with gradients_kept([*self.nodes, *self.inputs]):
+            for node in (*self.nodes, *self.inputs):
                 node.grad = 0.0
-            if takes_gradient(self.y):
-                backward()
+            if not hasattr(self.y, "backward"):
+                self.y.grad = 1.0
+                for node in reversed(self.nodes):
+                    node._backward()
+            elif takes_gradient(self.y):
+                self.y.backward()
             return [float(x.grad) for x in self.inputs]
+
+    # Wording
 
     def _name(self, node: Node) -> str:
         if label_of(node):
@@ -256,68 +296,16 @@ class _Check:
                 return f"input {k}"
         return f"the {f'{node._op!r} node' if node._op else 'leaf'} holding {node.data:.6g}"
 
-    def _blame(self, node: Node, what: str, expected: float, actual: float) -> GradientError:
+    def _subject(self, node: Node) -> str:
         inputs = [f"{self.data[j]:.6g}" for j in self.graph.inputs[self.graph.find(node)]]
         at = ", ".join(inputs[:4] + ["…"] * (len(inputs) > 4))
         named = f" (node {label_of(node)!r})" if label_of(node) else ""
-        message = (
-            f"The backward rule of {node._op!r}{named} is wrong at ({at}). "
-            f"{what}: expected {expected:.6g}, got {actual:.6g}."
-        )
+        return f"The backward rule of {node._op!r}{named} is wrong at ({at})."
+
+    def _blame(self, node: Node, what: str, expected: float, actual: float) -> GradientError:
+        message = f"{self._subject(node)} {what}: expected {expected:.6g}, got {actual:.6g}."
         return GradientError(message, node, expected, actual)
 
-
-# No one step size suits every function: a large one feels curvature, and a small one rounding.
-# So a slope is right if any step size confirms it, and wrong if two miss it by the same amount.
-
-
-def _step_sizes(x: float) -> Iterator[float]:
-    powers = (6, 4, 8, 2, 10, 12, 14, 5, 3, 7)
-    yield from (10.0**-k * (abs(x) or 1.0) for k in powers)
-    if 0 < abs(x) < 0.01:  # a tiny input may be added to something much larger
-        yield from (10.0**-k for k in powers)
-
-
-def _slope(
-    old: float, new: float, step: float, claims: Sequence[float], size: float = 0.0
-) -> _Slope | None:
-    if not math.isfinite(new - old) or any(map(math.isinf, claims)):
-        return None
-    noise = ROUNDING * (max(abs(old), abs(new)) + size) + sys.float_info.min * bool(claims)
-    return _Slope((new - old) / step, sum(claims) / step, noise / abs(step))
-
-
-def _mean(sides: Sequence[_Slope]) -> _Slope:
-    a, b = sides[0], sides[-1]
-    return _Slope(a.measured / 2 + b.measured / 2, a.claimed / 2 + b.claimed / 2, a.noise)
-
-
-def _agrees(slope: _Slope, rtol: float) -> bool:
-    if slope.measured == slope.claimed == 0:
-        return slope.noise < rtol  # or else the nudge may just have been too small to show
-    return math.isclose(slope.measured, slope.claimed, rel_tol=rtol)
-
-
-def _miss(sides: Sequence[_Slope], rtol: float) -> float:
-    """How far the claim is outside the range from the left slope to the right one."""
-    misses = [s.measured - s.claimed for s in sides]
-    if any(map(math.isnan, misses)):
-        return sys.float_info.max
-    allowed = max(s.noise + rtol * abs(s.claimed) for s in sides)
-    if min(misses) > allowed or max(misses) < -allowed:
-        return min(misses, key=abs)
-    return 0.0
-
-
-def _steady_miss(
-    rows: Sequence[tuple[float, list[_Slope]]], rtol: float
-) -> tuple[float, _Slope] | None:
-    """The step size and slope at which two neighbouring step sizes agree best on a miss."""
-    found = []
-    for (h, fine), (larger, coarse) in pairwise(rows):
-        a, b = _miss(fine, rtol), _miss(coarse, rtol)
-        here, there = _mean(fine), _mean(coarse)
-        settled = abs(here.measured) <= 1.05 * abs(there.measured) + here.noise
-        if a and larger > 2 * h and settled and math.isclose(a, b, rel_tol=0.05):
-            found.append((abs(here.measured - there.measured) + here.noise, h, here))
-    return min(found, key=lambda row: row[0])[1:] if found else None
+    def _wrong_slope(self, node: Node, x: Node, expected: float, actual: float) -> GradientError:
+        what = f"Its derivative with respect to {self._name(x)}"
+        return self._blame(node, what, expected, actual)

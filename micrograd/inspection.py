@@ -21,13 +21,15 @@ def is_node(thing: object) -> bool:
     return not isinstance(thing, type) and all(hasattr(thing, name) for name in ATTRIBUTES)
 
 
-def check_node(thing: object, who: str) -> None:
-    if is_node(thing):
+def check_node(thing: object, who: str, needs: Sequence[str] = ATTRIBUTES) -> None:
+    missing = ", ".join(name for name in needs if not hasattr(thing, name))
+    if not (missing or isinstance(thing, type)):
         return
     if isinstance(thing, list | tuple):
         remedy = "Pass one of its items, or their sum."
+    elif isinstance(thing, type):
+        remedy = "Pass an instance, not the class."
     else:
-        missing = ", ".join(name for name in ATTRIBUTES if not hasattr(thing, name))
         remedy = f"A class of your own works too, but this one lacks {missing}."
     raise TypeError(f"{who} needs one Value, got a {type(thing).__name__}. {remedy}")
 
@@ -38,7 +40,7 @@ def rule_of(node: Node) -> Op | None:
 
 
 def takes_gradient(node: Node) -> bool:
-    return bool(getattr(node, "requires_grad", True))
+    return bool(getattr(node, "requires_grad", hasattr(node, "grad")))
 
 
 def label_of(node: Node) -> str:
@@ -78,10 +80,13 @@ class Graph:
         return len(self.nodes)
 
     def find(self, node: Node) -> int:
-        check_node(node, "This")
         if id(node) not in self.index:
-            raise ValueError(f"{node!r} is not in this graph: the result was not made from it.")
+            raise ValueError(f"{node!r:.80} is not in this graph: the result was not made from it.")
         return self.index[id(node)]
+
+    @cached_property
+    def rules(self) -> list[Op | None]:
+        return [rule_of(node) for node in self.nodes]
 
     @cached_property
     def users(self) -> list[list[int]]:
@@ -116,7 +121,7 @@ class Graph:
         while stack:
             node, inputs_done = stack.pop()
             if inputs_done:
-                text = f"{label_of(node)} {node._op} {node.data} {node.grad}"
+                text = f"{label_of(node)} {node._op} {node.data} {getattr(node, 'grad', 0)}"
                 below = sorted(marks[id(x)] for x in node._prev)
                 marks[id(node)] = hash((crc32(text.encode(errors="replace")), *below))
                 order.append(node)
@@ -131,7 +136,7 @@ class Graph:
 
 def captured(node: Node) -> list[Any]:
     """What a hand-written `_backward` refers to, with `self` first."""
-    cells = getattr(node._backward, "__closure__", None)
+    cells = getattr(getattr(node, "_backward", None), "__closure__", None)
     if not cells:
         return []
     variables = dict(zip(node._backward.__code__.co_freevars, cells))
@@ -174,7 +179,7 @@ def local_derivatives(graph: Graph, i: int) -> tuple[Sequence[int], Sequence[flo
     A hand-written `_backward` can only be watched, so an input used twice is listed once.
     """
     node = graph.nodes[i]
-    if rule_of(node):
+    if graph.rules[i]:
         return graph.inputs[i], node._local_derivatives()
     distinct = tuple(dict.fromkeys(graph.inputs[i]))
     inputs = [graph.nodes[j] for j in distinct]

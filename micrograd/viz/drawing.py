@@ -50,13 +50,15 @@ def draw_dot(
     fold:  "neurons", "layers" or False. By default, the most detail that stays readable.
     near:  draw only the nodes within `depth` steps of this one.
     """
-    check_node(root, "draw_dot")
+    check_node(
+        root, "draw_dot", ("data", "_prev", "_op")
+    )  # your class may have no backward pass yet
     if model is None and near is None:
         refuse_if_large(root)
     view = View(Graph(root), rankdir, names, model, fold, near, depth)
     diagram = view.diagram
     data = [node.data for node in view.graph.nodes]
-    grads = [node.grad for node in view.graph.nodes]
+    grads = [getattr(node, "grad", 0.0) for node in view.graph.nodes]
     drawing = Drawing(
         format=format,
         graph_attr={"rankdir": rankdir, "nodesep": "0.2", "ranksep": "0.4", "pad": "0.1"},
@@ -96,6 +98,9 @@ class Drawing(graphviz.Digraph):  # type: ignore[misc]
 
     Digraph sends `pipe`, `render`, `view` and notebook display through these three hooks.
     """
+
+    def __repr__(self) -> str:
+        return "<Drawing of a computation graph>"
 
     def _pipe_lines(self, engine: str, format: str, lines: Iterable[str], /, **_: Any) -> bytes:
         return run_graphviz("".join(lines), format, engine)

@@ -6,7 +6,7 @@ from micrograd.viz.chain_rule import MOST_TERMS, equation
 from micrograd.viz.naming import bracketed
 from micrograd.viz.readings import gradient_rows, mean_size
 from micrograd.viz.recording import HEADINGS
-from micrograd.viz.story import Frame, Story
+from micrograd.viz.story import Frame, Story, arithmetic
 from micrograd.viz.text import aligned, count, factor, number
 
 
@@ -50,14 +50,19 @@ class FoldedStory(Story):
 
     def _passed_back(self, b: int, steps: list[int]) -> dict[int, float]:
         """What the steps of one box add to the nodes outside it."""
-        box_of, shares = self.diagram.box_of, defaultdict[int, float](float)
-        overwrite = self.replay and self.replay.mistake == "overwrite"
-        for k in steps:
-            step = self.recording.steps[k]
-            for j, local, before, after in zip(step.inputs, step.locals, step.before, step.after):
-                if before is not None and box_of[j] != b:
-                    contribution = step.upstream * local if step.upstream and local else 0.0
-                    shares[j] += after - before if overwrite else contribution
+        own = [self.recording.steps[k] for k in steps]
+        used = set[int]().union(*(step.inputs for step in own))
+        outside = used.difference(self.diagram.boxes[b].nodes)
+        shares = {j: 0.0 for j in sorted(outside) if self.recording.takes[j]}
+        for step in own:
+            if step.outcome is not None:
+                for flow in step.flows:
+                    if flow.position in shares:
+                        shares[flow.position] += flow.after - flow.before
+            elif step.upstream:
+                for j, local in zip(step.inputs, step.locals):
+                    if local and j in shares:
+                        shares[j] += step.upstream * local
         return shares
 
     def _summary(self, b: int) -> str:
@@ -79,10 +84,10 @@ class FoldedStory(Story):
         assert frame.box is not None
         name = self.diagram.boxes[a].name
         upstream = self.recording.grads[self.diagram.boxes[frame.box].outputs[0]]
-        local = factor(share / upstream) if upstream else "any"
+        local = number(share / upstream) if upstream else "anything"
         numbers = map(number, (share, before, before + share))
-        frame.table.append([name, number(upstream), local.strip("()"), *numbers])
-        frame.callouts[a] = [f"{number(upstream)} × {local}", f"= {number(share)}"]
+        frame.table.append([name, number(upstream), local, *numbers])
+        frame.callouts[a] = arithmetic(upstream, share / upstream, share) if upstream else ["0"]
         frame.questions.append((f"What is the gradient of {name} after this step?", before + share))
         frame.secret = [3, 5]
 

@@ -9,7 +9,7 @@ from micrograd.viz.grouping import AFTER, BEFORE, Place
 from micrograd.viz.naming import Names
 from micrograd.viz.text import count, printable
 
-FEW = 8  # beside neurons, this many inputs or nodes of the loss keep their own boxes
+FEW = 8  # beside neurons, this many inputs keep their own boxes
 
 
 def folded(
@@ -24,7 +24,7 @@ def folded(
         members[place if by_neuron or not place.layer else Place(place.layer)].append(i)
     groups: list[tuple[Place | None, list[int]]] = []
     for place, nodes in members.items():
-        if not place.layer and len(nodes) <= (FEW if by_neuron else 1):
+        if place == BEFORE and len(nodes) <= (FEW if by_neuron else 1):
             groups += [(None, [i]) for i in nodes]
         else:
             groups.append((place, nodes))

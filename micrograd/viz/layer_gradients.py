@@ -42,10 +42,10 @@ class LayerGradients(list[LayerGradient]):
     def _remark(self, layer: LayerGradient) -> str:
         if not math.isfinite(layer.size):
             return "← not finite"
-        if layer.size == 0:
-            return "← no gradient"
         if 2 * len(layer.dead) >= len(layer.neurons):
             return "← dead ReLUs"
+        if layer.size == 0:
+            return "← no gradient"
         return "← vanishing" if layer.size < VANISHING * self[-1].size else ""
 
     def plot(self, ax: Any = None) -> Any:
@@ -63,6 +63,8 @@ class LayerGradients(list[LayerGradient]):
                 elif math.isfinite(size):
                     live.append((x, size))
         ax.set_yscale("log")
+        if not live:  # nothing to take the limits from
+            ax.set_ylim(1e-3, 1)
         ax.plot(
             [x for x, _ in live], [y for _, y in live], ".", color=BLUE, alpha=0.6, label="neuron"
         )

@@ -104,12 +104,13 @@ def _fault(mistake: str, step: Step, proper: Step, repeated: bool) -> str:
         if repeated and any(flow.contribution for flow in step.flows):
             return f"{step.name} passes its gradient on a second time, so it is counted twice."
         return ""
-    for j, before, after, right in zip(step.inputs, step.before, step.after, proper.after):
-        if before is not None and differ(after, right):
-            name, held = step.names[j], number(before)
+    for flow, right in zip(step.flows, proper.flows):
+        if differ(flow.after, right.after):
             if mistake == "overwrite":
-                cause = f"= throws away the {held} that {name}.grad already held"
+                cause = (
+                    f"Writing = throws away the {number(flow.before)} that {flow.name}.grad held"
+                )
             else:
-                cause = f"{name}.grad still holds {held} from the last pass"
-            return f"{cause}, so it becomes {number(after)} and not {number(right)}."
+                cause = f"{flow.name}.grad still holds {number(flow.before)} from the last pass"
+            return f"{cause}, so it becomes {number(flow.after)} and not {number(right.after)}."
     return ""

@@ -6,8 +6,8 @@ from micrograd.inspection import rule_of
 from micrograd.viz.chain_rule import chain_rules
 from micrograd.viz.mistakes import differ
 from micrograd.viz.recording import HEADINGS, Flow, Step
-from micrograd.viz.story import Frame, Story
-from micrograd.viz.text import factor, number
+from micrograd.viz.story import Frame, Story, arithmetic
+from micrograd.viz.text import number
 
 
 class NodeStory(Story):
@@ -30,7 +30,9 @@ class NodeStory(Story):
 
     def _frame(self, k: int, step: Step, flows: list[Flow]) -> Frame:
         heading = f"Backward step {k}: {self.names.definition(step.position)}"
-        held = f"{step.name}.grad" if self.replay else self.names.derivative(self.root, step.position)
+        held = (
+            f"{step.name}.grad" if self.replay else self.names.derivative(self.root, step.position)
+        )
         gradient = f"{held} = {number(step.upstream)}"
         verb = "is set to" if self.replay and self.replay.mistake == "overwrite" else "gains"
         text = f"{step.name} passes back {gradient}. Each input {verb} upstream × local."
@@ -44,16 +46,17 @@ class NodeStory(Story):
             answers = ["should end at", *(number(self.right.grads[f.position]) for f in flows)]
             frame.table = [[*row, answer] for row, answer in zip(frame.table, answers)]
         for flow in flows:
-            product = f"{number(flow.upstream)} × {factor(flow.local)}"
             lines = frame.callouts.setdefault(self.diagram.box_of[flow.position], [])
-            result = f"= {number(flow.contribution)}"
-            lines += [f"{product} {result}"] if len(product + result) < 11 else [product, result]
+            lines += arithmetic(flow.upstream, flow.local, flow.contribution)
             if verb == "gains" and differ(flow.after, flow.before + flow.contribution):
                 frame.alert = (
                     f"This _backward leaves {flow.name}.grad at {number(flow.after)}, and the "
                     f"chain rule gives {number(flow.before + flow.contribution)}. Try gradcheck."
                 )
         if len(frame.callouts) < len(flows):
+            frame.callouts = {
+                b: lines if len(lines) <= 6 else [] for b, lines in frame.callouts.items()
+            }
             frame.text += " An input that is used twice receives twice."
         elif verb == "gains" and any(flow.before for flow in flows) and not self.replay:
             frame.text += " It adds to what other users have already passed back."

@@ -32,7 +32,7 @@ def first_non_finite(
     """
     check_node(root, "first_non_finite")
     view = View(Graph(root), names=names, model=model)
-    graph, called, data = view.graph, view.names, recorded_data(view.names)
+    graph, called, data = view.graph, view.names, recorded_data(view.graph)
     for i, x in enumerate(data):
         if math.isfinite(x):
             continue
@@ -48,8 +48,10 @@ def first_non_finite(
             )
             message = f"{what} is {number(x)} from the start.{used}"
         return NonFinite(graph.nodes[i], "forward", f"Forward: {message}")
-    for step in Recording(called).steps:
-        if all(map(math.isfinite, step.after)):
+    recording = Recording(called)
+    spoiled = {i for i, grad in enumerate(recording.grads) if not math.isfinite(grad)}
+    for step in recording.steps:
+        if spoiled.isdisjoint(step.inputs):
             continue
         for flow in step.flows:
             if not math.isfinite(flow.after):

@@ -3,6 +3,7 @@
   const PLAY_DELAY = 1400; // milliseconds
   const READABLE = 0.7; // the scale at which to follow the active node of a large graph
   const TOLERANCE = 0.01; // for a quiz answer worked out from rounded numbers
+  const EMPTY_FRAME = { changes: [], table: [], questions: [], secret: [], alert: "", overlay: "" };
 
   // Pan and zoom, by moving the SVG's viewBox.
   class Camera {
@@ -94,7 +95,7 @@
   class Player {
     constructor(host) {
       this.story = JSON.parse(host.querySelector('script[type="application/json"]').textContent);
-      this.frames = this.story.frames;
+      this.frames = this.story.frames.map((frame) => ({ ...EMPTY_FRAME, ...frame }));
       this.root = host.attachShadow({ mode: "open" }); // from now on it hides the still image
       this.root.innerHTML = this.story.markup;
       const bytes = Uint8Array.from(atob(host.querySelector("img").src.split(",")[1]), (c) => c.charCodeAt(0));
@@ -137,6 +138,8 @@
       on(".player", "keydown", (event) => this.key(event));
       // JupyterLab moves the focus to the cell on mousedown, and would then keep the keys.
       on(".player", "mousedown", (event) => event.stopPropagation());
+      this.$("svg").setAttribute("role", "group");
+      this.$("svg").setAttribute("aria-label", "The graph");
       for (const box of this.root.querySelectorAll(".box")) {
         box.setAttribute("role", "button");
         box.setAttribute("tabindex", "0");
@@ -157,7 +160,9 @@
     }
 
     key(event) {
-      if (event.target.matches(".answer") || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
+      event.stopPropagation(); // a notebook has its own uses for Enter, the arrows and the digits
+      if (event.target.matches(".answer")) return;
       const actions = {
         ArrowLeft: () => this.seek(this.at - 1),
         ArrowRight: () => (this.pause(), this.advance()),
@@ -168,7 +173,6 @@
       if (event.target.matches(".box")) actions.Enter = actions[" "] = () => this.choose(event.target);
       if (!actions[event.key]) return;
       event.preventDefault();
-      event.stopPropagation();
       actions[event.key]();
     }
 

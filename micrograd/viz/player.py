@@ -3,34 +3,26 @@
 import base64
 import json
 import math
+import re
 from html import escape
 
 from micrograd.viz.scene import Scene
-from micrograd.viz.story import Story
+from micrograd.viz.story import Frame, Story
 from micrograd.viz.svg import asset, overlay, picture
 
 
 def fragment(story: Story, scene: Scene) -> str:
     """For a notebook cell. Where scripts do not run, the finished graph stays in view."""
     graph = picture(story, scene, len(story.frames) - 1, captioned=False)
-    frames = [
-        {
-            **vars(frame),
-            "callouts": None,
-            "overlay": overlay(scene, frame),
-            "questions": [(text, x) for text, x in frame.questions if math.isfinite(x)],
-        }
-        for frame in story.frames
-    ]
     content = {
         "title": story.title,
-        "frames": frames,
+        "frames": [_as_data(frame, scene) for frame in story.frames],
         "turningPoint": story.turning_point,
         "explanations": story.explanations(),
         "markup": f"<style>{asset('player.css')}</style>{asset('player.html')}",
     }
-    # With no "<" left in it, no label can close the script element.
-    data = json.dumps(content, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    data = re.sub("(?i)<(?=!|/?script)", r"\\u003c", data)  # so that no label can end the element
     return (
         '<div class="micrograd-player" data-lm-suppress-shortcuts="true">'
         f'<img alt="The computation graph of {escape(story.names[story.root])}, with gradients" '
@@ -50,3 +42,13 @@ def page(story: Story, scene: Scene) -> str:
         "<style>:root { color-scheme: light dark; --micrograd-font: max(15px, 1.15vw) }</style>"
         f'</head><body class="micrograd-page">{fragment(story, scene)}</body></html>\n'
     )
+
+
+def _as_data(frame: Frame, scene: Scene) -> dict[str, object]:
+    """The fields that the script reads. It fills in the empty ones."""
+    fields = {
+        **vars(frame),
+        "overlay": overlay(scene, frame).replace('"', "'"),  # JSON would escape each quote
+        "questions": [(text, x) for text, x in frame.questions if math.isfinite(x)],
+    }
+    return {key: x for key, x in fields.items() if x and key not in ("box", "callouts")}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from micrograd import ops
-from micrograd.inspection import Node, local_derivatives, rule_of, takes_gradient, try_backward
+from micrograd.inspection import Graph, Node, local_derivatives, takes_gradient, try_backward
 from micrograd.viz.formulas import formulas
 from micrograd.viz.naming import Names
 from micrograd.viz.text import aligned, number
@@ -33,15 +33,16 @@ class Flow:
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
 class Step:
-    """One node passing its gradient back. The sequences hold one entry for each input."""
+    """One node passing its gradient back. Its flows are worked out when asked for."""
 
     names: Names
+    takes: Sequence[bool]  # for every node of the graph: does it take a gradient?
     position: int  # of the node, in topological order
     upstream: float
     inputs: Sequence[int]
     locals: Sequence[float]
-    before: Sequence[float | None]  # None for a constant, which takes no gradient
-    after: Sequence[float]
+    start: Sequence[float]  # their gradients as the step begins
+    outcome: Sequence[float] | None  # as it ends, unless they simply gain upstream × local
 
     @property
     def node(self) -> Node:
@@ -55,21 +56,17 @@ class Step:
     def flows(self) -> list[Flow]:
         """One for each input that takes a gradient."""
         names, rules = self.names, formulas(self.names, self.position)
-        return [
-            Flow(
-                input=names.graph.nodes[j],
-                name=names[j],
-                formula=" = ".join([names.derivative(self.position, j), *rules[k : k + 1]]),
-                upstream=self.upstream,
-                local=float(self.locals[k]),
-                contribution=ops.chain.forward(self.upstream, self.locals[k]),
-                before=before,
-                after=self.after[k],
-                position=j,
-            )
-            for k, (j, before) in enumerate(zip(self.inputs, self.before))
-            if before is not None
-        ]
+        held, flows = dict(zip(self.inputs, self.start)), []
+        for k, (j, local) in enumerate(zip(self.inputs, map(float, self.locals))):
+            node, before = names.graph.nodes[j], held[j]
+            if self.takes[j]:
+                formula = " = ".join([names.derivative(self.position, j), *rules[k : k + 1]])
+                share = ops.chain.forward(self.upstream, local)
+                held[j] = before + share if self.outcome is None else self.outcome[k]
+                flows.append(
+                    Flow(node, names[j], formula, self.upstream, local, share, before, held[j], j)
+                )
+        return flows
 
     def __repr__(self) -> str:
         table = aligned([HEADINGS, *(flow.cells() for flow in self.flows)])
@@ -99,31 +96,26 @@ class Recording:
 
     def _step(self, i: int, overwrite: bool) -> Step:
         grads, takes, nodes = self.grads, self.takes, self.graph.nodes
-        upstream = grads[i]
         inputs, slopes = local_derivatives(self.graph, i)
-        watched = None
-        if not (overwrite or rule_of(nodes[i])):  # show what your code does, faults and all
-            start = [grads[j] for j in inputs]
-            watched = iter(try_backward(nodes[i], [nodes[j] for j in inputs], upstream, start))
-        before, after = [], []
-        for j, local in zip(inputs, slopes):
-            before.append(grads[j] if takes[j] else None)
-            contribution = upstream * local if upstream and local else 0.0
-            result = contribution if overwrite else grads[j] + contribution
-            if watched:
-                result = next(watched)
-            if takes[j]:
-                grads[j] = result
-            after.append(result)
-        return Step(self.names, i, upstream, inputs, slopes, before, after)
+        upstream, start, outcome = grads[i], tuple(map(grads.__getitem__, inputs)), None
+        if overwrite:
+            outcome = [ops.chain.forward(upstream, local) for local in slopes]
+        elif not self.graph.rules[i]:  # show what your code does, faults and all
+            outcome = try_backward(nodes[i], [nodes[j] for j in inputs], upstream, start)
+        if outcome is not None:
+            for j, grad in zip(inputs, outcome):
+                grads[j] = grad if takes[j] else 0.0
+        elif upstream:
+            for j, local in zip(inputs, slopes):
+                if local and takes[j]:
+                    grads[j] += upstream * local
+        return Step(self.names, takes, i, upstream, inputs, slopes, start, outcome)
 
 
-def recorded_data(names: Names) -> list[float]:
+def recorded_data(graph: Graph) -> list[float]:
     """Each node's number as the forward pass saw it, even if `.data` has changed since."""
-    graph = names.graph
-    data = [float(node.data) for node in graph.nodes]
+    recorded: dict[int, float] = {}
     for i, node in enumerate(graph.nodes):
-        if graph.inputs[i] and rule_of(node):
-            for j, x in zip((i, *graph.inputs[i]), node._numbers):
-                data[j] = x
-    return data
+        if graph.rules[i]:
+            recorded.update(zip((i, *graph.inputs[i]), node._numbers))
+    return [float(recorded.get(i, node.data)) for i, node in enumerate(graph.nodes)]

@@ -22,6 +22,7 @@ from micrograd.viz.text import aligned, number
 from micrograd.viz.view import View
 
 STEPS_IN_REPR = 20  # print() shows them all
+LEGIBLE_STILL = 100  # boxes; a second copy of a larger picture would only swell the notebook
 
 
 def backprop(
@@ -59,7 +60,7 @@ class Steps(Sequence[Step]):
 
     def __init__(self, view: View, mistake: str | None) -> None:
         self.mistake = mistake
-        self._view, self._data = view, recorded_data(view.names)
+        self._view, self._data = view, recorded_data(view.graph)
         self._right = Recording(view.names)
         self._replay = replay(self._right, mistake) if mistake else None
         self._recording = self._replay.wrong if self._replay else self._right
@@ -137,7 +138,10 @@ class Steps(Sequence[Step]):
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """A plain SVG too, for viewers such as GitHub that show no HTML with scripts."""
-        return {"text/html": self._repr_html_(), "image/svg+xml": str(self.svg())}
+        bundle = {"text/html": self._repr_html_()}
+        if len(self._story.diagram.boxes) <= LEGIBLE_STILL:
+            bundle["image/svg+xml"] = str(self.svg())
+        return bundle
 
     def _mime_(self) -> tuple[str, str]:
         """marimo runs scripts only inside an iframe."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from micrograd.viz.mistakes import MISTAKES, Replay, differ
 from micrograd.viz.readings import data_rows, gradient_rows
 from micrograd.viz.recording import Recording
-from micrograd.viz.text import number
+from micrograd.viz.text import count, factor, number
 from micrograd.viz.view import View
 
 MOST_ROWS, MOST_QUESTIONS = 12, 3  # in one frame
@@ -44,6 +44,14 @@ class Frame:
     questions: list[tuple[str, float]] = field(default_factory=list)
     secret: list[int] = field(default_factory=list)  # the columns that a question hides
     alert: str = ""
+
+
+def arithmetic(upstream: float, local: float, contribution: float) -> list[str]:
+    """upstream × local = contribution, on as many lines as keep it narrow."""
+    a, b, c = number(upstream), f"× {factor(local)}", f"= {number(contribution)}"
+    if len(a + b + c) <= 10:
+        return [f"{a} {b} {c}"]
+    return [f"{a} {b}", c] if len(a + b) <= 11 else [a, b, c]
 
 
 class Story(ABC):
@@ -111,7 +119,7 @@ class Story(ABC):
             changes = self._fill(b, "data", self.data)
             if not any(inputs[i] for i in box.nodes):
                 start.changes += changes
-            elif len(box.nodes) == 1:
+            elif len(box.nodes) == 1 and not self.diagram.folded:
                 (i,) = box.nodes
                 sum_ = f"{self.names.expression(i, self.data)} = {number(self.data[i])}"
                 text = f"{self.names.definition(i)} = {sum_}"
@@ -121,7 +129,7 @@ class Story(ABC):
                 )
             else:
                 found = ", ".join(f"{key} = {text}" for key, text in data_rows(box, self.data))
-                text = f"{box.name} computes its {len(box.nodes):,} nodes: {found}."
+                text = f"{box.name} computes its {count(len(box.nodes), 'node')}: {found}."
                 self.frames.append(Frame("forward", f"Forward: {box.name}", text, b, changes))
 
     def _seed(self) -> None:
@@ -155,6 +163,8 @@ class Story(ABC):
         text = "Every gradient is complete: each is the sum of what the node's users passed back."
         frame = Frame("done", "Done", self.replay.verdict() if self.replay else text)
         complete = not (self.replay and self.replay.cut_short)
+        shown = {change.slot: change for earlier in self.frames for change in earlier.changes}
         for b in range(len(self.diagram.boxes)) if complete else ():
-            frame.changes += self._gradient(b, self.recording.grads, complete=True)
+            changes = self._gradient(b, self.recording.grads, complete=True)
+            frame.changes += [change for change in changes if change != shown.get(change.slot)]
         self.frames.append(frame)

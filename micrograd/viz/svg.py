@@ -24,7 +24,10 @@ class Picture(str):
         return write(path, self, (".svg",))
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {"image/svg+xml": str(self), "text/plain": "<SVG picture>"}
+        return {"image/svg+xml": str(self)}
+
+    def __repr__(self) -> str:
+        return "<SVG picture>"
 
 
 def write(path: str | os.PathLike[str], text: str, suffixes: tuple[str, ...]) -> Path:
@@ -138,15 +141,16 @@ def _edge(curve: list[Point], style: str) -> str:
     x0, y0 = next((p for p in reversed(curve) if math.dist(p, (x, y)) > 3), curve[0])
     angle = math.atan2(y0 - y, x0 - x)
     wings = [(x + size * math.cos(angle + t), y + size * math.sin(angle + t)) for t in (-0.4, 0.4)]
+    head = " ".join(f"{x:.1f},{y:.1f}" for x, y in [(x, y), *wings])
     neck = (x + 0.7 * size * math.cos(angle), y + 0.7 * size * math.sin(angle))
     return (
         f'<g class="{style}"><path d="M{_points(curve[:1])}C{_points([*curve[1:-1], neck])}"/>'
-        f'<polygon points="{_points([(x, y), *wings])}"/></g>'
+        f'<polygon points="{head}"/></g>'
     )
 
 
 def _points(points: list[Point]) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    return " ".join(f"{x:.0f},{y:.0f}" for x, y in points)
 
 
 def _rectangle(place: Rectangle, style: str, radius: int) -> str:

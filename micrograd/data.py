@@ -16,6 +16,8 @@ Array = NDArray[np.float64]
 # How one row is nested: None for a number, and a tuple of its parts' nestings for a list.
 Nesting = tuple["Nesting", ...] | None
 
+_LEAF_TYPES = frozenset((float, int, Value))
+
 
 class Datum(Value):
     """One input number of an example: a constant that can also act as the plain number it is.
@@ -147,6 +149,8 @@ def _as_rows(data: Any, name: str) -> Any:
         return data.toarray()
     if np.ma.isMaskedArray(data):
         return data.tolist()  # masked entries become None
+    if hasattr(data, "isna") and np.any(data.isna()):
+        data = data.astype(object)  # or pandas may cast a missing category to some integer
     if hasattr(data, "__array__") and np.ndim(data) > 0:
         return np.asarray(data)
     if isinstance(data, str | bytes | Mapping | Set) or not np.iterable(data):
@@ -175,16 +179,19 @@ def _fault(leaf: Any) -> str:
 def flatten(nested: Any) -> tuple[list[Any], Nesting]:
     """The leaves of nested lists, tuples and arrays, and how they were nested."""
     leaves: list[Any] = []
+    return leaves, _gather(nested, leaves)
 
-    def walk(part: Any) -> Nesting:
-        if hasattr(part, "tolist") and getattr(getattr(part, "dtype", 0), "kind", "") != "M":
-            part = part.tolist()  # dates are left alone: tolist would make ints of some
-        if isinstance(part, list | tuple | range):
-            return tuple([walk(item) for item in part])
+
+def _gather(part: Any, leaves: list[Any]) -> Nesting:
+    if hasattr(part, "tolist") and getattr(getattr(part, "dtype", 0), "kind", "") not in ("M", "m"):
+        part = part.tolist()  # but not dates and durations, of which it may make ints
+    if not isinstance(part, list | tuple | range):
         leaves.append(part)
         return None
-
-    return leaves, walk(nested)
+    if _LEAF_TYPES.issuperset(map(type, part)):  # the usual case, at the speed of C
+        leaves += part
+        return (None,) * len(part)
+    return tuple([_gather(item, leaves) for item in part])
 
 
 def nest(leaves: Iterator[Any], nesting: Nesting) -> Any:

@@ -2,6 +2,6 @@
 
 trace (with guards) -> fuse -> backward -> schedule -> assemble -> native/
 
-`lower` runs the middle stages; `function` (jit) and `runners` (for fit and predict) drive the
-result. The compiler knows Values and operations, never layers.
+`lower` runs the middle stages. `evaluator` runs a tape, `learner` trains on one, and `function`
+is `jit`. The compiler knows Values and operations, never layers.
 """

@@ -3,18 +3,20 @@
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from micrograd import errors
 from micrograd.calculus import grad
-from micrograd.compiler.evaluator import Evaluator
 from micrograd.compiler.lower import lower
 from micrograd.compiler.tape import Tape
 from micrograd.compiler.trace import collection_paused, trace
 from micrograd.data import Array, Nesting, flatten, nest
 from micrograd.engine import Value, as_value
+
+if TYPE_CHECKING:
+    from micrograd.compiler.evaluator import Evaluator
 
 
 class Compiled:
@@ -77,16 +79,21 @@ class Compiled:
             )
         return self._tapes[nesting]
 
+    def _compile(self, numbers: list[float], nesting: Nesting, wanted: int) -> "Evaluator":
+        from micrograd.compiler.evaluator import Evaluator  # only from here on is Numba needed
+
+        with collection_paused():
+            traced, _ = self._trace(numbers, nesting)
+            if wanted:
+                _check_one_output(len(traced.outputs))
+            return Evaluator(lower(traced, range(wanted) if wanted else None), 1)
+
     def _run(self, numbers: list[float], nesting: Nesting, wanted: int) -> Array:
         """The outputs, followed by the gradients of the first `wanted` inputs."""
         with self._lock:
             evaluator = self._evaluators.get((nesting, wanted > 0))
             if evaluator is None:
-                with collection_paused():
-                    traced, _ = self._trace(numbers, nesting)
-                    if wanted:
-                        _check_one_output(len(traced.outputs))
-                    evaluator = Evaluator(lower(traced, range(wanted) if wanted else None), 1)
+                evaluator = self._compile(numbers, nesting, wanted)
                 self._evaluators[nesting, wanted > 0] = evaluator
             evaluator.load()
             (results,) = evaluator.run(

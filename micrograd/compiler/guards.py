@@ -48,7 +48,7 @@ def watched_by(tracer: Watcher) -> Iterator[None]:
 
 
 def _install(apply: Any, data: Any, grad: Any) -> None:
-    Value._apply, Value.data, Value.grad = apply, data, grad  # type: ignore[method-assign, misc]
+    Value._apply, Value.data, Value.grad = apply, data, grad  # type: ignore[method-assign]
 
 
 def _apply(self: Value, op: Op, *operands: Any) -> Value:

@@ -1,7 +1,6 @@
 """Holds a model's weights and its optimiser's memory in arrays, and trains on them."""
 
-import os
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from micrograd.compiler.lower import lower
 from micrograd.compiler.native import kernels, steps, updates
 from micrograd.compiler.native.buffers import NO_COLUMNS, aligned
 from micrograd.compiler.tape import Tape
+from micrograd.compiler.threads import WINDOW, Background, Helper
 from micrograd.data import Array
 from micrograd.engine import Value, topological_order
 from micrograd.errors import TraceError
@@ -47,15 +47,14 @@ class Learner:
         tape = lower(traced, [r for r, p in traced.parameters.items() if p in trained])
         self._program = program = assemble(tape, width, len(self.parameters) - len(tape.parameters))
         self._homes = program.homes[[self._numbers[p] for _, p in self._trained]]
-        self._data = X, NO_COLUMNS if Y is None else Y
+        data = X, NO_COLUMNS if Y is None else Y
 
         step_cost = program.cost * -(-batch_size // width)
         shards = 2 if batch_size > width and step_cost >= TWO_SHARDS_FROM else 1
         self._job = self._new_job(len(X), batch_size, shards)
         self._long_epochs = step_cost * len(X) // batch_size > CYCLES_PER_CALL
-        self._wants_helper = shards == 2 and _cores() > 1
-        self._threads = ThreadPoolExecutor(2)
-        self._helper: Future[int] | None = None
+        self._train = partial(kernels.train, program.code, self._job, *data)
+        self._helper = Helper(partial(self._train, 0, False), self._job)
         self._stored_steps: int | None = None  # None until the arrays are loaded
 
     def _new_job(self, rows: int, batch_size: int, shards: int) -> steps.Job:
@@ -137,26 +136,25 @@ class Learner:
         job, before = self._job, self._steps
         job.order[:] = order
         job.losses[0, 1] = 0.0
-        arguments = self._program.code, job, *self._data, first
-        if self._wants_helper and (self._helper is None or self._helper.done()):
-            self._helper = self._threads.submit(kernels.train, *arguments, False)
+        self._helper.summon()
         if self._long_epochs:
-            leader = self._threads.submit(kernels.train, *arguments, True)
-            while not wait([leader], timeout=0.1).done:  # this thread stays free for Ctrl-C
-                pass
-            stopped_at = leader.result()
+            leader = Background(partial(self._train, first, True))
+            while not leader.ends_within(WINDOW):  # this thread stays free for Ctrl-C
+                self._helper.summon()
+            assert leader.result is not None
+            stopped_at = leader.result
         else:
-            stopped_at = kernels.train(*arguments, True)
+            stopped_at = self._train(first, True)
         suspect = None
         if stopped_at < len(order):
             suspect = next((int(v) for v in job.signals[steps.VERDICT :: LINE] if v >= 0), None)
         return Progress(stopped_at, float(job.losses[0, 1]), self._steps - before, suspect)
 
     def close(self) -> None:
-        """Stop the threads, then `store`."""
+        """Stop the threads, then `store`. A step still under way writes only to the spare state."""
         self._job.signals[steps.STOP] = 1
         try:
-            self._threads.shutdown()
+            self._helper.close()
         finally:
             self.store()
 
@@ -176,7 +174,3 @@ def _check_trainable(traced: Tape, optimizer: Optimizer, trained: set[Value]) ->
                 "the model was called, so it would go stale as the parameter moves. Compute it "
                 "inside __call__."
             )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -45,10 +45,12 @@ class Trainer:
         for index in batch:  # gradients add up, so one example's graph at a time is enough
             loss = self.row_loss(self.examples, index)
             total += loss.data
-            if not math.isfinite(total):
-                raise self.diverged(f"the loss is {total} at row {index}")
+            if not math.isfinite(loss.data):
+                raise self.diverged(f"the loss is {loss.data} at row {index}")
             if loss.requires_grad:
                 (loss / len(batch)).backward()
+        if not math.isfinite(total):
+            raise self.diverged(f"the loss is {total}")
         with _all_or_nothing(optimizer):
             optimizer.step()
             if not all(math.isfinite(p.data) for p in optimizer.params):
@@ -66,7 +68,7 @@ class Trainer:
         except OverflowError as error:
             if self.steps == 0:
                 raise
-            raise self.diverged(f"a number overflowed ({error})") from error
+            raise self.diverged(f"a number overflowed at {examples.name} {index}") from error
 
     def example_loss(self, x: Any, target: Any) -> Value:
         loss = self.loss(self.model(x), target)

@@ -3,11 +3,12 @@
 import hashlib
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 from numba.core import event
 
 from micrograd import optim
@@ -16,6 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Nothing allocates, so reference counting (_nrt) is off: threads would contend for the counts.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_LINKED: list[Any] = []  # keeps alive the code that is called by address
 
 
 def native(function: F) -> F:
@@ -24,20 +26,32 @@ def native(function: F) -> F:
 
 
 def entry_point(*argument_types: Any) -> Callable[[F], F]:
-    """Compile a function that Python calls, or load it if this install has done so before."""
+    """Compile a function that Python calls."""
+    return partial(_cached, partial(numba.njit, [argument_types], **_OPTIONS))
 
-    def compile_now(function: F) -> F:
-        function.__qualname__ += f"_{_fingerprint()}"  # the name of its file in the cache
+
+def separately(*argument_types: Any) -> Callable[[F], F]:
+    """Compile a large function on its own: Numba would optimise it again within each caller."""
+    signature = numba.void(*argument_types)
+
+    def link(function: F) -> F:
+        compiled = _cached(partial(numba.cfunc, signature), function)
+        name = f"micrograd_{function.__name__}"
+        _LINKED.append(compiled)
+        binding.add_symbol(name, compiled.address)
+        return cast(F, numba.types.ExternalFunction(name, signature))
+
+    return link
+
+
+def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    """Compile `function` now, or load it if this install has compiled it before."""
+    function.__qualname__ += f"_{_fingerprint()}"  # the name of its file in the cache
+    with event.install_listener("numba:run_pass", _NOTICE):
         try:
-            compiled = numba.njit(function, cache=True, **_OPTIONS)
+            return compiler(cache=True)(function)
         except RuntimeError:  # no folder is writable
-            compiled = numba.njit(function, **_OPTIONS)
-        with event.install_listener("numba:compile", _NOTICE):
-            compiled.compile(argument_types)
-        compiled.disable_compile()
-        return cast(F, compiled)
-
-    return compile_now
+            return compiler()(function)
 
 
 @cache

@@ -9,7 +9,7 @@ from functools import reduce
 from operator import add
 
 from micrograd.compiler.layout import PANEL
-from micrograd.compiler.native.emitter import Variable, loop, vector
+from micrograd.compiler.native.emitter import Expr, Pointer, Variable, loop, vector, when
 from micrograd.compiler.native.frame import Frame
 
 
@@ -65,9 +65,19 @@ def dense_grad(step: Frame) -> None:
         panel = step.gradients + offset + row * columns
         by_row = [step.read(columns + row + r) for r in range(PANEL)]
         by_example = [vector([g[lane] for g in by_row]) for lane in range(step.width)]
-        with loop(columns) as i:
-            x = step.memory + step.inputs[i]
-            total = panel.load(i * PANEL, PANEL)
-            for lane, g in enumerate(by_example):
-                total = g.mul_add(x.broadcast(lane, PANEL), total)
-            panel[i * PANEL] = total
+
+        # Each sum waits for its previous term, so several columns go side by side.
+        blocked = columns // PANEL * PANEL
+        with when(blocked > 0), loop(blocked, PANEL) as i:
+            _add_outer_product(step, panel, by_example, [i + c for c in range(PANEL)])
+        with when(blocked < columns), loop(columns - blocked) as i:
+            _add_outer_product(step, panel, by_example, [blocked + i])
+
+
+def _add_outer_product(step: Frame, panel: Pointer, gs: list[Expr], columns: list[Expr]) -> None:
+    xs = [step.memory + step.inputs[i] for i in columns]
+    totals = [panel.load(i * PANEL, PANEL) for i in columns]
+    for lane, g in enumerate(gs):
+        totals = [g.mul_add(x.broadcast(lane, PANEL), total) for x, total in zip(xs, totals)]
+    for i, total in zip(columns, totals):
+        panel[i * PANEL] = total

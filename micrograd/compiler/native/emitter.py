@@ -174,6 +174,21 @@ def loop(stop: Expr, step: Expr | int = 1) -> Iterator[Expr]:
     builder.position_at_end(after)
 
 
+@contextmanager
+def when(condition: Expr) -> Iterator[None]:
+    with condition.builder.if_then(condition.value):
+        yield
+
+
+@contextmanager
+def rarely(lanes: Expr) -> Iterator[None]:
+    """`if any(lanes)`, laid out for the case that none is true."""
+    builder, bits = lanes.builder, ir.IntType(len(lanes))
+    some = builder.icmp_unsigned("!=", builder.bitcast(lanes.value, bits), bits(0))
+    with builder.if_then(some, likely=False):
+        yield
+
+
 def _leave_as_written(module: Any) -> Any:
     """Most loops here turn few times, and unrolling them would add to the cost of each entry."""
     hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.disable_nonforced")])

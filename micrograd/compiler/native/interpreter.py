@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from inspect import signature
-from operator import mul
 from typing import Any
 
 from numba import types
@@ -12,8 +11,19 @@ from numba.extending import intrinsic
 from micrograd import ops
 from micrograd.compiler import tape
 from micrograd.compiler.native import dense
+from micrograd.compiler.native.compilation import separately
 from micrograd.compiler.native.elementwise import ELEMENTWISE, chain
-from micrograd.compiler.native.emitter import F64, I32, I64, Expr, Pointer, Variable, loop, vector
+from micrograd.compiler.native.emitter import (
+    F64,
+    I32,
+    I64,
+    Expr,
+    Pointer,
+    Variable,
+    loop,
+    rarely,
+    vector,
+)
 from micrograd.compiler.native.frame import Frame
 from micrograd.ops import Op
 
@@ -36,15 +46,25 @@ def _sum(step: Frame) -> Expr:
     return total.value
 
 
-def _sum_of(product: Callable[[Expr, Expr], Expr]) -> Kernel:
-    def kernel(step: Frame) -> Expr:  # rounds each product, as eager mode does
-        n = step.input_count // 2
-        total = Variable(step.read(n + n))
-        with loop(n) as i:
-            total.value += product(step.read(i), step.read(n + i))
-        return total.value
+def _fold_products(step: Frame, add_product: Callable[[Expr, Expr, Expr], Expr]) -> Variable:
+    n = step.input_count // 2
+    total = Variable(step.read(n + n))
+    with loop(n) as i:
+        total.value = add_product(step.read(i), step.read(n + i), total.value)
+    return total
 
-    return kernel
+
+def _dot(step: Frame) -> Expr:
+    """Rounds each product as eager mode does, so that a*b - c is exactly 0 when it is there."""
+    return _fold_products(step, lambda a, b, total: total + a * b).value
+
+
+def _chain_sum(step: Frame) -> Expr:
+    """Tries plain products first: 0 × inf, where they differ from chain, shows up as nan."""
+    result = _fold_products(step, Expr.mul_add)
+    with rarely(result.value.differs(result.value)):
+        result.value = _fold_products(step, lambda a, b, total: total + chain(a, b)).value
+    return result.value
 
 
 def _accumulate(step: Frame) -> Expr:
@@ -87,10 +107,10 @@ _WITH_WEIGHTS: dict[Op, Kernel] = {
 _KERNELS: dict[Op, Kernel] = {
     **{op: _elementwise(function) for op, function in ELEMENTWISE.items()},
     **_WITH_WEIGHTS,
-    ops.dot: _sum_of(mul),
+    ops.dot: _dot,
     ops.take: _take,
     tape.SUM: _sum,
-    tape.CHAIN_SUM: _sum_of(chain),
+    tape.CHAIN_SUM: _chain_sum,
     tape.ACCUMULATE: _accumulate,
 }
 _VARIANTS = [(op, False) for op in _KERNELS] + [
@@ -131,16 +151,18 @@ def _write_interpreter(width: int, words: Pointer, arrays: list[Pointer]) -> Non
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def execute(_: Any, width: Any, words: Any, memory: Any, weights: Any, gradients: Any) -> Any:
-    """Run `words` on one tile. Callable from Numba code only; `width` is a constant."""
-    if not isinstance(width, types.IntegerLiteral):
-        return None
-
+def _interpret(_: Any, width: Any, words: Any, memory: Any, weights: Any, gradients: Any) -> Any:
     def write(context: Any, builder: Any, call: Any, values: Any) -> None:
-        code, *arrays = (
-            Pointer(builder, context.make_array(kind)(context, builder, value).data, element)
-            for kind, value, element in zip(call.args[1:], values[1:], (I32, F64, F64, F64))
-        )
-        _write_interpreter(width.literal_value, code, arrays)
+        code, arrays = Pointer(builder, values[1], I32), values[2:]
+        with builder.if_else(Expr(builder, values[0]).equals(1).value) as branches:
+            for branch, lanes in zip(branches, (1, WIDE)):
+                with branch:
+                    _write_interpreter(lanes, code, [Pointer(builder, a, F64) for a in arrays])
 
     return types.void(width, words, memory, weights, gradients), write
+
+
+@separately(types.int64, types.CPointer(types.int32), *[types.CPointer(types.float64)] * 3)
+def execute(width: int, words: Any, memory: Any, weights: Any, gradients: Any) -> None:
+    """Run assembled code on one tile of `width` examples: 1 or WIDE."""
+    _interpret(width, words, memory, weights, gradients)

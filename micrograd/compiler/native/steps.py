@@ -19,7 +19,8 @@ from micrograd.compiler.native.tiles import Array, Code
 from micrograd.compiler.native.updates import update
 
 # Entries of Job.signals, a cache line apart. Each shard reports to its own VERDICT.
-OFFER, FINISHED, LEADING, STOP, BATCH, STEPS, VERDICT, _, SIGNAL_COUNT = range(0, 9 * LINE, LINE)
+OFFER, FINISHED, LEADING, DISMISSED, STOP, BATCH, STEPS, VERDICT = range(0, 8 * LINE, LINE)
+SIGNAL_COUNT = VERDICT + 2 * LINE
 DIFFERENTIATE, UPDATE = 1, 2  # the tasks
 FINE, FAILED = -1, -2  # a verdict is one of these, or the position of a faulty example
 PATIENCE = 3_000_000  # turns that a helper waits for the next epoch: about a millisecond
@@ -66,7 +67,7 @@ def lead(code: Code, job: Job, X: Array, Y: Array, first: int) -> int:
 def assist(code: Code, job: Job, X: Array, Y: Array) -> int:
     """Take second shards for as long as there is a leader."""
     idle = 0
-    while idle < PATIENCE and not peek(job.signals, STOP):
+    while idle < PATIENCE and not peek(job.signals, DISMISSED):
         idle = 0 if peek(job.signals, LEADING) else idle + 1
         task = swap(job.signals, OFFER, 0) if peek(job.signals, OFFER) else 0
         if task:
@@ -122,8 +123,9 @@ def _differentiate(shard: int, code: Code, job: Job, X: Array, Y: Array) -> int:
             tiles.load_example(code, memory, lane, X, Y, row, 1 / size if lane < count else 0.0)
         tiles.run_tile(code, memory, weights, gradients)
         for lane in range(count):
-            total += memory[code.outputs[0] + lane]
-            if verdict == FINE and (tiles.faulted(code, memory, lane) or not math.isfinite(total)):
+            loss = memory[code.outputs[0] + lane]
+            total += loss
+            if verdict == FINE and (tiles.faulted(code, memory, lane) or not math.isfinite(loss)):
                 verdict = batch + first + lane
         if peek(job.signals, STOP):
             verdict = FAILED
@@ -132,7 +134,7 @@ def _differentiate(shard: int, code: Code, job: Job, X: Array, Y: Array) -> int:
     for i in range(job.copies.shape[1]):
         gradients[job.copies[1, i]] += gradients[job.copies[0, i]]
     job.losses[shard, 0] = total
-    return verdict
+    return FAILED if verdict == FINE and not math.isfinite(2 * total) else verdict
 
 
 @native

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from micrograd.compiler.layout import Indices
 from micrograd.compiler.native.compilation import native
-from micrograd.compiler.native.interpreter import FAULT_SLOT, WIDE, execute
+from micrograd.compiler.native.interpreter import FAULT_SLOT, execute
 
 Array = NDArray[np.float64]
 
@@ -61,10 +61,7 @@ def load_example(
 
 @native
 def run_tile(code: Code, memory: Array, weights: Array, gradients: Array) -> None:
-    if code.width == 1:
-        execute(1, code.words, memory, weights, gradients)
-    else:
-        execute(WIDE, code.words, memory, weights, gradients)
+    execute(code.width, code.words.ctypes, memory.ctypes, weights.ctypes, gradients.ctypes)
 
 
 @native

@@ -1,0 +1,64 @@
+"""The workloads in PyTorch, from its built-in layers."""
+
+import torch
+from torch import nn
+from workloads import CLASSES, LEARNING_RATE, cnn_output_length
+
+torch.set_default_dtype(torch.float64)
+
+
+class LastOutput(nn.Module):
+    def __init__(self, features, hidden):
+        super().__init__()
+        self.lstm = nn.LSTM(features, hidden, batch_first=True)
+        self.head = nn.Linear(hidden, CLASSES)
+
+    def forward(self, x):
+        return self.head(self.lstm(x)[0][:, -1])
+
+
+class MeanToken(nn.Module):
+    def __init__(self, width, heads):
+        super().__init__()
+        self.block = nn.TransformerEncoderLayer(width, heads, 4 * width, 0.0, batch_first=True)
+        self.head = nn.Linear(width, CLASSES)
+
+    def forward(self, x):
+        return self.head(self.block(x).mean(1))
+
+
+def build(workload):
+    sizes = workload.sizes
+    if workload.kind == "mlp":
+        layers = [part for a, b in zip(sizes, sizes[1:]) for part in (nn.Linear(a, b), nn.ReLU())]
+        return nn.Sequential(*layers[:-1])
+    if workload.kind == "cnn":
+        length, c = sizes
+        convs = [nn.Conv1d(cin, c, kernel, 2, 1) for cin, kernel in ((1, 5), (c, 3), (c, 3))]
+        layers = [part for conv in convs for part in (conv, nn.ReLU())]
+        head = nn.Linear(c * cnn_output_length(length), CLASSES)
+        return nn.Sequential(*layers, nn.Flatten(), head)
+    return (LastOutput if workload.kind == "lstm" else MeanToken)(*sizes[1:])
+
+
+def trainer(workload, weights, X, y, threads):
+    torch.set_num_threads(threads)
+    model = build(workload)
+    model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    criterion = nn.MSELoss() if workload.is_regression else nn.CrossEntropyLoss()
+    optimizer = torch.optim.SGD(model.parameters(), LEARNING_RATE)
+    targets = torch.from_numpy(y[:, None] if workload.is_regression else y)
+    data = list(zip(torch.from_numpy(X).split(workload.batch), targets.split(workload.batch)))
+
+    def train(epochs, batches):
+        for _ in range(epochs):
+            seen = []
+            for inputs, target in data[:batches]:
+                optimizer.zero_grad()
+                loss = criterion(model(inputs), target)
+                loss.backward()
+                optimizer.step()
+                seen.append(loss.item())
+        return sum(seen) / batches
+
+    return train

@@ -1,0 +1,84 @@
+"""What is trained, and on what. Every contender builds its own model from these sizes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+LEARNING_RATE = 0.01
+CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    kind: str  # mlp, cnn, lstm or transformer
+    sizes: tuple[int, ...]
+    batch: int
+    target: float | None = None  # the speed wanted, against the fastest peer
+    batches: int = 50
+
+    @property
+    def is_regression(self) -> bool:
+        """One output is trained on squared error, and several on cross-entropy."""
+        return self.kind == "mlp" and self.sizes[-1] == 1
+
+    def data(self) -> tuple[np.ndarray, np.ndarray]:
+        shape = {"mlp": self.sizes[:1], "cnn": (1, self.sizes[0])}.get(self.kind, self.sizes[:2])
+        generator = np.random.default_rng(0)
+        rows = self.batch * self.batches
+        X = generator.normal(size=(rows, *shape))
+        if self.is_regression:
+            return X, generator.normal(size=rows)
+        return X, generator.integers(self.sizes[-1] if self.kind == "mlp" else CLASSES, size=rows)
+
+
+def mlp(*sizes: int, batch: int, **more) -> Workload:
+    return Workload(f"MLP {'-'.join(map(str, sizes))}", "mlp", sizes, batch, **more)
+
+
+def cnn(length: int, channels: int, **more) -> Workload:
+    """MNIST-1D's: kernels of 5, 3 and 3, stride 2, padding 1, then a linear layer."""
+    return Workload(f"CNN, {length} long, {channels} channels", "cnn", (length, channels), **more)
+
+
+def lstm(steps: int, hidden: int, **more) -> Workload:
+    """Eight features a step, and a linear layer on the last output."""
+    return Workload(f"LSTM, hidden {hidden}, {steps} steps", "lstm", (steps, 8, hidden), **more)
+
+
+def transformer(tokens: int, width: int, heads: int, **more) -> Workload:
+    """One encoder block, 4 × width in its feed-forward part, then a mean and a linear layer."""
+    title = f"Transformer, width {width}, {heads} heads, {tokens} tokens"
+    return Workload(title, "transformer", (tokens, width, heads), **more)
+
+
+MAIN = {
+    "moons": mlp(2, 16, 16, 1, batch=100, target=3),
+    "digits": mlp(64, 32, 10, batch=32, target=2),
+    "cnn": cnn(40, 25, batch=100, target=2),
+    "lstm": lstm(20, 16, batch=32, target=1.5),
+    "transformer": transformer(16, 16, 4, batch=32, target=1.5),
+    "transformer-1": transformer(16, 16, 4, batch=1, target=1),
+    "mnist": mlp(784, 128, 10, batch=64, target=1),
+}
+NEARBY = {  # awkward sizes, to show that nothing is tuned to the round ones
+    "near-moons": mlp(3, 18, 13, 1, batch=90),
+    "near-digits": mlp(70, 29, 7, batch=35),
+    "near-cnn": cnn(45, 21, batch=85),
+    "near-lstm": lstm(17, 19, batch=27),
+    "near-transformer": transformer(13, 18, 3, batch=37),
+    "near-transformer-1": transformer(13, 18, 3, batch=1),
+    "near-mnist": mlp(700, 110, 10, batch=70),
+}
+SCALING = {
+    "base": mlp(100, 90, 10, batch=32),
+    "10× parameters": mlp(100, 900, 10, batch=32),
+    "10× data": mlp(100, 90, 10, batch=32, batches=500),
+}
+ALL = MAIN | NEARBY | SCALING
+
+
+def cnn_output_length(length: int) -> int:
+    for kernel in (5, 3, 3):
+        length = (length + 2 - kernel) // 2 + 1
+    return length

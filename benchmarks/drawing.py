@@ -65,7 +65,7 @@ def main():
     )
 
     model = nn.MLP(2, [16, 16, 1])
-    loss = batch_loss(model, 1350)
+    loss = batch_loss(model, 1370)
     loss.backward()
     report(
         "drawing, MLP 2-16-16-1 batch, folded",

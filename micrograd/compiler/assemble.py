@@ -1,8 +1,8 @@
 """Stage 5: give every register a slot of memory and encode the steps as integers.
 
 A slot holds one number for each example of a tile. The code is a series of groups, ended by
-a zero: a header (opcode, words in the body, outputs per step, inputs per step), then for each
-step its output slots, its input slots and, if it has weights, their offset and row length.
+zeros. Each has a header (opcode, words in the body, outputs per step, inputs per step), then for
+each step its output slots, its input slots and, if it has weights, their offset and row length.
 """
 
 from collections import defaultdict
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micrograd.compiler.layout import PANEL, Indices, Layout
-from micrograd.compiler.native.interpreter import OPCODES
+from micrograd.compiler.native.interpreter import HEADER, OPCODES
 from micrograd.compiler.native.tiles import FIRST_INPUT_SLOT, SEED_SLOT, Code
 from micrograd.compiler.schedule import schedule
 from micrograd.compiler.tape import ACCUMULATE, DENSE, DENSE_BACK, DENSE_GRAD, Step, Tape
@@ -67,7 +67,7 @@ def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
         return np.array([[*slot_of.values()], homes[layout.number[[*slot_of]]]], np.int64)
 
     code = Code(
-        words=np.array([*words, 0], np.int32),
+        words=np.array(words + [0] * HEADER, np.int32),
         width=width,
         outputs=np.array([slots.of[y] for y in tape.outputs], np.int64),
         parameters=with_homes({p: slots.of[p] for p in slots.parameters}),

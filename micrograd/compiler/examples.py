@@ -12,7 +12,7 @@ from micrograd.engine import Value
 def trace_example(
     function: Callable[[Any, Any], Any],
     examples: Examples,
-    run_eagerly: Callable[[int], object],
+    run_eagerly: Callable[[int], Sequence[float]],
     sources: Sequence[Any],
 ) -> tuple[Tape, Nesting]:
     """Trace `function(x, target)` on the first row. The tape's inputs are x, then the target."""

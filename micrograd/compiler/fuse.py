@@ -22,8 +22,19 @@ def fuse_sums(tape: Tape) -> None:
     def absorbs(out: int, part: int) -> bool:
         return uses[part] == 1 and (part in frozen) == (out in frozen)
 
+    def extends(dot: int, term: int) -> bool:
+        """Products of parameters stay apart from others, so that they can become a matrix."""
+        left, right, _ = dots[dot]
+        has_no_parameter = tape.parameters.keys().isdisjoint
+        return has_no_parameter((left[0], right[0])) == has_no_parameter(products[term])
+
     for step in tape.steps:
         (out,) = step.outputs
+        if step.op is ops.sub and (term := step.inputs[1]) in products and absorbs(out, term):
+            constant, factor = sorted(products[term])
+            if constant in tape.constants:  # a - 2*b is exactly a + -2*b
+                products[term] = tape.constant(-tape.constants[constant]), factor
+                step = step._replace(op=ops.add)
         steps[out] = step
         if step.op is ops.mul:
             products[out] = step.inputs
@@ -35,7 +46,7 @@ def fuse_sums(tape: Tape) -> None:
                 base, term = term, base
             if term in products and absorbs(out, term):
                 del steps[term]
-                if base in dots and absorbs(out, base):
+                if base in dots and absorbs(out, base) and extends(base, term):
                     del steps[base]
                     dots[out] = dots.pop(base)
                 elif base in products and absorbs(out, base):

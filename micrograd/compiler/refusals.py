@@ -37,6 +37,11 @@ UNREPEATABLE = (
     "computes something different each time it is called, as with a random draw, a counter, or "
     "state kept from the last call. Pass whatever changes in as an input"
 )
+DIFFERS_EAGERLY = (
+    "gives another answer when traced than in eager mode. While tracing, every input and target is "
+    "a Value, so a test such as isinstance(target, int) goes the other way. Write one formula that "
+    "serves both numbers and Values"
+)
 
 
 def refusal(place: str, problem: str) -> TraceError:

@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import takewhile
 from operator import attrgetter
 from typing import Any
@@ -46,23 +47,24 @@ def trace(
     example: Sequence[float],
     *,
     inputs_take_gradient: bool,
-    run_eagerly: Callable[[], object],
+    run_eagerly: Callable[[], Sequence[float]],
     sources: Sequence[Any],
 ) -> tuple[Tape, Nesting]:
     """The tape of `function` and the nesting of its outputs, or a TraceError.
 
-    `run_eagerly` makes the same call untraced, so that a mistake which has nothing to do with
-    compiling gets its usual error. `sources` are the user's functions, for messages.
+    `run_eagerly` makes the same call untraced. It is the check on the trace, and it gives a mistake
+    which has nothing to do with compiling its usual error. `sources` are the user's functions,
+    for messages.
     """
 
-    def once() -> tuple[Tape, Nesting]:
+    def once() -> tuple[Tape, Nesting, list[float]]:
         return _Tracer(len(example)).run(function, example, inputs_take_gradient)
 
     generators = Generators()
     try:
-        tape, nesting = once()
+        tape, nesting, results = once()
         generators.keep_moved()
-        again, _ = once()
+        again, _, _ = once()
     except TraceError:
         raise
     except Exception as error:
@@ -74,6 +76,8 @@ def trace(
             raise refusals.refusal(place, refusals.DRAWS_RANDOM)
         if not tape.same_as(again):
             raise refusals.refusal(refusals.definitions(sources), refusals.UNREPEATABLE)
+        if _differs_eagerly(results, run_eagerly):
+            raise refusals.refusal(refusals.definitions(sources), refusals.DIFFERS_EAGERLY)
         return tape, nesting
     run_eagerly()
     place = refusals.line_in(reversed(list(traceback.walk_tb(failure.__traceback__))))
@@ -82,6 +86,17 @@ def trace(
         "Use a Value's own operations, where() and take()"
     )
     raise refusals.refusal(place, problem) from failure
+
+
+def _differs_eagerly(results: list[float], run_eagerly: Callable[[], Sequence[float]]) -> bool:
+    if not all(map(math.isfinite, results)):
+        return False  # the replay meets the same fault, and hands it to eager mode
+    try:
+        expected = run_eagerly()
+    except (ArithmeticError, ValueError, IndexError):
+        return False  # likewise
+    close = partial(math.isclose, rel_tol=1e-6, abs_tol=1e-9)
+    return len(results) != len(expected) or not all(map(close, results, expected))
 
 
 class _Tracer:
@@ -96,7 +111,7 @@ class _Tracer:
 
     def run(
         self, function: Function, example: Sequence[float], inputs_take_gradient: bool
-    ) -> tuple[Tape, Nesting]:
+    ) -> tuple[Tape, Nesting, list[float]]:
         inputs: list[Value] = [Traced(x, (), None, inputs_take_gradient) for x in example]
         self.traced += inputs
         self.registers |= {id(x): register for register, x in enumerate(inputs)}
@@ -111,7 +126,7 @@ class _Tracer:
             raise self.refusal
         live = (*self.traced, *self.tape.parameters.values())
         self.tape.frozen = {self.registers[id(x)] for x in live if not x.requires_grad}
-        return self.tape, nesting
+        return self.tape, nesting, [as_value(y).data for y in outputs]
 
     def apply(self, op: Op, operands: Sequence[Any]) -> Value:
         """Stands in for Value._apply."""

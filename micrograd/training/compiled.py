@@ -35,7 +35,7 @@ class Trainer(eager.Trainer):
     def _trace(self, examples: Examples) -> Tape:
         sources = self.model, self.loss
         return trace_example(
-            self.example_loss, examples, lambda row: self.row_loss(examples, row), sources
+            self.example_loss, examples, lambda row: [self.row_loss(examples, row).data], sources
         )[0]
 
     def close(self) -> None:

@@ -288,6 +288,25 @@ def test_a_sum_written_by_hand_gets_the_dense_kernel():
     assert "steps: 1)" in listing and "dense(W0[4×6]" in listing
 
 
+def test_a_further_product_leaves_the_dense_kernel_in_place():
+    layer = nn.Layer(5, 4, nonlin=False)
+
+    def leaky(x):
+        return [sum(w * xi for w, xi in zip(n.w, x)) - 0.5 * h for n, h in zip(layer.neurons, x)]
+
+    x = [1.0, 2.0, 3.0, 4.0, 5.0]
+    assert "dense(W0[4×5]" in str(jit(leaky).tape(x))
+    assert jit(leaky)(x) == pytest.approx([y.data for y in leaky(x)], abs=1e-14)
+
+
+def test_subtracting_a_multiple_is_one_step_and_exact():
+    def f(p):
+        return p[0] - p[1] * 0.1
+
+    assert "steps: 1)" in str(jit(f).tape([0.3, 3.0]))
+    assert jit(f).value_and_grad([0.3, 3.0]) == (0.3 - 3.0 * 0.1, [1.0, -0.1])
+
+
 def test_no_gradient_is_computed_for_the_inputs_of_a_model():
     model = nn.MLP(5, [4, 1])
     listing = str(jit(model).tape([0.0] * 5, gradient="parameters"))

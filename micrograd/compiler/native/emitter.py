@@ -189,6 +189,24 @@ def rarely(lanes: Expr) -> Iterator[None]:
         yield
 
 
+def jump(index: Expr, blocks: Sequence[Any], first: int = 0) -> None:
+    """Go to `blocks[index - first]`, by bisection.
+
+    A jump table would be shorter, but virtual machines often switch off the prediction of its
+    indirect jump, which then costs three times as much as a small step.
+    """
+    builder, half = index.builder, len(blocks) // 2
+    if not half:
+        builder.branch(blocks[0])
+        return
+    lower, upper = builder.append_basic_block(), builder.append_basic_block()
+    builder.cbranch((index < first + half).value, lower, upper)
+    builder.position_at_end(lower)
+    jump(index, blocks[:half], first)
+    builder.position_at_end(upper)
+    jump(index, blocks[half:], first + half)
+
+
 def _leave_as_written(module: Any) -> Any:
     """Most loops here turn few times, and unrolling them would add to the cost of each entry."""
     hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.disable_nonforced")])

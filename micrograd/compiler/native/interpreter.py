@@ -20,6 +20,7 @@ from micrograd.compiler.native.emitter import (
     Expr,
     Pointer,
     Variable,
+    jump,
     loop,
     rarely,
     vector,
@@ -129,10 +130,10 @@ def _write_interpreter(width: int, words: Pointer, arrays: list[Pointer]) -> Non
     header = words + position.value
     length, output_count, input_count = header[1], header[2], header[3]
     position.value += length + HEADER
-    switch = builder.switch(header[0].value, end)
+    cases = [builder.append_basic_block() for _ in OPCODES]
+    jump(header[0], [end, *cases])
 
-    for (op, checked), opcode in OPCODES.items():
-        switch.add_case(opcode, case := builder.append_basic_block())
+    for (op, checked), case in zip(OPCODES, cases):
         builder.position_at_end(case)
         outputs_each = output_count if op in _WITH_WEIGHTS else output_count.like(1)
         with loop(length, outputs_each + input_count + 2 * (op in _WITH_WEIGHTS)) as at:

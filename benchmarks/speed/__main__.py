@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -20,19 +21,37 @@ from workloads import ALL, MAIN, NEARBY, SCALING, mlp
 
 from micrograd import fit, losses, predict
 
+ROUNDS = 7
 
-def measure(name, contenders, modes):
+
+def start(contender, name, weights, mode):
+    worker = Path(__file__).with_name("worker.py")
+    command = [sys.executable, worker, contender, name, weights, mode, str(time.time())]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def one_timing(worker):
+    print(file=worker.stdin, flush=True)
+    return json.loads(worker.stdout.readline())["step"]
+
+
+def measure(name, contenders, cold):
     """Each contender's figures on one workload, all from the same initial weights."""
     random.seed(0)
-    results = {contender: {} for contender in contenders}
-    with tempfile.TemporaryDirectory() as folder:
+    workers, results = {}, {}
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
         weights = Path(folder, "weights.npz")
         np.savez(weights, **with_micrograd.build(ALL[name]).state_dict())
         for contender in contenders:
-            for mode in ["steady"] if contender == "JAX scan" else modes:
-                worker = Path(__file__).with_name("worker.py")
-                command = [sys.executable, worker, contender, name, weights, mode, str(time.time())]
-                results[contender] |= json.loads(subprocess.check_output(command))
+            workers[contender] = running.enter_context(start(contender, name, weights, "steady"))
+            results[contender] = json.loads(workers[contender].stdout.readline())
+            if cold and contender != "JAX scan":
+                output, _ = start(contender, name, weights, "cold").communicate()
+                results[contender] |= json.loads(output)
+        # Taking turns spreads a machine's slow spells over all of them.
+        rounds = [[one_timing(worker) for worker in workers.values()] for _ in range(ROUNDS)]
+    for figures, seconds in zip(results.values(), np.median(rounds, axis=0)):
+        figures["step"] = seconds
     found = {contender: figures["loss"] for contender, figures in results.items()}
     if not all(math.isclose(loss, found["micrograd"], rel_tol=1e-9) for loss in found.values()):
         sys.exit(f"{name}: the losses after six steps differ: {found}")
@@ -49,12 +68,12 @@ def heading(title, *columns):
     row(*["---"] * len(columns))
 
 
-def compare(names, modes):
+def compare(names, cold=False):
     columns = "micrograd", "JAX", "PyTorch", "Speed-up", "Target", "JAX scan"
     heading("Microseconds per SGD step", "Workload", "Batch", *columns)
     results = {}
     for name in names:
-        workload, found = ALL[name], measure(name, CONTENDERS, modes)
+        workload, found = ALL[name], measure(name, CONTENDERS, cold)
         found["PyTorch"] = min(found["PyTorch 1"], found["PyTorch 2"], key=lambda r: r["step"])
         results[name] = [found[key] for key in ("micrograd", "JAX", "PyTorch")]
         ours, *peers = (figures["step"] for figures in results[name])
@@ -62,7 +81,7 @@ def compare(names, modes):
         target = f"{workload.target}×" if workload.target else ""
         scan = f"{found['JAX scan']['step'] * 1e6:,.1f}"
         row(workload.title, workload.batch, *times, f"{min(peers) / ours:.2f}×", target, scan)
-    if "cold" in modes:
+    if cold:
         columns = "To the first step, s", f"To {COLD_STEPS:,} steps, s", "Peak memory, MB"
         heading("From a cold process: micrograd / JAX / PyTorch", "Workload", "Batch", *columns)
         for name, found in results.items():
@@ -86,7 +105,7 @@ def scaling():
     columns = "Rows", "Milliseconds per epoch", "To the first step, s", "Peak memory, MB"
     heading("Scaling", "Case", "Model", *columns)
     for name, workload in SCALING.items():
-        ours = measure(name, ["micrograd"], ["steady", "cold"])["micrograd"]
+        ours = measure(name, ["micrograd"], cold=True)["micrograd"]
         cells = ours["step"] * workload.batches * 1e3, ours["first"], ours["peak"]
         row(name, workload.title, workload.batch * workload.batches, *(f"{x:.1f}" for x in cells))
 
@@ -95,10 +114,10 @@ def compile_times():
     heading("Compiling", "Task", "Seconds")
     with tempfile.TemporaryDirectory() as cache:
         for task in ("Compile the kernels, once per install", "Import Numba and load the kernels"):
-            start = time.perf_counter()
+            began = time.perf_counter()
             command = [sys.executable, "-c", "import micrograd.compiler.native.kernels"]
             subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
-            row(task, f"{time.perf_counter() - start:.1f}")
+            row(task, f"{time.perf_counter() - began:.1f}")
 
     workload = mlp(784, 128, 10, batch=8, batches=1)
     model = with_micrograd.build(workload)
@@ -112,7 +131,7 @@ def compile_times():
 
     written_out.parameters = model.parameters
     for style, function in (("dot", model), ("sum(w * x for ...)", written_out)):
-        start = time.perf_counter()
+        began = time.perf_counter()
         fit(
             function,
             *workload.data(),
@@ -122,13 +141,13 @@ def compile_times():
             compiled=True,
         )
         task = f"Trace, lower and take one step: {len(model.parameters()):,} parameters, `{style}`"
-        row(task, f"{time.perf_counter() - start:.1f}")
+        row(task, f"{time.perf_counter() - began:.1f}")
 
 
 PARTS = {
-    "main": lambda: compare(MAIN, ["steady", "cold"]),
+    "main": lambda: compare(MAIN, cold=True),
     "pendulum": pendulum,
-    "nearby": lambda: compare(NEARBY, ["steady"]),
+    "nearby": lambda: compare(NEARBY),
     "scaling": scaling,
     "compile": compile_times,
 }
@@ -136,5 +155,6 @@ PARTS = {
 if unknown := set(sys.argv[1:]) - {*PARTS, *ALL}:
     sys.exit(f"Unknown: {', '.join(unknown)}. Choose from: {', '.join([*PARTS, *MAIN, *NEARBY])}.")
 predict(lambda x: x, [0.0], compiled=True)  # so that no timing includes the one-off compile
+subprocess.run([sys.executable, "-c", "import jax, torch"], check=True)  # nor a cold disk
 for part in sys.argv[1:] or PARTS:
-    PARTS[part]() if part in PARTS else compare([part], ["steady"])
+    PARTS[part]() if part in PARTS else compare([part])

@@ -1,6 +1,7 @@
 """Value and gradient of a 1,000-step simulation of a damped pendulum."""
 
 import timeit
+from functools import partial
 
 import casadi
 import jax
@@ -52,7 +53,6 @@ def seconds_per_call():
     }
     answers = [np.append(*map(np.asarray, f(START))) for f in contenders.values()]
     np.testing.assert_allclose(answers[1:], [answers[0]] * 2, rtol=1e-9)
-    return {
-        name: np.median(timeit.repeat(lambda f=f: f(START), number=2000, repeat=7)) / 2000
-        for name, f in contenders.items()
-    }
+    calls = [partial(f, START) for f in contenders.values()]
+    rounds = [[timeit.timeit(call, number=200) / 200 for call in calls] for _ in range(100)]
+    return dict(zip(contenders, np.median(rounds, axis=0)))

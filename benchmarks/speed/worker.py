@@ -1,4 +1,7 @@
-"""Measures one contender on one workload, in a process of its own, and prints JSON."""
+"""Measures one contender on one workload, in a process of its own, and prints lines of JSON.
+
+In "steady" mode it times a run for each line of input, so that contenders can take turns.
+"""
 
 import importlib
 import json
@@ -18,8 +21,7 @@ CONTENDERS = {
     "PyTorch 2": ("with_torch", 2),
 }
 COLD_STEPS = 1000
-SECONDS = 1.5  # of each timed run
-REPEATS = 5
+SECONDS = 0.8  # of each timed run
 
 
 def timed(function, *arguments):
@@ -28,18 +30,22 @@ def timed(function, *arguments):
     return time.perf_counter() - start
 
 
-def steady(train, batches):
-    """Seconds for a step: long runs against one-epoch runs, which takes out per-call tracing."""
-    if timed(train, 2, 5) - timed(train, 1, 5) > SECONDS / 10:
-        batches = 5  # for a contender so slow that whole epochs would take many minutes
+def sampler(train, batches):
+    """A function that times a step: a long run less a one-epoch run, which takes out tracing."""
     train(1, batches)
+    short = timed(train, 1, batches)
     epochs = 1
-    while timed(train, 1 + epochs, batches) - timed(train, 1, batches) < SECONDS / 2:
-        epochs *= 3
-    long, short = np.median(
-        [[timed(train, n, batches) for n in (1 + epochs, 1)] for _ in range(REPEATS)], axis=0
-    )
-    return (long - short) / (epochs * batches)
+    while timed(train, 1 + epochs, batches) - short < max(SECONDS, 2 * short):
+        epochs *= 2
+
+    def sample():
+        return (timed(train, 1 + epochs, batches) - timed(train, 1, batches)) / (epochs * batches)
+
+    return sample
+
+
+def report(**figures):
+    print(json.dumps(figures), flush=True)
 
 
 def main(contender, name, weights_file, mode, started):
@@ -50,11 +56,16 @@ def main(contender, name, weights_file, mode, started):
     if mode == "cold":
         train(max(1, COLD_STEPS // workload.batches), workload.batches)
         peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-        return {"cold": time.time() - float(started), "peak": int(peak) / 1024}
+        report(cold=time.time() - float(started), peak=int(peak) / 1024)
+        return
     train(1, 1)
     first = time.time() - float(started)
-    return {"first": first, "loss": train(1, 5), "step": steady(train, workload.batches)}
+    loss = train(1, 5)
+    sample = sampler(train, workload.batches)
+    report(first=first, loss=loss)
+    for _ in sys.stdin:
+        report(step=sample())
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(*sys.argv[1:])))
+    main(*sys.argv[1:])

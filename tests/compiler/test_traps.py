@@ -187,7 +187,7 @@ def test_a_result_made_from_a_parameter_beforehand_is_refused():
         fit(lambda x: doubled * x[0], X, Y, optimizer=optim.SGD([w]), compiled=True)
 
 
-def test_a_decision_on_the_type_of_an_input_is_refused():
+def test_a_decision_on_the_type_of_a_target_is_refused():
     def loss(output, target):
         return (output - target) ** 2 if isinstance(target, Value) else abs(output - target)
 
@@ -196,10 +196,10 @@ def test_a_decision_on_the_type_of_an_input_is_refused():
     assert line_of(loss) in str(refusal.value)
 
 
-def test_code_that_fails_on_plain_inputs_fails_when_compiled_too():
+def test_code_that_fails_on_a_plain_target_fails_when_compiled_too():
     for compiled in False, True:
         with pytest.raises(AttributeError, match="tanh"):
-            predict(lambda x: W * x[0].tanh(), X, compiled=compiled)
+            fit(nn.MLP(2, [1]), X, Y, lambda out, target: out * target.tanh(), compiled=compiled)
 
 
 def test_an_optimiser_with_its_own_step_is_refused():

@@ -18,7 +18,7 @@ from micrograd.engine import Value, topological_order
 from micrograd.errors import TraceError
 from micrograd.optim import SGD, Adam, Optimizer
 
-TWO_SHARDS_FROM = 40_000  # cycles in a step; below this, handing over costs more than it saves
+TWO_SHARDS_FROM = 15_000  # cycles in a step; below this, handing over costs more than it saves
 
 
 class Progress(NamedTuple):

@@ -14,6 +14,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from sklearn.datasets import make_moons
@@ -64,13 +65,13 @@ def comparisons(original, steps, rounds):
     figures = f"{ours:.0f} B", f"{theirs:.0f} B", f"{ours / theirs:.2f} of it"
     yield "Memory of one node", *figures, "0.5 or less", ours / theirs <= 0.5
 
-    small, large = (
-        min(measure(CHECKOUT, "seconds_per_node", nodes=nodes) for _ in range(rounds))
-        for nodes in (10**5, 10**6)
-    )
     reached = "runs" if measure(original, "seconds_per_node", nodes=10**5) else "RecursionError"
-    figures = f"{small * 1e6:.1f} µs, {large * 1e6:.1f} µs", reached, f"{large / small:.2f}× a node"
-    yield "Time a node, 10⁵ and 10⁶ deep", *figures, "linear: 1.5× or less", large / small <= 1.5
+    titles = {True: "Time a node, 10⁵ and 10⁶ deep", False: "The same, garbage collection off"}
+    for collect, title in titles.items():
+        timing = partial(measure, CHECKOUT, "seconds_per_node", collect=collect)
+        small, large = (min(timing(nodes=n) for _ in range(rounds)) for n in (10**5, 10**6))
+        figures = f"{small * 1e6:.1f} µs, {large * 1e6:.1f} µs", reached, f"{large / small:.2f}×"
+        yield title, *figures, "linear: 1.5× or less", large / small <= 1.5
 
     ours, theirs = (
         min(measure(folder, "import_seconds") for _ in range(5 * rounds))

@@ -56,9 +56,11 @@ def bytes_per_node(nodes=100_000):
     return allocated / nodes
 
 
-def seconds_per_node(nodes):
+def seconds_per_node(nodes, collect=True):
     """Forward and backward through a chain; None if the engine cannot go that deep."""
     chain(1)
+    if not collect:
+        gc.disable()
     start = time.perf_counter()
     try:
         chain(nodes).backward()

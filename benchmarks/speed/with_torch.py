@@ -2,7 +2,7 @@
 
 import torch
 from torch import nn
-from workloads import CLASSES, LEARNING_RATE, cnn_output_length
+from workloads import CLASSES, LEARNING_RATE
 
 torch.set_default_dtype(torch.float64)
 
@@ -28,17 +28,7 @@ class MeanToken(nn.Module):
 
 
 def build(workload):
-    sizes = workload.sizes
-    if workload.kind == "mlp":
-        layers = [part for a, b in zip(sizes, sizes[1:]) for part in (nn.Linear(a, b), nn.ReLU())]
-        return nn.Sequential(*layers[:-1])
-    if workload.kind == "cnn":
-        length, c = sizes
-        convs = [nn.Conv1d(cin, c, kernel, 2, 1) for cin, kernel in ((1, 5), (c, 3), (c, 3))]
-        layers = [part for conv in convs for part in (conv, nn.ReLU())]
-        head = nn.Linear(c * cnn_output_length(length), CLASSES)
-        return nn.Sequential(*layers, nn.Flatten(), head)
-    return (LastOutput if workload.kind == "lstm" else MeanToken)(*sizes[1:])
+    return workload.model(nn, LastOutput, MeanToken)
 
 
 def trainer(workload, weights, X, y, threads):

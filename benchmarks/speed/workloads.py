@@ -1,6 +1,7 @@
-"""What is trained, and on what. Every contender builds its own model from these sizes."""
+"""What is trained, and on what. JAX writes its own model from these sizes."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,6 +31,21 @@ class Workload:
         if self.is_regression:
             return X, generator.normal(size=rows)
         return X, generator.integers(self.sizes[-1] if self.kind == "mlp" else CLASSES, size=rows)
+
+    def model(self, nn, lstm, transformer):
+        """The network from micrograd's `nn` or PyTorch's, whose layers take the same arguments."""
+        if self.kind == "mlp":
+            pairs = pairwise(self.sizes)
+            layers = [part for a, b in pairs for part in (nn.Linear(a, b), nn.ReLU())]
+            return nn.Sequential(*layers[:-1])
+        if self.kind == "cnn":
+            length, c = self.sizes
+            layers = []
+            for channels, kernel in (1, 5), (c, 3), (c, 3):
+                layers += [nn.Conv1d(channels, c, kernel, 2, 1), nn.ReLU()]
+                length = (length + 2 - kernel) // 2 + 1
+            return nn.Sequential(*layers, nn.Flatten(), nn.Linear(c * length, CLASSES))
+        return (lstm if self.kind == "lstm" else transformer)(*self.sizes[1:])
 
 
 def mlp(*sizes: int, batch: int, **more) -> Workload:
@@ -76,9 +92,3 @@ SCALING = {
     "10× data": mlp(100, 90, 10, batch=32, batches=500),
 }
 ALL = MAIN | NEARBY | SCALING
-
-
-def cnn_output_length(length: int) -> int:
-    for kernel in (5, 3, 3):
-        length = (length + 2 - kernel) // 2 + 1
-    return length

@@ -154,7 +154,7 @@ def play(program, leaves):
     return nodes[-1] + nodes[len(nodes) // 2]
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60)
 @given(programs, st.integers(0, 1000))
 def test_random_graphs_agree_with_eager(program, seed):
     generator = np.random.default_rng(seed)
@@ -170,7 +170,7 @@ def test_random_graphs_agree_with_eager(program, seed):
         )
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
+@settings(max_examples=30)
 @given(programs, st.integers(0, 1000), st.sampled_from([1, 5, 11]))
 def test_random_graphs_train_as_in_eager_mode(program, seed, batch_size):
     X = np.random.default_rng(seed).normal(size=(11, 2))

@@ -37,11 +37,6 @@ CASES = {
 }
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    random.seed(0)
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_gradients_match_finite_differences(name):
     make, shape = CASES[name]

@@ -64,11 +64,6 @@ ARCHITECTURES = {
 }
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    random.seed(0)
-
-
 def weights(model):
     return np.array([p.data for p in model.parameters()])
 

@@ -117,8 +117,9 @@ class _Tracer:
         self.registers |= {id(x): register for register, x in enumerate(inputs)}
         try:
             with guards.watched_by(self):
-                outputs, nesting = flatten(function(inputs))
-                self.tape.outputs = [self.register_of(as_value(y)) for y in outputs]
+                leaves, nesting = flatten(function(inputs))
+                outputs = [as_value(y) for y in leaves]
+                self.tape.outputs = [self.register_of(y) for y in outputs]
         except Exception:
             if self.refusal is None:
                 raise
@@ -126,7 +127,7 @@ class _Tracer:
             raise self.refusal
         live = (*self.traced, *self.tape.parameters.values())
         self.tape.frozen = {self.registers[id(x)] for x in live if not x.requires_grad}
-        return self.tape, nesting, [as_value(y).data for y in outputs]
+        return self.tape, nesting, [y.data for y in outputs]
 
     def apply(self, op: Op, operands: Sequence[Any]) -> Value:
         """Stands in for Value._apply."""

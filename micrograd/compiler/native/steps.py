@@ -134,6 +134,7 @@ def _differentiate(shard: int, code: Code, job: Job, X: Array, Y: Array) -> int:
     for i in range(job.copies.shape[1]):
         gradients[job.copies[1, i]] += gradients[job.copies[0, i]]
     job.losses[shard, 0] = total
+    # Doubled, because the two shards' totals must still be finite when added.
     return FAILED if verdict == FINE and not math.isfinite(2 * total) else verdict
 
 

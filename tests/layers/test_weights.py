@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from micrograd import Value, fit, load, nn, optim, save
 
-SAMPLE = Path(__file__).with_name("format-1.safetensors")  # never regenerate: old files must open
+SAMPLE = Path(__file__).parents[1] / "stored" / "format-1.safetensors"  # never regenerate it
 
 
 def small(hidden=3):

@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from micrograd import losses, nn, ops, optim, pickling
+from micrograd import losses, nn, noise, ops, optim
+from micrograd._support import moved, pickling
 from micrograd.calculus import grad, jacobian
 from micrograd.engine import Value, no_grad
 from micrograd.errors import DivergenceError, TraceError
@@ -12,24 +13,26 @@ from micrograd.ops import Op
 
 if TYPE_CHECKING:
     from micrograd import models, plots
-    from micrograd.compiler.function import jit
-    from micrograd.descent import minimize
+    from micrograd.compiler.jit import jit
     from micrograd.gradient_check import gradcheck
-    from micrograd.training import fit, predict
+    from micrograd.nn.weights import load, save
+    from micrograd.training.descent import minimize
+    from micrograd.training.loop import fit, predict
     from micrograd.viz import backprop, draw_dot
-    from micrograd.weights import load, save
 
 # These load on first use, so that `import micrograd` needs only the standard library.
 _HOMES = {
     "backprop": "viz",
+    "check_engine": "graph.engine_check",
     "draw_dot": "viz",
-    "fit": "training",
+    "fit": "training.loop",
+    "forward_mode": "viz",
     "gradcheck": "gradient_check",
-    "jit": "compiler.function",
-    "load": "weights",
-    "minimize": "descent",
-    "predict": "training",
-    "save": "weights",
+    "jit": "compiler.jit",
+    "load": "nn.weights",
+    "minimize": "training.descent",
+    "predict": "training.loop",
+    "save": "nn.weights",
 }
 
 __all__ = [
@@ -42,6 +45,7 @@ __all__ = [
 ]  # fmt: skip
 
 pickling.install()
+moved.install()
 
 
 def __getattr__(name: str) -> Any:

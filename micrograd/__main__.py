@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from micrograd import Value, backprop, draw_dot, fit, losses, nn, optim, predict
-from micrograd.data import Array
-from micrograd.training import History
+from micrograd._support.arrays import Array
+from micrograd.training.loop import History
 
 Split = tuple[Array, NDArray[np.intp]]  # measurements, and the species of each row
 
@@ -76,7 +76,7 @@ def train(training: Split, held_out: Split, epochs: int, seed: int, compiled: bo
 def load_compiler() -> bool:
     start = time.perf_counter()
     try:
-        import_module("micrograd.compiler.native.kernels")
+        import_module("micrograd.compiler.runners.native.kernels")
         import_module("micrograd.training.compiled")
     except ImportError as error:
         print(f"The same training can run compiled, many times faster.\n{error}\n")

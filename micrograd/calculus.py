@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from micrograd import errors, ieee, ops
+from micrograd import ops
+from micrograd._support import ieee, messages
 from micrograd.engine import Value, as_value, topological_order
 from micrograd.functional import as_list
 
@@ -31,7 +32,7 @@ def grad(y: Value, xs: Iterable[Value] | Value) -> list[Value]:
                 "For several outputs, use jacobian(ys, xs)."
             )
     if y._op and not y._prev and y not in set(wanted):
-        raise errors.no_gradient(y)
+        raise messages.no_gradient(y)
 
     leads_to_x = set(wanted)
     steps = []
@@ -53,7 +54,7 @@ def grad(y: Value, xs: Iterable[Value] | Value) -> list[Value]:
 
 def _local_derivatives(node: Value) -> list[Any]:
     if node._rule is None or is_hand_written(node):
-        raise TypeError(errors.hand_written(node, "grad()"))
+        raise TypeError(messages.hand_written(node, "grad()"))
     operands = [node, *node._prev]
     for i, recorded in enumerate(node._numbers):
         operands[i] = _as_recorded(operands[i], recorded)
@@ -64,7 +65,7 @@ def _local_derivatives(node: Value) -> list[Any]:
             f"grad() runs the derivatives of the Op {node._op!r} on Values, and that failed. Write "
             f"them with operators and the functions in micrograd.ops. ({error})"
         ) from error
-    return list(errors.one_per_input(slopes, node))
+    return list(messages.one_per_input(slopes, node))
 
 
 def _as_recorded(x: Value, recorded: float) -> Value:

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NoReturn, SupportsFloat
 
-from micrograd import errors, ieee, ops
+from micrograd import ops
+from micrograd._support import ieee, messages, scalars
 from micrograd.ops import Op
 
 recording = ContextVar("recording", default=True)  # False inside `no_grad`
@@ -41,7 +42,7 @@ class Value:
         label: str = "",
         requires_grad: bool = True,
     ) -> None:
-        self.data: float = data if type(data) is float else errors.to_float(data)
+        self.data: float = data if type(data) is float else scalars.to_float(data)
         self.grad: float = 0.0
         self.label = label
         self.requires_grad = requires_grad
@@ -61,7 +62,7 @@ class Value:
         requires_grad = False
         for x in operands:
             if not isinstance(x, Value):
-                if errors.handles_values_itself(x):  # such as a NumPy array
+                if scalars.handles_values_itself(x):  # such as a NumPy array
                     return NotImplemented  # type: ignore[no-any-return]
                 return self._apply(op, *map(as_value, operands))
             numbers.append(float(x.data))  # someone may have set it to a NumPy float32
@@ -69,9 +70,9 @@ class Value:
                 requires_grad = True
         try:
             result = op.forward(*numbers)
-        except errors.EXPLAINED as error:
+        except messages.EXPLAINED as error:
             if not ieee.active.get():
-                raise errors.explain(error, op, operands) from None
+                raise messages.explain(error, op, operands) from None
             result = ieee.result(op, numbers)
         out = Value(result, operands, op.name, "", requires_grad)
         out._rule = op
@@ -83,7 +84,7 @@ class Value:
     def backward(self) -> None:
         """Add ∂self/∂leaf to the `grad` of every leaf that this Value was made from."""
         if not self.requires_grad:
-            raise errors.no_gradient(self)
+            raise messages.no_gradient(self)
         steps = [node for node in topological_order(self) if node.requires_grad]
         for node in steps:
             if node._prev:  # only leaves keep their total, or an old pass would flow down again
@@ -109,7 +110,7 @@ class Value:
             slopes = self._rule.derivatives(*self._numbers)
         except ieee.FLOATS_FALL_SHORT:  # as with the infinite slope of sqrt at 0
             slopes = ieee.derivatives(self._rule, [as_value(x) for x in self._numbers])
-        return errors.one_per_input(slopes, self)
+        return messages.one_per_input(slopes, self)
 
     def detach(self) -> Value:
         """The same number, with no way back for the gradient."""
@@ -204,7 +205,7 @@ class Value:
         return self.data >= number(other)
 
     def __float__(self) -> NoReturn:
-        raise TypeError(errors.NOT_A_FLOAT)
+        raise TypeError(messages.NOT_A_FLOAT)
 
     def __format__(self, spec: str) -> str:
         return format(self.data, spec) if spec else str(self)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Set
 from functools import reduce
 from typing import Any
 
-from micrograd import errors, ops
+from micrograd import ops
+from micrograd._support import messages, scalars
 from micrograd.engine import Value, as_value, number
 
 Scalar = Value | float
@@ -15,7 +16,7 @@ def as_list(x: Any) -> list[Any]:
     """The items of a list, tuple or array, or a bare number as a list of one."""
     if type(x) is list:
         return x.copy()
-    if isinstance(x, Value) or errors.is_number(x):
+    if isinstance(x, Value) or scalars.is_number(x):
         return [x]
     if hasattr(x, "columns"):  # looping over a DataFrame would give the names of its columns
         raise TypeError("Expected one list of numbers, got a table. Take a row: table.iloc[i].")
@@ -31,14 +32,14 @@ def as_values(x: Vector) -> list[Value]:
 
 def as_scalars(x: Vector) -> list[Any]:
     """Like `as_list`, with each plain number made a float."""
-    return [item if isinstance(item, Value) else errors.to_float(item) for item in as_list(x)]
+    return [item if isinstance(item, Value) else scalars.to_float(item) for item in as_list(x)]
 
 
 def _call(op: ops.Op, *operands: Any) -> Any:
     for x in operands:
         if hasattr(x, "_apply"):
             return op(*operands)
-    return op(*map(errors.to_float, operands))  # NumPy's small integers would wrap around
+    return op(*map(scalars.to_float, operands))  # NumPy's small integers would wrap around
 
 
 def dot(a: Vector, b: Vector, start: Scalar | None = None) -> Value:
@@ -91,8 +92,8 @@ def take(values: Iterable[Any], index: Scalar) -> Any:
     if not items:
         raise IndexError("take() got an empty list, so no index is in range.")
     if not isinstance(index, Value):
-        with errors.located("take() has an index out of range"):
-            return ops.take.forward(errors.to_float(index), *items)
+        with messages.located("take() has an index out of range"):
+            return ops.take.forward(scalars.to_float(index), *items)
     if hasattr(items[0], "__len__"):
         rows = [as_list(row) for row in items]
         if len(lengths := sorted({len(row) for row in rows})) > 1:
@@ -127,7 +128,7 @@ def log_softmax(logits: Vector) -> list[Value]:
 
 def argmax(values: Vector) -> int:
     """The index of the largest number, the first on a tie. It has no gradient."""
-    numbers = [errors.to_float(number(x)) for x in as_list(values)]
+    numbers = [scalars.to_float(number(x)) for x in as_list(values)]
     if not numbers or any(x != x for x in numbers):
         raise ValueError(f"argmax() needs at least one number and no nan, got {numbers!r:.60}.")
     return numbers.index(max(numbers))

@@ -14,9 +14,15 @@ from functools import cache, partial
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.finite_differences import OUT_OF_DOMAIN, Slope, disproof, slope_between, slopes_of
 from micrograd.functional import as_list
-from micrograd.inspection import (
+from micrograd.graph.finite_differences import (
+    OUT_OF_DOMAIN,
+    Slope,
+    disproof,
+    slope_between,
+    slopes_of,
+)
+from micrograd.graph.reading import (
     Graph,
     Node,
     captured,

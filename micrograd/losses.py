@@ -6,7 +6,8 @@ Every loss is `loss(output, target)` and treats a bare Value and a list of one a
 from collections.abc import Iterable
 from typing import Any
 
-from micrograd import errors, ops
+from micrograd import ops
+from micrograd._support import messages, scalars
 from micrograd.engine import Value, number
 from micrograd.functional import Vector, argmax, as_list, as_scalars, as_values, log_softmax, take
 
@@ -72,8 +73,10 @@ def accuracy(outputs: Iterable[Vector], targets: Iterable[Vector]) -> float:
         )
     right = 0
     for row, (score, label) in enumerate(zip(scores, labels)):
-        with errors.located(f"row {row}"):
-            right += _is_right(as_list(score), [errors.to_float(number(t)) for t in as_list(label)])
+        with messages.located(f"row {row}"):
+            right += _is_right(
+                as_list(score), [scalars.to_float(number(t)) for t in as_list(label)]
+            )
     return right / len(scores)
 
 

@@ -7,8 +7,8 @@ weight and memory.
 import math
 from collections.abc import Iterable
 
+from micrograd._support.scalars import is_number
 from micrograd.engine import Value
-from micrograd.errors import is_number
 
 Floats = tuple[float, ...]
 

@@ -9,13 +9,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from micrograd import errors, ieee
-from micrograd.data import Array, read_examples
-from micrograd.descent import Descent
+from micrograd._support import ieee, scalars
+from micrograd._support.arguments import check_size
+from micrograd._support.arrays import Array
 from micrograd.engine import Value, number
 from micrograd.functional import as_list
-from micrograd.nn.checks import check_size
-from micrograd.training import predict
+from micrograd.training.data import read_examples
+from micrograd.training.descent import Descent
+from micrograd.training.loop import predict
 
 MARKERS = "os^DvPX<>*"  # classes differ in shape as well as in colour
 
@@ -30,7 +31,7 @@ def loss_curves(history: Any, *, ax: Axes | None = None, log: bool = False) -> A
     curves = []
     for name, run in _by_name(history).items():
         losses = as_list(getattr(run, "loss", run))
-        curves.append((name, [errors.to_float(number(loss)) for loss in losses], run))
+        curves.append((name, [scalars.to_float(number(loss)) for loss in losses], run))
     in_epochs = all(hasattr(run, "loss") for _, _, run in curves)
 
     ax = ax or _new_axes()

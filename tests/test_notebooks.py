@@ -9,7 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
-QUICK = ("01", "02", "03", "05")
+QUICK = ("01", "02", "03", "04", "06")
 
 
 def with_marks(path):

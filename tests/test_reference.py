@@ -8,9 +8,9 @@ import pytest
 
 import micrograd
 from micrograd import Op, Value, losses, models, nn, ops, optim, plots, viz
-from micrograd.compiler.function import Compiled
-from micrograd.descent import Descent
-from micrograd.training import History
+from micrograd.compiler.jit import Compiled
+from micrograd.training.descent import Descent
+from micrograd.training.loop import History
 
 PAGE = (Path(__file__).parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
 MODULES = [micrograd, nn, losses, optim, plots, viz, models, ops]

@@ -115,7 +115,7 @@ def compile_times():
     with tempfile.TemporaryDirectory() as cache:
         for task in ("Compile the kernels, once per install", "Import Numba and load the kernels"):
             began = time.perf_counter()
-            command = [sys.executable, "-c", "import micrograd.compiler.native.kernels"]
+            command = [sys.executable, "-c", "import micrograd.compiler.runners.native.kernels"]
             subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
             row(task, f"{time.perf_counter() - began:.1f}")
 

@@ -49,7 +49,7 @@ def _recorded_slopes(out: Any, result: Any, *rest: Any) -> Sequence[Any]:
 EXPANDED = Op("expanded", lambda result, *rest: result, _recorded_slopes)
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     op: Op
     outputs: tuple[int, ...]
     inputs: tuple[int, ...]
@@ -64,7 +64,7 @@ class Tape:
 
     input_count: int
     size: int
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Instruction] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
     parameters: dict[int, Value] = field(default_factory=dict)  # Values from outside the trace
     constants: dict[int, float] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Tape:
 
     def emit(self, op: Op, *inputs: int) -> int:
         out = self.register()
-        self.steps.append(Step(op, (out,), inputs))
+        self.steps.append(Instruction(op, (out,), inputs))
         return out
 
     def table(self, fill: int) -> list[int]:
@@ -109,7 +109,7 @@ class Tape:
                 return f"{listed(registers[:3])}, … {name(registers[-1])}"
             return ", ".join(map(name, registers))
 
-        def line(step: Step) -> str:
+        def line(step: Instruction) -> str:
             operands = listed(step.inputs)
             if step.op is ACCUMULATE:
                 operands = f"{name(step.weights[0][0])}; {operands}"

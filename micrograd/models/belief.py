@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from micrograd import nn, optim
-from micrograd.data import read_table
+from micrograd._support.arguments import check_size
 from micrograd.engine import Value
-from micrograd.nn.checks import check_size
-from micrograd.training import fit, predict
+from micrograd.training.data import read_table
+from micrograd.training.loop import fit, predict
 
 
 class DeepBeliefNetwork(nn.Module):

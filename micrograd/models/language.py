@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from micrograd import nn
+from micrograd._support.arguments import check_size
 from micrograd.engine import no_grad
 from micrograd.functional import softmax
 from micrograd.models.tokens import END
-from micrograd.nn.checks import check_size
 from micrograd.nn.nested import Matrix, add
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from micrograd import nn
-from micrograd.nn.checks import check_size
+from micrograd._support.arguments import check_size
 
 
 class ResNet(nn.Module):

@@ -4,8 +4,8 @@ import random
 from typing import Any
 
 from micrograd import nn
+from micrograd._support.arguments import check_size
 from micrograd.engine import Value
-from micrograd.nn.checks import check_size
 from micrograd.nn.nested import Matrix, add, build, flatten, mean, read, transpose
 
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
+from micrograd._support.arguments import check_size
 from micrograd.engine import as_value
 from micrograd.functional import softmax
-from micrograd.nn.checks import check_size
 from micrograd.nn.linear import Linear
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Matrix, affine, flatten, full, mean, read, transpose, uniform

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from micrograd._support.arguments import check_choice, check_size
 from micrograd.engine import as_value
-from micrograd.nn.checks import check_choice, check_size
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Matrix, Row, add, affine, read, uniform
 

@@ -7,13 +7,13 @@ from micrograd.engine import as_value
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Row, add, each, flatten, shape_of, show
 
-Step = Callable[[Any], Any]
+Stage = Callable[[Any], Any]
 
 
 class Sequential(Module):
     """Layers or plain functions, each feeding the next. A slice shares their parameters."""
 
-    def __init__(self, *layers: Step) -> None:
+    def __init__(self, *layers: Stage) -> None:
         self.layers = [_checked(layer) for layer in layers]
 
     def __call__(self, x: Any) -> Any:
@@ -24,10 +24,10 @@ class Sequential(Module):
     def __getitem__(self, index: int | slice) -> Any:
         return Sequential(*self.layers[index]) if isinstance(index, slice) else self.layers[index]
 
-    def __setitem__(self, index: int, layer: Step) -> None:
+    def __setitem__(self, index: int, layer: Stage) -> None:
         self.layers[index] = _checked(layer)
 
-    def __iter__(self) -> Iterator[Step]:
+    def __iter__(self) -> Iterator[Stage]:
         return iter(self.layers)
 
     def __len__(self) -> int:
@@ -40,7 +40,7 @@ class Sequential(Module):
 class Residual(Module):
     """y = x + block(x): the gradient always has a direct way back."""
 
-    def __init__(self, block: Step) -> None:
+    def __init__(self, block: Stage) -> None:
         self.block = _checked(block)
 
     def __call__(self, x: Any) -> Any:
@@ -69,7 +69,7 @@ class Flatten(Module):
         return "Flatten()"
 
 
-def _checked(layer: Step) -> Step:
+def _checked(layer: Stage) -> Stage:
     if isinstance(layer, type):
         raise TypeError(f"Expected a layer, got the class itself. Write {layer.__name__}(...).")
     if not callable(layer):

@@ -6,8 +6,8 @@ As in PyTorch the kernel is not flipped, so strictly these compute a cross-corre
 import math
 from typing import Any
 
+from micrograd._support.arguments import check_size
 from micrograd.engine import as_value
-from micrograd.nn.checks import check_size
 from micrograd.nn.nested import Matrix, affine, flatten, reshape, transpose, uniform
 from micrograd.nn.windows import Size, Sliding, cut_1d, cut_2d
 

@@ -3,9 +3,9 @@
 import random
 from typing import Any
 
+from micrograd._support.arguments import check_size
 from micrograd.engine import Value
 from micrograd.functional import take
-from micrograd.nn.checks import check_size
 from micrograd.nn.module import Module
 from micrograd.nn.nested import build, each
 

@@ -5,9 +5,9 @@ import random
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from micrograd._support.arguments import check_choice, check_size
 from micrograd.engine import Value
 from micrograd.functional import Vector, as_list, as_values, dot
-from micrograd.nn.checks import check_choice, check_size
 from micrograd.nn.module import Module
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "leaky_relu", "gelu", "softplus", "linear")

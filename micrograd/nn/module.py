@@ -48,13 +48,13 @@ class Module:
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the parameters as NumPy arrays, under PyTorch's names and shapes."""
-        from micrograd import weights  # NumPy loads only now
+        from micrograd.nn import weights  # NumPy loads only now
 
         return weights.state_dict(self)
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Set every parameter from arrays or PyTorch tensors. After an error none has changed."""
-        from micrograd import weights
+        from micrograd.nn import weights
 
         weights.load_state_dict(self, state_dict)
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from micrograd import errors
+from micrograd._support import scalars
 from micrograd.engine import Value, as_value
 from micrograd.functional import as_list, dot
 
@@ -30,7 +30,7 @@ def uniform(shape: Sequence[int], bound: float) -> Any:
 
 def each(f: Callable[[Value], Any], x: Any) -> Any:
     """`f` of every number in `x`, nested as `x` is."""
-    if isinstance(x, Value) or errors.is_number(x):
+    if isinstance(x, Value) or scalars.is_number(x):
         return f(as_value(x))
     return [each(f, part) for part in as_list(x)]
 

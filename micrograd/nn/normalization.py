@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from micrograd._support.arguments import check_size
 from micrograd.functional import as_list
-from micrograd.nn.checks import check_size
 from micrograd.nn.module import Module
 from micrograd.nn.nested import along_last, flatten, full, mean, reshape
 

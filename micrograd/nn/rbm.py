@@ -3,9 +3,9 @@
 import random
 from typing import Any
 
+from micrograd._support.arguments import check_size
 from micrograd.engine import Value
 from micrograd.functional import dot, where
-from micrograd.nn.checks import check_size
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Row, affine, build, full, read, transpose
 

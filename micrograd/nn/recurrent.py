@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from micrograd._support.arguments import check_size
 from micrograd.nn.cells import Cell, GRUCell, LSTMCell, RNNCell, pair
-from micrograd.nn.checks import check_size
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Matrix, Row, read
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from micrograd._support.arguments import check_choice
 from micrograd.nn.activations import GELU, ReLU
 from micrograd.nn.attention import MultiheadAttention
-from micrograd.nn.checks import check_choice
 from micrograd.nn.linear import Linear
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Matrix, add, read

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from micrograd._support.arguments import check_size
 from micrograd.engine import Value
-from micrograd.nn.checks import check_size
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Matrix, Shape, read, shape_of, show
 

@@ -1,5 +1,1 @@
-"""`fit` and `predict`. The loop is in loop.py, and one step of it in eager.py."""
-
-from micrograd.training.loop import History, fit, predict
-
-__all__ = ["History", "fit", "predict"]
+"""`fit` and `predict` (loop.py, with one step in eager.py), and `minimize` (descent.py)."""

@@ -8,14 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from micrograd.compiler.evaluator import Evaluator, width_for
-from micrograd.compiler.examples import trace_example
-from micrograd.compiler.learner import Learner
-from micrograd.compiler.lower import lower
+from micrograd._support.arrays import Array
+from micrograd._support.nesting import Nesting
+from micrograd.compiler.passes.lower import lower
+from micrograd.compiler.runners.evaluator import Evaluator, width_for
+from micrograd.compiler.runners.learner import Learner
 from micrograd.compiler.tape import Tape
-from micrograd.compiler.trace import collection_paused
-from micrograd.data import Array, Examples, Nesting
+from micrograd.compiler.tracing.tracer import collection_paused
+from micrograd.engine import Value, topological_order
+from micrograd.errors import TraceError
+from micrograd.optim import SGD, Adam, Optimizer
 from micrograd.training import eager
+from micrograd.training.data import Examples
+from micrograd.training.examples import trace_example
 
 
 class Trainer(eager.Trainer):
@@ -23,6 +28,9 @@ class Trainer(eager.Trainer):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         tape = self._trace(self.examples)
+        _check_trainable(
+            tape, self.optimizer, {p for p in self.optimizer.params if p.requires_grad}
+        )
         self.learner = Learner(tape, self.optimizer, *self.examples.arrays, self.batch_size)
         if self.held_out is not None:
             if self.held_out.nestings != self.examples.nestings:
@@ -77,3 +85,20 @@ def predict_all(model: eager.Model, examples: Examples) -> tuple[Array, Nesting]
         evaluator = Evaluator(lower(tape), width_for(len(examples)))
     evaluator.load()
     return evaluator.run(*examples.arrays, eagerly), nesting
+
+
+def _check_trainable(traced: Tape, optimizer: Optimizer, trained: set[Value]) -> None:
+    kind = type(optimizer)
+    base = SGD if isinstance(optimizer, SGD) else Adam
+    if any(getattr(kind, name) is not getattr(base, name) for name in ("step", "rule", "settings")):
+        raise TraceError(
+            f"Cannot compile the optimiser {kind.__name__}: use optim.SGD or optim.Adam, or run "
+            "without compiling."
+        )
+    for value in traced.parameters.values():
+        if value._prev and not trained.isdisjoint(topological_order(value)):
+            raise TraceError(
+                f"Cannot compile: the result of {value._op!r} was computed from a parameter before "
+                "the model was called, so it would go stale as the parameter moves. Compute it "
+                "inside __call__."
+            )

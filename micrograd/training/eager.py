@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from micrograd import errors
-from micrograd.data import Array, Examples, Nesting, describe, flatten
+from micrograd._support import messages, scalars
+from micrograd._support.arrays import Array
+from micrograd._support.nesting import Nesting, describe, flatten, outline
 from micrograd.engine import Value, number
 from micrograd.errors import DivergenceError
 from micrograd.optim import Optimizer
+from micrograd.training.data import Examples
 
 Model = Callable[[Any], Any]
 Loss = Callable[[Any, Any], Any]
@@ -63,7 +65,7 @@ class Trainer:
 
     def row_loss(self, examples: Examples, index: int) -> Value:
         try:
-            with errors.located(f"{examples.name} {index}"):
+            with messages.located(f"{examples.name} {index}"):
                 return self.example_loss(*examples[index])
         except OverflowError as error:
             if self.steps == 0:
@@ -100,9 +102,9 @@ def _all_or_nothing(optimizer: Optimizer) -> Iterator[None]:
 
 
 def predict_row(model: Model, examples: Examples, index: int) -> tuple[list[float], Nesting]:
-    with errors.located(f"row {index}"):
+    with messages.located(f"row {index}"):
         outputs, nesting = flatten(model(examples[index][0]))
-        return [errors.to_float(number(output)) for output in outputs], nesting
+        return [scalars.to_float(number(output)) for output in outputs], nesting
 
 
 def predict_all(model: Model, examples: Examples) -> tuple[Array, Nesting]:
@@ -111,7 +113,7 @@ def predict_all(model: Model, examples: Examples) -> tuple[Array, Nesting]:
     rows = [first]
     for index in range(1, len(examples)):
         row, found = predict_row(model, examples, index)
-        if found != nesting:
+        if outline(found) != outline(nesting):
             raise ValueError(
                 f"The model gave {describe(found)} for row {index}, but {describe(nesting)} for "
                 "row 0. predict() needs outputs of one shape."

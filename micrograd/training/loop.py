@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from micrograd import losses
-from micrograd.data import Array, Examples, describe, read_examples, shape_of
-from micrograd.nn.checks import check_size
+from micrograd._support.arguments import check_size
+from micrograd._support.arrays import Array
+from micrograd._support.nesting import describe, shape_of
 from micrograd.optim import SGD, Optimizer
+from micrograd.training.data import Examples, read_examples
 from micrograd.training.eager import Loss, Model
 
 

@@ -1,8 +1,8 @@
 """Seeing a computation graph: draw it, step through its backward pass, and diagnose it."""
 
+from micrograd.viz.diagnosis.layer_gradients import gradients_by_layer
+from micrograd.viz.diagnosis.non_finite import first_non_finite
 from micrograd.viz.drawing import draw_dot
-from micrograd.viz.layer_gradients import gradients_by_layer
-from micrograd.viz.non_finite import first_non_finite
 from micrograd.viz.stepping import Steps, backprop
 
 __all__ = ["Steps", "backprop", "draw_dot", "first_non_finite", "gradients_by_layer"]

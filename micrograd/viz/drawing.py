@@ -8,12 +8,12 @@ from typing import Any
 
 import graphviz
 
-from micrograd.inspection import Graph, Node, check_node
-from micrograd.viz.diagram import Box
-from micrograd.viz.layout import run_graphviz
-from micrograd.viz.readings import data_rows, gradient_rows
+from micrograd.graph.reading import Graph, Node, check_node
+from micrograd.viz.diagram.box_numbers import data_rows, gradient_rows
+from micrograd.viz.diagram.boxes import Box
+from micrograd.viz.diagram.selection import Selection, refuse_if_large
+from micrograd.viz.graphviz_process import run_graphviz
 from micrograd.viz.text import columns
-from micrograd.viz.view import View, refuse_if_large
 
 FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"
 CHARACTER_WIDTH = 7.3  # points, at size 12
@@ -55,10 +55,10 @@ def draw_dot(
     )  # your class may have no backward pass yet
     if model is None and near is None:
         refuse_if_large(root)
-    view = View(Graph(root), rankdir, names, model, fold, near, depth)
-    diagram = view.diagram
-    data = [node.data for node in view.graph.nodes]
-    grads = [getattr(node, "grad", 0.0) for node in view.graph.nodes]
+    selection = Selection(Graph(root), rankdir, names, model, fold, near, depth)
+    diagram = selection.diagram
+    data = [node.data for node in selection.graph.nodes]
+    grads = [getattr(node, "grad", 0.0) for node in selection.graph.nodes]
     drawing = Drawing(
         format=format,
         graph_attr={"rankdir": rankdir, "nodesep": "0.2", "ranksep": "0.4", "pad": "0.1"},
@@ -66,10 +66,10 @@ def draw_dot(
         edge_attr={"color": MUTED, "arrowsize": "0.7"},
     )
     drawing.node_attr.update(fontname=FONT, fontsize="12", fontcolor=INK)
-    drawing.graph_attr.update(view.effort)
+    drawing.graph_attr.update(selection.effort)
     for b, box in enumerate(diagram.boxes):
         label = _table(box, data_rows(box, data), gradient_rows(box, grads))
-        centre = {"penwidth": "3"} if box.nodes == [view.near] else {}
+        centre = {"penwidth": "3"} if box.nodes == [selection.near] else {}
         drawing.node(f"n{b}", label, **STYLES[box.kind], **centre, **{"class": box.kind})
     drawing.edges((f"n{a}", f"n{b}") for a, b in diagram.edges)
     return drawing

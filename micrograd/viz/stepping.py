@@ -7,19 +7,19 @@ from html import escape
 from pathlib import Path
 from typing import Any, overload
 
-from micrograd import errors
-from micrograd.inspection import Graph, Node, check_node, takes_gradient
-from micrograd.viz import player
-from micrograd.viz.chain_rule import ChainRule, chain_rules
-from micrograd.viz.folded_story import FoldedStory
-from micrograd.viz.mistakes import MISTAKES, replay
-from micrograd.viz.node_story import NodeStory
-from micrograd.viz.recording import HEADINGS, Recording, Step, recorded_data
-from micrograd.viz.scene import Scene
-from micrograd.viz.story import Story
-from micrograd.viz.svg import Picture, picture, write
-from micrograd.viz.text import aligned, number
-from micrograd.viz.view import View
+from micrograd._support import messages
+from micrograd.graph.reading import Graph, Node, check_node, takes_gradient
+from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.player import embedding
+from micrograd.viz.player.geometry import Geometry
+from micrograd.viz.player.svg import Picture, picture, write
+from micrograd.viz.steps.chain_rule import ChainRule, chain_rules
+from micrograd.viz.steps.folded_timeline import FoldedTimeline
+from micrograd.viz.steps.mistakes import MISTAKES, replay
+from micrograd.viz.steps.node_timeline import NodeTimeline
+from micrograd.viz.steps.recording import HEADINGS, Recording, Step, recorded_data
+from micrograd.viz.steps.timeline import Timeline
+from micrograd.viz.text import aligned, numeral
 
 STEPS_IN_REPR = 20  # print() shows them all
 LEGIBLE_STILL = 100  # boxes; a second copy of a larger picture would only swell the notebook
@@ -51,17 +51,17 @@ def backprop(
     if mistake not in (None, *MISTAKES):
         raise ValueError(f"Expected mistake to be one of {tuple(MISTAKES)}, got {mistake!r}.")
     if not takes_gradient(root):
-        raise errors.no_gradient(root)
-    return Steps(View(Graph(root), rankdir, names, model, fold, near, depth), mistake)
+        raise messages.no_gradient(root)
+    return Steps(Selection(Graph(root), rankdir, names, model, fold, near, depth), mistake)
 
 
 class Steps(Sequence[Step]):
     """A recorded backward pass. At the end of a notebook cell, it is the player."""
 
-    def __init__(self, view: View, mistake: str | None) -> None:
+    def __init__(self, selection: Selection, mistake: str | None) -> None:
         self.mistake = mistake
-        self._view, self._data = view, recorded_data(view.graph)
-        self._right = Recording(view.names)
+        self._selection, self._data = selection, recorded_data(selection.graph)
+        self._right = Recording(selection.names)
         self._replay = replay(self._right, mistake) if mistake else None
         self._recording = self._replay.wrong if self._replay else self._right
 
@@ -77,15 +77,15 @@ class Steps(Sequence[Step]):
 
     def grad(self, node: Node) -> float:
         """The node's gradient when these steps end."""
-        return self._recording.grads[self._view.graph.find(node)]
+        return self._recording.grads[self._selection.graph.find(node)]
 
     def right_grad(self, node: Node) -> float:
         """The node's gradient without the mistake."""
-        return self._right.grads[self._view.graph.find(node)]
+        return self._right.grads[self._selection.graph.find(node)]
 
     def explain(self, node: Node) -> ChainRule:
         """The node's right gradient, as a sum over the nodes that use it."""
-        i = self._view.graph.find(node)
+        i = self._selection.graph.find(node)
         return chain_rules(self._right, {i})[i]
 
     @property
@@ -102,50 +102,52 @@ class Steps(Sequence[Step]):
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the player as one HTML file that works offline."""
-        return write(path, player.page(self._story, self._scene), (".html", ".htm"))
+        return write(path, embedding.page(self._timeline, self._geometry), (".html", ".htm"))
 
     def svg(self, step: int | None = None, *, dark: bool = False) -> Picture:
         """`self[step]` with its arithmetic, for a slide; by default, the finished graph."""
         if step is None:
-            return picture(self._story, self._scene, len(self._story.frames) - 1, False, dark)
+            return picture(
+                self._timeline, self._geometry, len(self._timeline.frames) - 1, False, dark
+            )
         if not -len(self) <= step < len(self):
             raise IndexError(f"Expected a step from 0 to {len(self) - 1}, got {step}.")
-        at = self._story.frame_of_step.get(step % len(self))
+        at = self._timeline.frame_of_step.get(step % len(self))
         if at is None:
             raise ValueError(f"Step {step} lies outside the part chosen with near=.")
-        return picture(self._story, self._scene, at, True, dark)
+        return picture(self._timeline, self._geometry, at, True, dark)
 
     def slides(self, *, dark: bool = False) -> Iterator[Picture]:
         """Every frame of the player in turn, the forward pass included."""
-        for at in range(len(self._story.frames)):
-            yield picture(self._story, self._scene, at, True, dark)
+        for at in range(len(self._timeline.frames)):
+            yield picture(self._timeline, self._geometry, at, True, dark)
 
     def worksheet(self) -> Picture:
         """The graph with its values filled in and its gradients left blank."""
-        return picture(self._story, self._scene, self._story.turning_point - 1, False)
+        return picture(self._timeline, self._geometry, self._timeline.turning_point - 1, False)
 
     @cached_property
-    def _story(self) -> Story:
-        kind = FoldedStory if self._view.diagram.folded else NodeStory
-        return kind(self._view, self._data, self._recording, self._replay)
+    def _timeline(self) -> Timeline:
+        kind = FoldedTimeline if self._selection.diagram.folded else NodeTimeline
+        return kind(self._selection, self._data, self._recording, self._replay)
 
     @cached_property
-    def _scene(self) -> Scene:
-        return Scene(self._story)
+    def _geometry(self) -> Geometry:
+        return Geometry(self._timeline)
 
     def _repr_html_(self) -> str:
-        return player.fragment(self._story, self._scene)
+        return embedding.fragment(self._timeline, self._geometry)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """A plain SVG too, for viewers such as GitHub that show no HTML with scripts."""
         bundle = {"text/html": self._repr_html_()}
-        if len(self._story.diagram.boxes) <= LEGIBLE_STILL:
+        if len(self._timeline.diagram.boxes) <= LEGIBLE_STILL:
             bundle["image/svg+xml"] = str(self.svg())
         return bundle
 
     def _mime_(self) -> tuple[str, str]:
         """marimo runs scripts only inside an iframe."""
-        source = escape(player.page(self._story, self._scene))
+        source = escape(embedding.page(self._timeline, self._geometry))
         return "text/html", f'<iframe srcdoc="{source}" width="100%" height="720"></iframe>'
 
     # The table
@@ -161,7 +163,7 @@ class Steps(Sequence[Step]):
         for k, step in enumerate(self[:limit]):
             lead = [f"{k}{' ✗' * (k == self.first_wrong)}", step.names.definition(step.position)]
             for flow in step.flows:
-                right = number(self._right.grads[flow.position]) if self._replay else ""
+                right = numeral(self._right.grads[flow.position]) if self._replay else ""
                 rows.append([*lead, *flow.cells(), right])
                 lead = ["", ""]
         lines = aligned(rows)

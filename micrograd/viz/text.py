@@ -4,10 +4,10 @@ import unicodedata
 from collections.abc import Sequence
 
 
-def number(x: float) -> str:
+def numeral(x: float) -> str:
     """Four significant digits at any scale, so that 1e-300 never looks like zero.
 
-    >>> [number(x) for x in (-0.0, 2 / 3, 12345.6, 1e-300)]
+    >>> [numeral(x) for x in (-0.0, 2 / 3, 12345.6, 1e-300)]
     ['0', '0.6667', '12346', '1e-300']
     """
     if 1e3 <= abs(x) < 1e6:
@@ -17,7 +17,7 @@ def number(x: float) -> str:
 
 def factor(x: float) -> str:
     """A number that follows an operator: in brackets if it is negative."""
-    return f"({number(x)})" if x < 0 else number(x)
+    return f"({numeral(x)})" if x < 0 else numeral(x)
 
 
 def count(n: int, noun: str) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from micrograd import DivergenceError, Value, dot, fit, grad, losses, nn, optim, predict, take
-from micrograd.compiler import learner
+from micrograd.compiler.runners import learner
 
 RNG = np.random.default_rng(0)
 X, CLASSES, NUMBERS = RNG.normal(size=(37, 5)), RNG.integers(3, size=37), RNG.normal(size=37)

@@ -24,7 +24,7 @@ from micrograd import (
     predict,
     where,
 )  # fmt: skip
-from micrograd.compiler import trace
+from micrograd.compiler.tracing import tracer
 
 W = Value(0.5)
 X, Y = [[1.0, -2.0], [-1.0, 3.0], [0.5, 0.0]], [0, 1, 1]
@@ -217,7 +217,7 @@ def test_an_endless_graph_is_refused_at_the_limit(monkeypatch):
         while True:
             x = x + 1
 
-    monkeypatch.setattr(trace, "MAX_STEPS", 1000)
+    monkeypatch.setattr(tracer, "MAX_STEPS", 1000)
     with pytest.raises(TraceError, match="limit of 1,000"):
         jit(endless)(0.0)
 

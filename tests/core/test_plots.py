@@ -11,7 +11,7 @@ from matplotlib.contour import ContourSet
 from pytest import approx
 
 from micrograd import Value, minimize, plots
-from micrograd.training import History
+from micrograd.training.loop import History
 
 POINTS = [[-2, -1], [2, -1], [0, 3]]
 

@@ -7,7 +7,7 @@ from student import Student
 from viz_examples import AWKWARD_LABELS, boxes, diamond, neuron, texts
 
 from micrograd import Value, dot, draw_dot, nn, no_grad
-from micrograd.viz import layout
+from micrograd.viz import graphviz_process
 
 
 def test_shows_label_operation_data_and_gradient_with_no_system_graphviz(monkeypatch):
@@ -131,7 +131,7 @@ def test_near_shows_a_part_of_a_graph_too_large_to_draw():
 
 
 def test_a_slow_layout_is_stopped(monkeypatch):
-    monkeypatch.setattr(layout, "TIME_LIMIT", 0.001)
+    monkeypatch.setattr(graphviz_process, "TIME_LIMIT", 0.001)
     with pytest.raises(TimeoutError, match="near="):
         draw_dot(Value(1)).pipe()
 

@@ -1,0 +1,94 @@
+"""Lets pickle and deepcopy handle a graph of any depth.
+
+Both recurse into an object's state but stop at objects they have met before. So a node's
+state begins with its ancestors, inputs first, and by the time its own inputs come up they
+have all been met.
+"""
+
+import copyreg
+import threading
+import weakref
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+from micrograd import ops
+from micrograd._support import messages
+from micrograd.engine import Value
+from micrograd.ops import Op
+
+_BUILT_IN_NAMES = {op: name for name, op in vars(ops).items() if isinstance(op, Op)}
+_thread = threading.local()
+
+
+class _Listed:
+    """The nodes that one pickler has been given, so that many roots still cost linear time.
+
+    Only that pickler's memo keeps this object alive.
+    """
+
+    def __init__(self) -> None:
+        self.ids: set[int] = set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.ids.clear()  # a pickler asks once, so this is a new one
+        return tuple, ()
+
+
+class _Ancestors:
+    """Pickles as the computed nodes below `node` that are not listed yet, inputs first."""
+
+    def __init__(self, node: Value, listed: _Listed) -> None:
+        self.node, self.listed = node, listed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        listed, order = self.listed.ids, []
+        stack = [(self.node, False)]
+        while stack:
+            node, inputs_done = stack.pop()
+            if inputs_done:
+                order.append(node)
+            elif node._prev and id(node) not in listed:
+                listed.add(id(node))
+                stack.append((node, True))
+                stack.extend((child, False) for child in node._prev)
+        return len, (order[:-1],)
+
+
+def _get_state(node: Value) -> tuple[Any, ...]:
+    state: Any = object.__getstate__(node)
+    attributes, slots = state
+    if not node._prev:
+        return attributes, slots
+    if attributes and isinstance(attributes.get("_backward"), FunctionType):
+        attributes = attributes | {
+            "_backward": partial(_refuse, messages.hand_written(node, "A copy"))
+        }
+    listed = _thread.listed() if hasattr(_thread, "listed") else None
+    if listed is None:
+        listed = _Listed()
+        _thread.listed = weakref.ref(listed)
+    return (listed, _Ancestors(node, listed), attributes, slots)
+
+
+def _refuse(message: str) -> None:
+    """Stands in for a closure, which would send the copy's gradients to the original graph."""
+    raise TypeError(message)
+
+
+def _set_state(node: Value, state: tuple[Any, ...]) -> None:
+    *_, attributes, slots = state
+    for name, value in (slots | (attributes or {})).items():
+        setattr(node, name, value)
+
+
+def _reduce_op(op: Op) -> Any:
+    if op in _BUILT_IN_NAMES:
+        return _BUILT_IN_NAMES[op]  # by name: pickle cannot store a lambda
+    return Op, (op.name, op.forward, op.derivatives)
+
+
+def install() -> None:
+    Value.__getstate__ = _get_state  # type: ignore[method-assign, assignment]
+    Value.__setstate__ = _set_state  # type: ignore[attr-defined]
+    copyreg.pickle(Op, _reduce_op)

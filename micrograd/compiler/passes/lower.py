@@ -1,0 +1,57 @@
+"""From a traced tape to the tape that runs: the middle stages in order, and the tidying between."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from micrograd import ops
+from micrograd.compiler.passes.backward import append_backward
+from micrograd.compiler.passes.fuse import fuse_parameters, fuse_sums
+from micrograd.compiler.tape import EXPANDED, SQUARE, Tape
+
+
+def lower(traced: Tape, gradients: Sequence[int] | None = None) -> Tape:
+    """The fused tape, with a backward pass if the registers that want `gradients` are given.
+
+    The gradients of inputs become further outputs.
+    """
+    tape = replace(
+        traced, constants={**traced.constants}, constant_registers={**traced.constant_registers}
+    )
+    if gradients is None:
+        _simplify(tape)
+    _prune(tape)
+    fuse_sums(tape)
+    fuse_parameters(tape)
+    if gradients is not None:
+        tape.outputs = tape.outputs + append_backward(tape, gradients)
+        _simplify(tape)
+        _prune(tape)
+    return tape
+
+
+def _prune(tape: Tape) -> None:
+    """Drop steps whose results nobody reads, unless eager mode could raise there."""
+    needed = set(tape.outputs)
+    kept = []
+    for step in reversed(tape.steps):
+        if step.checked or not step.outputs or not needed.isdisjoint(step.outputs):
+            needed.update(step.inputs)
+            kept.append(step)
+    tape.steps = kept[::-1]
+
+
+def _simplify(tape: Tape) -> None:
+    """Drop steps that mattered only to differentiation, and multiply in place of squaring."""
+    two = tape.constant(2.0)
+    original: dict[int, int] = {}
+    kept = []
+    for step in tape.steps:
+        if not original.keys().isdisjoint(step.inputs):
+            step = step._replace(inputs=tuple([original.get(x, x) for x in step.inputs]))
+        if step.op is ops.detach or step.op is EXPANDED:
+            original[step.outputs[0]] = step.inputs[0]
+        elif step.op in (ops.power, ops.fixed_power) and step.inputs[1] == two:
+            kept.append(step._replace(op=SQUARE, inputs=step.inputs[:1]))
+        else:
+            kept.append(step)
+    tape.steps, tape.outputs = kept, [original.get(y, y) for y in tape.outputs]

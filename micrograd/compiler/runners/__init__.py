@@ -1,0 +1,1 @@
+"""Stage 3: run a lowered tape over rows of numbers."""

@@ -1,0 +1,124 @@
+"""Stage 5: give every register a slot of memory and encode the steps as integers.
+
+A slot holds one number for each example of a tile. The code is a series of groups, ended by
+zeros. Each has a header (opcode, words in the body, outputs per step, inputs per step), then for
+each step its output slots, its input slots and, if it has weights, their offset and row length.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from micrograd.compiler.passes.schedule import schedule
+from micrograd.compiler.runners.native.interpreter import HEADER, OPCODES
+from micrograd.compiler.runners.native.placement import PANEL, Indices, Placement
+from micrograd.compiler.runners.native.tiles import FIRST_INPUT_SLOT, SEED_SLOT, Code
+from micrograd.compiler.tape import ACCUMULATE, DENSE, DENSE_BACK, DENSE_GRAD, Instruction, Tape
+
+
+@dataclass
+class Program:
+    code: Code
+    memory: NDArray[np.float64]  # the slots as they start, with the constants filled in
+    sources: Indices  # the parameter at each offset of the weights
+    homes: Indices  # the offset of each parameter
+    cost: int  # roughly, processor cycles for one tile
+
+
+def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
+    """Encode `tape` for tiles of `width` examples."""
+    zero = tape.constant(0.0)
+    groups = schedule(tape)
+    slots = _Slots(tape, [step for group in groups for step in group], width)
+    placement = Placement(tape, spare_parameters)
+    gradient_slots: defaultdict[int, int] = defaultdict(slots.new)
+    words: list[int] = []
+    cost = tape.input_count * width
+
+    for group in groups:
+        body: list[int] = []
+        for step in group:
+            outputs, inputs = slots.assign(step)
+            op, weights = step.op, step.weights
+            if not weights:
+                body += outputs + inputs
+            elif op is ACCUMULATE:  # lanes are summed once a batch, not once a tile
+                outputs = [gradient_slots[weights[0][0]]]
+                body += outputs + inputs
+            elif op in (DENSE, DENSE_BACK, DENSE_GRAD):  # these work on whole panels
+                outputs += [slots.scrap] * (-len(outputs) % PANEL)
+                inputs += [slots.of[zero]] * (0 if op is DENSE else -len(weights) % PANEL)
+                offset = placement.place(weights, PANEL) + step.first_column * PANEL
+                body += [*outputs, *inputs, offset, len(weights[0])]
+                cost += len(weights) * len(weights[0]) * (1 + width) // 8
+            else:
+                body += [*outputs, *inputs, placement.place(weights, 1), len(weights[0])]
+        words += [OPCODES[op, step.checked], len(body), len(outputs), len(inputs), *body]
+        cost += len(body)
+
+    sources, homes = placement.finish()
+    memory = np.zeros((slots.end // width, width))
+    for register, number in tape.constants.items():
+        memory[slots.of[register] // width] = number
+
+    def with_homes(slot_of: dict[int, int]) -> Indices:
+        return np.array([[*slot_of.values()], homes[placement.number[[*slot_of]]]], np.int64)
+
+    code = Code(
+        words=np.array(words + [0] * HEADER, np.int32),
+        width=width,
+        outputs=np.array([slots.of[y] for y in tape.outputs], np.int64),
+        parameters=with_homes({p: slots.of[p] for p in slots.parameters}),
+        gradients=with_homes(gradient_slots),
+    )
+    return Program(code, memory.ravel(), sources, homes, cost)
+
+
+class _Slots:
+    """Hands out slots, as offsets into memory, and takes each back after its last read."""
+
+    def __init__(self, tape: Tape, steps: list[Instruction], width: int) -> None:
+        self.width = width
+        self.of = tape.table(-1)
+        self.reads_left = tape.table(0)
+        for step in steps:
+            for x in step.inputs:
+                self.reads_left[x] += 1
+        for y in tape.outputs:
+            self.reads_left[y] += 1
+
+        self.end = FIRST_INPUT_SLOT * width
+        self.free: list[int] = []
+        self.parameters = [p for p in tape.parameters if self.reads_left[p]]
+        for register in (*range(tape.input_count), *tape.constants, *self.parameters):
+            self.of[register] = self.new()
+            self.reads_left[register] += 1  # so that it is never taken back
+        if tape.seed is not None:
+            self.of[tape.seed] = SEED_SLOT * width
+            self.reads_left[tape.seed] += 1
+        self.scrap = self.new()
+
+    def new(self) -> int:
+        self.end += self.width
+        return self.end - self.width
+
+    def assign(self, step: Instruction) -> tuple[list[int], list[int]]:
+        """The slots of the step's outputs and inputs."""
+        of, free, reads_left = self.of, self.free, self.reads_left
+        inputs, done = [], []
+        for x in step.inputs:
+            inputs.append(of[x])
+            reads_left[x] -= 1
+            if not reads_left[x]:
+                done.append(of[x])
+        if not step.weights:  # it reads everything before it writes, so it can work in place
+            free += done
+        outputs = []
+        for y in step.outputs:
+            of[y] = (free.pop() if free else self.new()) if reads_left[y] else self.scrap
+            outputs.append(of[y])
+        if step.weights:
+            free += done
+        return outputs, inputs

@@ -1,0 +1,30 @@
+"""What the code for one step of the tape can see."""
+
+from dataclasses import dataclass
+
+from micrograd.compiler.runners.native.emitter import Expr, Pointer
+
+
+@dataclass
+class Operands:
+    width: int  # examples in a tile
+    memory: Pointer
+    weights: Pointer
+    gradients: Pointer  # laid out like the weights
+    outputs: Pointer  # the step's output slots
+    output_count: Expr
+    inputs: Pointer  # the step's input slots
+    input_count: Expr
+
+    def read(self, i: Expr | int) -> Expr:
+        return self.memory.load(self.inputs[i], self.width)
+
+    def write(self, i: Expr | int, x: Expr) -> None:
+        self.memory[self.outputs[i]] = x
+
+    def zeros(self, width: int) -> Expr:
+        return self.memory.load(0, width).like(0.0)
+
+    def matrix(self) -> tuple[Expr, Expr]:
+        """The offset of the step's weights, and the length of a row."""
+        return self.inputs[self.input_count], self.inputs[self.input_count + 1]

@@ -1,0 +1,94 @@
+"""Runs a tape over rows of data, one tile of examples at a time."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from micrograd.compiler.runners.native.compilation import native
+from micrograd.compiler.runners.native.interpreter import FAULT_SLOT, execute
+from micrograd.compiler.runners.native.placement import Indices
+
+Array = NDArray[np.float64]
+
+SEED_SLOT = FAULT_SLOT + 1
+FIRST_INPUT_SLOT = SEED_SLOT + 1
+
+
+class Code(NamedTuple):
+    """An assembled tape. Slots are given as offsets into memory."""
+
+    words: NDArray[np.int32]
+    width: int
+    outputs: Indices
+    parameters: Indices  # two rows: the slots that hold a parameter, and its home in the weights
+    gradients: Indices  # likewise for the slots that add up a parameter's gradient
+
+
+@native
+def spread_parameters(code: Code, memory: Array, weights: Array) -> None:
+    """Give each example the parameters that are used outside a matrix."""
+    for i in range(code.parameters.shape[1]):
+        slot, weight = code.parameters[0, i], weights[code.parameters[1, i]]
+        for lane in range(code.width):
+            memory[np.uint64(slot + lane)] = weight
+
+
+@native
+def collect_gradients(code: Code, memory: Array, gradients: Array) -> None:
+    for i in range(code.gradients.shape[1]):
+        slot, total = code.gradients[0, i], 0.0
+        for lane in range(code.width):
+            total += memory[np.uint64(slot + lane)]
+            memory[np.uint64(slot + lane)] = 0.0
+        gradients[code.gradients[1, i]] += total
+
+
+@native
+def load_example(
+    code: Code, memory: Array, lane: int, X: Array, Y: Array, row: int, seed: float
+) -> None:
+    memory[SEED_SLOT * code.width + lane] = seed
+    slot, stride = np.uint64(FIRST_INPUT_SLOT * code.width + lane), np.uint64(code.width)
+    for i in range(X.shape[1]):
+        memory[slot] = X[row, i]
+        slot += stride
+    for i in range(Y.shape[1]):
+        memory[slot] = Y[row, i]
+        slot += stride
+
+
+@native
+def run_tile(code: Code, memory: Array, weights: Array, gradients: Array) -> None:
+    execute(code.width, code.words.ctypes, memory.ctypes, weights.ctypes, gradients.ctypes)
+
+
+@native
+def faulted(code: Code, memory: Array, lane: int) -> bool:
+    return math.isnan(memory[FAULT_SLOT * code.width + lane])
+
+
+@native
+def evaluate(
+    code: Code,
+    memory: Array,
+    weights: Array,
+    X: Array,
+    Y: Array,
+    results: Array,
+    first: int,
+    stop: int,
+) -> int:
+    """Fill in the results of rows `first` to `stop`. Returns `stop`, or the first faulty row."""
+    spread_parameters(code, memory, weights)
+    for start in range(first, stop, code.width):
+        for lane in range(code.width):
+            load_example(code, memory, lane, X, Y, min(start + lane, stop - 1), 1.0)
+        run_tile(code, memory, weights, weights)
+        for lane in range(min(code.width, stop - start)):
+            if faulted(code, memory, lane):
+                return start + lane
+            for i in range(len(code.outputs)):
+                results[start + lane, i] = memory[code.outputs[i] + lane]
+    return stop

@@ -1,0 +1,62 @@
+"""The optimisers' own rules, from optim.py, run over arrays of weights."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from micrograd.compiler.runners.native.compilation import native
+from micrograd.compiler.runners.native.tiles import Array
+from micrograd.optim import SGD, Adam
+
+PLAIN_SGD, MOMENTUM, ADAM = range(3)
+
+_sgd: Any = njit(SGD.rule, inline="always")
+_adam: Any = njit(Adam.rule, inline="always")
+
+
+@native
+def update(
+    rule: int,
+    settings: Array,
+    old: Array,
+    new: Array,
+    gradients: Array,
+    trained: NDArray[np.bool_],
+    first: int,
+    stop: int,
+) -> bool:
+    """Write the next weights (row 0) and memory (further rows) to `new`. True if all finite.
+
+    `old` stays as it is, so that a step which is not finite can be dropped whole.
+    """
+    moves, g = trained[first:stop], gradients[first:stop]
+    w, w_next = old[0, first:stop], new[0, first:stop]
+    a, b, c, d, e = settings[0], settings[1], settings[2], settings[3], settings[4]
+    if rule == PLAIN_SGD:
+        for i in range(len(w)):
+            w_next[i] = _sgd(w[i], g[i], (0.0,), (a, 0.0, c))[0]
+    elif rule == MOMENTUM:
+        v, v_next = old[1, first:stop], new[1, first:stop]
+        for i in range(len(w)):
+            w_next[i], (v_next[i],) = _sgd(w[i], g[i], (v[i],), (a, b, c))
+    else:
+        m1, m2, m3, m4 = _rows(old, first, stop)
+        n1, n2, n3, n4 = _rows(new, first, stop)
+        for i in range(len(w)):
+            w_next[i], (n1[i], n2[i], n3[i], n4[i]) = _adam(
+                w[i], g[i], (m1[i], m2[i], m3[i], m4[i]), (a, b, c, d, e)
+            )
+    finite = True
+    for i in range(len(w)):
+        stepped, kept = w_next[i], w[i]
+        w_next[i] = stepped if moves[i] else kept
+        finite &= (abs(stepped) < math.inf) | (not moves[i])
+    return finite
+
+
+@native
+def _rows(state: Array, first: int, stop: int) -> tuple[Array, Array, Array, Array]:
+    return state[1, first:stop], state[2, first:stop], state[3, first:stop], state[4, first:stop]

@@ -1,0 +1,77 @@
+"""What the compiler says when code cannot be replayed, and where in the user's code."""
+
+import inspect
+import linecache
+import sysconfig
+from collections.abc import Iterable
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+from micrograd.errors import TraceError
+
+_PACKAGE = Path(__file__).parents[2]
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+READS_NUMBER = (
+    "reads the number in a Value (through .data, a comparison, max(), print() or the like). "
+    "Python would use that number once, while tracing, and every later example would replay the "
+    "same choice. Write where(v, a, b) for `if v > 0`, maximum(a, b) for max(), take(values, v) "
+    "for values[v], v.exp() for math.exp(v), and v.detach() for Value(v.data); for a hand-written "
+    "_backward, define an Op"
+)
+WRITES_NUMBER = (
+    "changes the .data of a Value, which a replay would not do again. Compute a new Value, or "
+    "change it outside the compiled function"
+)
+USES_GRAD = "uses .grad or backward(), which a replay would not do again. Write grad(y, [x])"
+HAND_WRITTEN = (
+    "has a hand-written _backward, which the compiler cannot look inside. Define the operation "
+    "as an Op, as in Op('cube', lambda x: x**3, lambda out, x: [3 * x**2])"
+)
+DRAWS_RANDOM = (
+    "draws a random number, and every replay would reuse that one draw. Draw the numbers outside "
+    "and pass them in as inputs"
+)
+UNREPEATABLE = (
+    "computes something different each time it is called, as with a random draw, a counter, or "
+    "state kept from the last call. Pass whatever changes in as an input"
+)
+DIFFERS_EAGERLY = (
+    "gives another answer when traced than in eager mode. While tracing, every input and target is "
+    "a Value, so a test such as isinstance(target, int) goes the other way. Write one formula that "
+    "serves both numbers and Values"
+)
+
+
+def refusal(place: str, problem: str) -> TraceError:
+    return TraceError(f"Cannot compile: {place} {problem}. (Or run it without compiling.)")
+
+
+def is_ours(code: CodeType) -> bool:
+    return Path(code.co_filename).is_relative_to(_PACKAGE)
+
+
+def is_users(code: CodeType) -> bool:
+    return not (is_ours(code) or code.co_filename.startswith((*_LIBRARIES, "<frozen")))
+
+
+def line_in(frames: Iterable[tuple[FrameType, int]]) -> str:
+    """The user's innermost line among `frames`, which run from the innermost outwards."""
+    outside = [(frame.f_code, line) for frame, line in frames if not is_ours(frame.f_code)]
+    if not outside:
+        return "the function"
+    code, line = next((entry for entry in outside if is_users(entry[0])), outside[0])
+    source = linecache.getline(code.co_filename, line).strip()
+    return f"{code.co_filename}:{line}" + (f", `{source}`," if source else "")
+
+
+def definition(code: CodeType) -> str:
+    return f"{code.co_qualname} at {code.co_filename}:{code.co_firstlineno}"
+
+
+def definitions(functions: Iterable[Any]) -> str:
+    """Where the user's functions and modules among `functions` are defined."""
+    plain = [f if inspect.isroutine(f) else type(f).__call__ for f in functions]
+    codes = [f.__code__ for f in plain if hasattr(f, "__code__")]
+    return " or ".join(definition(code) for code in codes if not is_ours(code)) or "the model"

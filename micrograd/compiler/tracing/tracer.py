@@ -1,0 +1,214 @@
+"""Stage 1: run the user's code on one example and write down every operation."""
+
+import gc
+import math
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import takewhile
+from operator import attrgetter
+from typing import Any
+
+from micrograd._support import ieee, messages, scalars
+from micrograd._support.nesting import Nesting, flatten
+from micrograd.compiler.tape import CAN_FAIL, EXPANDED, PRIMITIVE, Instruction, Tape
+from micrograd.compiler.tracing import guards, refusals
+from micrograd.compiler.tracing.guards import Traced
+from micrograd.compiler.tracing.randomness import Generators
+from micrograd.engine import Value, as_value, no_grad, recording
+from micrograd.errors import TraceError
+from micrograd.ops import Op
+
+MAX_STEPS = 1_000_000
+MAX_OPERANDS = 20_000_000
+
+Function = Callable[[list[Value]], Any]  # from a flat list of inputs to nested outputs
+
+_number_in = guards.DATA.__get__
+_requires_grad = attrgetter("requires_grad")
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Compiling makes many objects and no cycles; looking for cycles would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def trace(
+    function: Function,
+    example: Sequence[float],
+    *,
+    inputs_take_gradient: bool,
+    run_eagerly: Callable[[], Sequence[float]],
+    sources: Sequence[Any],
+) -> tuple[Tape, Nesting]:
+    """The tape of `function` and the nesting of its outputs, or a TraceError.
+
+    `run_eagerly` makes the same call untraced. It is the check on the trace, and it gives a mistake
+    which has nothing to do with compiling its usual error. `sources` are the user's functions,
+    for messages.
+    """
+
+    def once() -> tuple[Tape, Nesting, list[float]]:
+        return _Tracer(len(example)).run(function, example, inputs_take_gradient)
+
+    generators = Generators()
+    try:
+        tape, nesting, results = once()
+        generators.keep_moved()
+        again, _, _ = once()
+    except TraceError:
+        raise
+    except Exception as error:
+        failure = error
+    else:
+        if generators.keep_moved():
+            drawer = generators.find_drawer(run_eagerly)
+            place = refusals.definition(drawer) if drawer else refusals.definitions(sources)
+            raise refusals.refusal(place, refusals.DRAWS_RANDOM)
+        if not tape.same_as(again):
+            raise refusals.refusal(refusals.definitions(sources), refusals.UNREPEATABLE)
+        if _differs_eagerly(results, run_eagerly):
+            raise refusals.refusal(refusals.definitions(sources), refusals.DIFFERS_EAGERLY)
+        return tape, nesting
+    run_eagerly()
+    place = refusals.line_in(reversed(list(traceback.walk_tb(failure.__traceback__))))
+    problem = (
+        f"needs a plain number, but while tracing every input and target is a Value ({failure}). "
+        "Use a Value's own operations, where() and take()"
+    )
+    raise refusals.refusal(place, problem) from failure
+
+
+def _differs_eagerly(results: list[float], run_eagerly: Callable[[], Sequence[float]]) -> bool:
+    if not all(map(math.isfinite, results)):
+        return False  # the replay meets the same fault, and hands it to eager mode
+    try:
+        expected = run_eagerly()
+    except (ArithmeticError, ValueError, IndexError):
+        return False  # likewise
+    close = partial(math.isclose, rel_tol=1e-6, abs_tol=1e-9)
+    return len(results) != len(expected) or not all(map(close, results, expected))
+
+
+class _Tracer:
+    def __init__(self, input_count: int) -> None:
+        self.tape = Tape(input_count, size=input_count)
+        self.fresh: dict[int, Value] = {}
+        self.registers: dict[int, int] = {}  # by the Value's id
+        self.traced: list[Value] = []
+        self.operand_count = 0
+        self.expanding: list[Op] = []
+        self.refusal: TraceError | None = None
+
+    def run(
+        self, function: Function, example: Sequence[float], inputs_take_gradient: bool
+    ) -> tuple[Tape, Nesting, list[float]]:
+        inputs: list[Value] = [Traced(x, (), None, inputs_take_gradient) for x in example]
+        self.traced += inputs
+        self.registers |= {id(x): register for register, x in enumerate(inputs)}
+        try:
+            with guards.watched_by(self):
+                leaves, nesting = flatten(function(inputs))
+                outputs = [as_value(y) for y in leaves]
+                self.tape.outputs = [self.register_of(y) for y in outputs]
+        except Exception:
+            if self.refusal is None:
+                raise
+        if self.refusal:  # even if the user's code caught it
+            raise self.refusal
+        live = (*self.traced, *self.tape.parameters.values())
+        self.tape.frozen = {self.registers[id(x)] for x in live if not x.requires_grad}
+        return self.tape, nesting, [y.data for y in outputs]
+
+    def apply(self, op: Op, operands: Sequence[Any]) -> Value:
+        """Stands in for Value._apply."""
+        inputs: Any = tuple(map(self.registers.get, map(id, operands)))
+        if None in inputs:
+            for x in operands:
+                if not isinstance(x, Value):
+                    if scalars.handles_values_itself(x):
+                        return NotImplemented  # type: ignore[no-any-return]
+                    operands = tuple(map(as_value, operands))
+                    break
+            inputs = tuple(map(self.register_of, operands))
+        if max(inputs) < 0:  # only constants, so the result is one too
+            constant = guards.eager_apply(operands[0], op, *operands)
+            self.registers[id(constant)] = self.tape.constant(constant.data)
+            return constant
+
+        try:
+            number = op.forward(*map(_number_in, operands))
+        except messages.EXPLAINED:
+            number = math.nan  # the replay meets the same fault, and reports it
+        if recording.get():
+            out = Traced(number, tuple(operands), op, any(map(_requires_grad, operands)))
+        else:
+            out = Traced(number, (), op, False)
+        if op not in PRIMITIVE:
+            guards.DATA.__set__(out, scalars.to_float(number))
+            op, inputs = EXPANDED, self.expand(op, out, operands)
+
+        self.registers[id(out)] = register = self.tape.register()
+        self.traced.append(out)
+        checked = op in CAN_FAIL and not ieee.active.get()
+        self.tape.steps.append(Instruction(op, (register,), inputs, checked))
+        self.operand_count += len(inputs)
+        if len(self.tape.steps) > MAX_STEPS or self.operand_count > MAX_OPERANDS:
+            raise self.refuse(
+                f"takes one example's graph past the limit of {MAX_STEPS:,} operations or "
+                f"{MAX_OPERANDS:,} operands. Use a smaller model, or dot() for weighted sums"
+            )
+        return out
+
+    def expand(self, op: Op, out: Value, operands: Sequence[Value]) -> tuple[int, ...]:
+        """Trace an Op's own functions, and return the inputs of its EXPANDED step."""
+        self.expanding.append(op)
+        try:
+            with no_grad():
+                parts = [op.forward(*operands)]
+                if out.requires_grad:
+                    with ieee.arithmetic():
+                        slopes = op.derivatives(parts[0], *operands)
+                    parts += [*operands, *messages.one_per_input(slopes, out)]
+            return tuple(self.register_of(as_value(part)) for part in parts)
+        except Exception as error:
+            raise self.refuse(f"fails on Values ({error})") from error
+        finally:
+            self.expanding.pop()
+
+    def register_of(self, value: Value) -> int:
+        register = self.registers.get(id(value))
+        if register is None:
+            if id(value) not in self.fresh:  # it outlives the trace, so its number may change
+                register = self.tape.register()
+                self.tape.parameters[register] = value
+            elif value._prev:
+                code = getattr(vars(value).get("_backward"), "__code__", None)
+                raise self.refuse(refusals.HAND_WRITTEN, code and refusals.definition(code))
+            else:
+                register = self.tape.constant(value.data)
+            self.registers[id(value)] = register
+        return register
+
+    def forget(self, constant: Value) -> None:
+        self.registers.pop(id(constant), None)
+
+    def refuse(self, problem: str, place: str | None = None) -> TraceError:
+        if self.refusal is None:
+            stack = traceback.walk_stack(sys._getframe())
+            inside = takewhile(lambda entry: entry[0].f_code is not _Tracer.run.__code__, stack)
+            place = place or refusals.line_in(inside)
+            if self.expanding:
+                place = f"the Op {self.expanding[0].name!r}, at {place}"
+                problem += ". An Op compiles if it uses only operators and micrograd.ops"
+            self.refusal = refusals.refusal(place, problem)
+        return self.refusal

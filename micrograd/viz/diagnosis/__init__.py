@@ -1,0 +1,1 @@
+"""Reports on a graph whose gradients have gone wrong."""

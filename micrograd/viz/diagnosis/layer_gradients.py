@@ -1,0 +1,113 @@
+"""How much gradient reaches each layer: the view that shows dead ReLUs and vanishing gradients."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from micrograd._support import messages
+from micrograd.graph.reading import Graph, Node, check_node, takes_gradient
+from micrograd.viz.diagram.box_numbers import mean_size
+from micrograd.viz.diagram.grouping import Place, places_of
+from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.steps.recording import Recording
+from micrograd.viz.text import aligned, numeral
+
+VANISHING = 1e-3  # of the last layer's mean size
+BLUE, ORANGE = "#1668a8", "#c24a00"
+
+
+@dataclass
+class LayerGradient:
+    name: str
+    parameters: int
+    size: float  # the mean of |grad| over its parameters
+    zeros: int  # parameters whose gradient is exactly 0
+    neurons: dict[str, float]  # the size for each neuron
+    dead: list[str]  # neurons whose ReLU gave 0 for every example in the graph
+
+
+class LayerGradients(list[LayerGradient]):
+    """One entry for each layer, first to last. It prints as a table; `plot()` draws it."""
+
+    def __repr__(self) -> str:
+        rows = [["layer", "parameters", "mean |grad|", "zero grads", "dead ReLUs", ""]]
+        for layer in self:
+            dead = f"{len(layer.dead)} of {len(layer.neurons)}" if layer.dead else "0"
+            zeros = f"{layer.zeros / layer.parameters:.0%}"
+            cells = [f"{layer.parameters:,}", numeral(layer.size), zeros, dead, self._remark(layer)]
+            rows.append([layer.name, *cells])
+        return "\n".join(aligned(rows))
+
+    def _remark(self, layer: LayerGradient) -> str:
+        if not math.isfinite(layer.size):
+            return "← not finite"
+        if 2 * len(layer.dead) >= len(layer.neurons):
+            return "← dead ReLUs"
+        if layer.size == 0:
+            return "← no gradient"
+        return "← vanishing" if layer.size < VANISHING * self[-1].size else ""
+
+    def plot(self, ax: Any = None) -> Any:
+        """A dot for each neuron and a line through the layers' means, on a log scale."""
+        import matplotlib.pyplot as plt
+
+        if ax is None:
+            _, ax = plt.subplots(figsize=(max(6, 0.7 * len(self)), 3.8), layout="constrained")
+        live, silent = [], []
+        for k, layer in enumerate(self):
+            for n, size in enumerate(layer.neurons.values()):
+                x = k + 0.7 * ((n + 0.5) / len(layer.neurons) - 0.5)
+                if size == 0:
+                    silent.append(x)
+                elif math.isfinite(size):
+                    live.append((x, size))
+        ax.set_yscale("log")
+        if not live:  # nothing to take the limits from
+            ax.set_ylim(1e-3, 1)
+        ax.plot(
+            [x for x, _ in live], [y for _, y in live], ".", color=BLUE, alpha=0.6, label="neuron"
+        )
+        ax.plot([layer.size or math.nan for layer in self], "_-", color="0.2", label="layer mean")
+        if silent:  # a log scale has no zero, so these get a strip of their own along the bottom
+            low, high = ax.get_ylim()
+            ax.set_ylim(low * (low / high) ** 0.15, high)
+            strip = {"transform": ax.get_xaxis_transform(), "label": "neuron with gradient 0"}
+            ax.plot(silent, [0.04] * len(silent), "x", color=ORANGE, markersize=5, **strip)
+        labels = [layer.name + f"\n{len(layer.dead)} dead" * bool(layer.dead) for layer in self]
+        ax.set_xticks(range(len(self)), labels, fontsize="small", parse_math=False)
+        if sum(len(layer.name) for layer in self) > 60:
+            plt.setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
+        ax.set(xlim=(-0.6, len(self) - 0.4), ylabel="mean |grad| of the parameters")
+        ax.grid(axis="y", alpha=0.25)
+        ax.legend(fontsize="small")
+        return ax
+
+
+def gradients_by_layer(loss: Node, model: Any) -> LayerGradients:
+    """The size of ∂loss/∂parameter in each layer of `model`. No `.grad` changes."""
+    check_node(loss, "gradients_by_layer(loss, model)")
+    if not takes_gradient(loss):
+        raise messages.no_gradient(loss)
+    if model is None:
+        raise TypeError("gradients_by_layer(loss, model) needs the model, got None.")
+    selection = Selection(Graph(loss), model=model)
+    graph, grads = selection.graph, Recording(selection.names).grads
+    fires: dict[Place, bool] = {}
+    finished: dict[str, int] = {}
+    for i, (node, place) in enumerate(zip(graph.nodes, places_of(graph, selection.parameters))):
+        finished[place.layer] = i
+        if str(node._op).lower() == "relu":
+            fires[place] = fires.get(place, False) or node.data != 0
+    layers: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for i, parameter in selection.parameters.items():
+        if takes_gradient(parameter.node):
+            layers[parameter.layer][parameter.neuron].append(i)
+    report = LayerGradients()
+    for name in sorted(layers, key=finished.__getitem__):
+        own = [i for indices in layers[name].values() for i in indices]
+        neurons = {neuron: mean_size(grads, indices) for neuron, indices in layers[name].items()}
+        dead = [neuron for neuron in neurons if not fires.get(Place(name, neuron), True)]
+        zeros = sum(grads[i] == 0 for i in own)
+        report.append(LayerGradient(name, len(own), mean_size(grads, own), zeros, neurons, dead))
+    return report

@@ -1,0 +1,1 @@
+"""Stage 1: what a picture shows. From a graph to named boxes and arrows."""

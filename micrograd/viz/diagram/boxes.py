@@ -1,0 +1,101 @@
+"""What a picture shows: boxes and arrows. `drawing` and the player each paint one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from micrograd import ops
+from micrograd.graph.reading import Graph, rule_of, takes_gradient
+from micrograd.viz.diagram.naming import Names
+from micrograd.viz.diagram.parameters import Parameter
+from micrograd.viz.text import count, factor, numeral
+
+MOST_PRODUCTS = 6  # a `dot` node with more only says how many
+
+
+@dataclass
+class Box:
+    """One node, or several folded together."""
+
+    kind: str  # "leaf", "parameter", "constant", "computed", "group" or "more"
+    name: str
+    title: str
+    notes: list[str] = field(default_factory=list)
+    nodes: list[int] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)  # those whose data and grad it shows
+    parameters: list[int] = field(default_factory=list)  # those folded into it
+    has_gradient: bool = False
+
+
+@dataclass
+class Diagram:
+    boxes: list[Box]
+    edges: list[tuple[int, int]]  # from an input's box to its user's; a + a has two
+    box_of: dict[int, int]  # for each node shown, its box
+    folded: bool = False
+
+
+def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: int) -> Box:
+    node = graph.nodes[i]
+    box = Box("leaf", names[i], names[i], [], [i], [i], [], takes_gradient(node))
+    if graph.inputs[i]:
+        box.kind = "computed"
+    elif i in parameters:
+        box.kind, box.notes = "parameter", ["parameter" if box.has_gradient else "frozen parameter"]
+    elif not box.has_gradient:
+        box.kind = "constant"
+    if names.is_number(i):
+        box.outputs = []  # its title says it all
+    elif rule_of(node) is ops.dot and graph.inputs[i]:
+        box.title, box.notes = f"{box.name} = dot", _products(graph, names, i)
+    else:
+        box.title = names.definition(i)
+    return box
+
+
+def _products(graph: Graph, names: Names, i: int) -> list[str]:
+    inputs, numbers = graph.inputs[i], graph.nodes[i]._numbers[1:]
+    n = len(inputs) // 2
+    if not 0 < n <= MOST_PRODUCTS:
+        return [count(n, "product") + " + bias" * (len(inputs) % 2)]
+    terms = [
+        (
+            f"{names.operand(inputs[k])} * {names.operand(inputs[n + k])}",
+            f"{numeral(numbers[k])} × {factor(numbers[n + k])}",
+        )
+        for k in range(n)
+    ]
+    terms += [(names.operand(inputs[-1]), numeral(numbers[-1]))] * (len(inputs) % 2)
+    width = max(len(left) for left, _ in terms)
+    return [
+        f"{'+' if k else ' '} {left:<{width}}  {right}" for k, (left, right) in enumerate(terms)
+    ]
+
+
+def unfolded(
+    graph: Graph, names: Names, parameters: dict[int, Parameter], shown: Iterable[int]
+) -> Diagram:
+    """A box for each node in `shown`, and a stub wherever the graph carries on out of sight."""
+    box_of = {i: b for b, i in enumerate(sorted(shown))}
+    boxes = [node_box(graph, names, parameters, i) for i in box_of]
+    edges = [(box_of[j], b) for i, b in box_of.items() for j in graph.inputs[i] if j in box_of]
+    if len(box_of) < len(graph):
+        for i, b in box_of.items():
+            for noun, others in (("input", set(graph.inputs[i])), ("user", graph.users[i])):
+                if hidden := sum(j not in box_of for j in others):
+                    edges.append((len(boxes), b) if noun == "input" else (b, len(boxes)))
+                    boxes.append(Box("more", "", f"… {count(hidden, noun)}"))
+    return Diagram(boxes, edges, box_of)
+
+
+def neighbourhood(graph: Graph, centre: int, depth: int) -> set[int]:
+    """The node's inputs and its users to `depth` steps, with the other inputs of its own users."""
+    shown = {centre}
+    for neighbours in (graph.inputs, graph.users):
+        ring = {centre}
+        for _ in range(min(depth, len(graph))):
+            ring = {j for i in ring for j in neighbours[i]} - shown
+            shown |= ring
+    for user in graph.users[centre] if depth else ():
+        if len(graph.inputs[user]) <= 3:  # not the hundreds of a wide `dot`
+            shown.update(graph.inputs[user])
+    return shown

@@ -1,0 +1,74 @@
+"""A diagram with one box for each neuron, or for each layer."""
+
+from collections import defaultdict
+
+from micrograd.graph.reading import Graph, takes_gradient
+from micrograd.viz.diagram.boxes import Box, Diagram, node_box
+from micrograd.viz.diagram.grouping import AFTER, BEFORE, Place
+from micrograd.viz.diagram.naming import Names
+from micrograd.viz.diagram.parameters import Parameter
+from micrograd.viz.text import count, printable
+
+FEW = 8  # beside neurons, this many inputs keep their own boxes
+
+
+def folded(
+    graph: Graph,
+    names: Names,
+    parameters: dict[int, Parameter],
+    places: list[Place],
+    by_neuron: bool,
+) -> Diagram:
+    members: dict[Place, list[int]] = defaultdict(list)
+    for i, place in enumerate(places):
+        members[place if by_neuron or not place.layer else Place(place.layer)].append(i)
+    groups: list[tuple[Place | None, list[int]]] = []
+    for place, nodes in members.items():
+        if place == BEFORE and len(nodes) <= (FEW if by_neuron else 1):
+            groups += [(None, [i]) for i in nodes]
+        else:
+            groups.append((place, nodes))
+    groups.sort(key=lambda group: -1 if group[0] == BEFORE else group[1][-1])  # inputs first
+    box_of = {i: b for b, (_, nodes) in enumerate(groups) for i in nodes}
+
+    edges, exported = [], {len(graph) - 1}
+    for b, (_, nodes) in enumerate(groups):
+        used = set[int]().union(*(graph.inputs[i] for i in nodes)).difference(nodes)
+        exported |= used
+        edges += [(a, b) for a in sorted({box_of[j] for j in used})]
+
+    boxes = []
+    for home, nodes in groups:
+        if home is None:
+            boxes.append(node_box(graph, names, parameters, nodes[0]))
+            continue
+        outputs = [i for i in nodes if i in exported]
+        box = Box("group", home.neuron or home.layer, "", nodes=nodes)
+        box.outputs = [i for i in outputs if i not in parameters] or outputs
+        box.has_gradient = any(takes_gradient(graph.nodes[i]) for i in box.outputs)
+        if home == BEFORE:
+            box.kind, box.name = "leaf" if box.has_gradient else "constant", "inputs"
+            box.notes = [count(len(box.outputs), "number")]
+        elif home == AFTER:
+            box.kind, box.name = "computed", names.given.get(len(graph) - 1, "result")
+            box.notes = [f"{count(len(nodes), 'node')} folded"]
+        else:
+            _describe(box, graph, [(i, parameters[i]) for i in nodes if i in parameters], by_neuron)
+        box.title = box.name
+        boxes.append(box)
+    return Diagram(boxes, edges, box_of, folded=True)
+
+
+def _describe(box: Box, graph: Graph, own: list[tuple[int, Parameter]], by_neuron: bool) -> None:
+    box.parameters = [i for i, p in own if takes_gradient(p.node)]
+    last_ops = dict.fromkeys(printable(str(graph.nodes[i]._op)) for i in box.outputs)
+    ending = ", ".join(op for op in last_ops if op[:1].isalpha() and op not in ("dot", "take"))
+    if not own:
+        box.notes = [f"{count(len(box.nodes), 'node')} folded"]
+        return
+    what = "neuron" if by_neuron else own[0][1].kind
+    box.notes = [f"{what} → {ending}" if ending else what, count(len(own), "parameter")]
+    if frozen := len(own) - len(box.parameters):
+        box.notes[-1] += f", {frozen:,} frozen"
+    if len(box.outputs) > 1:
+        box.notes.append(count(len(box.outputs), "output"))

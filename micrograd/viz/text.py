@@ -1,5 +1,6 @@
 """Numbers and labels as they appear on screen."""
 
+import math
 import unicodedata
 from collections.abc import Sequence
 
@@ -18,6 +19,11 @@ def numeral(x: float) -> str:
 def factor(x: float) -> str:
     """A number that follows an operator: in brackets if it is negative."""
     return f"({numeral(x)})" if x < 0 else numeral(x)
+
+
+def differ(a: float, b: float, rel_tol: float = 1e-9) -> bool:
+    """True if they are worth showing as two numbers."""
+    return not (math.isclose(a, b, rel_tol=rel_tol) or (a != a and b != b))
 
 
 def count(n: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from micrograd.viz.diagram.boxes import Box
-from micrograd.viz.text import numeral
+from micrograd.viz.text import count, differ, numeral
 
 Row = tuple[str, str]
 
@@ -12,8 +12,16 @@ def mean_size(numbers: Sequence[float], indices: Sequence[int]) -> float:
     return sum(abs(numbers[i]) / len(indices) for i in indices)
 
 
-def data_rows(box: Box, data: Sequence[float]) -> list[Row]:
-    return _rows("data", data, box.outputs)
+def data_rows(box: Box, data: Sequence[float], now: Sequence[float] | None = None) -> list[Row]:
+    """The numbers of the forward pass, then whatever `now` says has changed since."""
+    rows = _rows("data", data, box.outputs)
+    if now is not None:
+        moved = {i for i in box.nodes if differ(data[i], now[i], rel_tol=0)}
+        if moved.intersection(box.outputs):
+            rows += [("changed to", text) for _, text in _rows("data", now, box.outputs)]
+        elif moved:
+            rows.append(("changed since", count(len(moved), "number")))
+    return rows
 
 
 def gradient_rows(box: Box, grads: Sequence[float]) -> list[Row]:

@@ -32,6 +32,7 @@ class Diagram:
     edges: list[tuple[int, int]]  # from an input's box to its user's; a + a has two
     box_of: dict[int, int]  # for each node shown, its box
     folded: bool = False
+    columns: list[list[int]] = field(default_factory=list)  # boxes to set abreast, in this order
 
 
 def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: int) -> Box:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from micrograd.viz.diagram.box_numbers import gradient_rows, mean_size
 from micrograd.viz.diagram.naming import bracketed
 from micrograd.viz.steps.chain_rule import MOST_TERMS, equation
+from micrograd.viz.steps.questions import ask
 from micrograd.viz.steps.recording import HEADINGS
 from micrograd.viz.steps.timeline import Frame, Timeline, arithmetic
 from micrograd.viz.text import aligned, count, factor, numeral
@@ -88,7 +89,8 @@ class FoldedTimeline(Timeline):
         numbers = map(numeral, (share, before, before + share))
         frame.table.append([name, numeral(upstream), local, *numbers])
         frame.callouts[a] = arithmetic(upstream, share / upstream, share) if upstream else ["0"]
-        frame.questions.append((f"What is the gradient of {name} after this step?", before + share))
+        text = f"What is the gradient of {name} after this step?"
+        frame.questions += ask(text, before + share, [[before, share]])
         frame.secret = [3, 5]
 
     def explanations(self) -> list[list[str]]:

@@ -1,12 +1,11 @@
 """The three classic ways to get the backward pass wrong, replayed beside the right one."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from micrograd.viz.steps.recording import Recording, Step
-from micrograd.viz.text import numeral
+from micrograd.viz.text import differ, numeral
 
 MISTAKES = {
     "overwrite": "Mistake: grad = … in place of grad += …",
@@ -43,10 +42,6 @@ class Replay:
             for i in wrong[:3]
         )
         return examples + (f"; {len(wrong) - 3:,} more are wrong." if len(wrong) > 3 else ".")
-
-
-def differ(a: float, b: float) -> bool:
-    return not (math.isclose(a, b, rel_tol=1e-9) or (a != a and b != b))
 
 
 def replay(right: Recording, mistake: str) -> Replay:

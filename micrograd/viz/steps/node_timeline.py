@@ -4,10 +4,10 @@ from collections import Counter
 
 from micrograd.graph.reading import rule_of
 from micrograd.viz.steps.chain_rule import chain_rules
-from micrograd.viz.steps.mistakes import differ
+from micrograd.viz.steps.questions import Question, as_shown, ask, slopes_from_screen
 from micrograd.viz.steps.recording import HEADINGS, Flow, Step
 from micrograd.viz.steps.timeline import Frame, Timeline, arithmetic
-from micrograd.viz.text import numeral
+from micrograd.viz.text import differ, numeral
 
 
 class NodeTimeline(Timeline):
@@ -25,8 +25,18 @@ class NodeTimeline(Timeline):
             for j, flow in {flow.position: flow for flow in flows}.items():
                 grads[j] = flow.after
                 frame.changes += self._gradient(box_of[j], grads, finishes and not awaited[j])
-                frame.questions.append((f"What is {flow.name}.grad after this step?", flow.after))
+                frame.questions += self._question(step, flow)
             self._add_steps(frame, [k])
+
+    def _question(self, step: Step, flow: Flow) -> list[Question]:
+        own = [k for k, j in enumerate(step.inputs) if j == flow.position]
+        workings = [
+            [as_shown(step.start[own[0]]), *(as_shown(step.upstream) * slopes[k] for k in own)]
+            for slopes in slopes_from_screen(self.names.graph, step.position, step.locals)
+        ]
+        if self.replay and self.replay.mistake == "overwrite":
+            workings = [terms[-1:] for terms in workings]
+        return ask(f"What is {flow.name}.grad after this step?", flow.after, workings)
 
     def _frame(self, k: int, step: Step, flows: list[Flow]) -> Frame:
         heading = f"Backward step {k}: {self.names.definition(step.position)}"
@@ -44,6 +54,7 @@ class NodeTimeline(Timeline):
         frame.secret = [3, 4, 5, 6] if rule_of(step.node) else [4, 5, 6]
         if self.replay:
             answers = ["should end at", *(numeral(self.right.grads[f.position]) for f in flows)]
+            frame.secret.append(len(HEADINGS))
             frame.table = [[*row, answer] for row, answer in zip(frame.table, answers)]
         for flow in flows:
             lines = frame.callouts.setdefault(self.diagram.box_of[flow.position], [])

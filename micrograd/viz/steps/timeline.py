@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from micrograd.viz.diagram.box_numbers import data_rows, gradient_rows
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.mistakes import MISTAKES, Replay, differ
+from micrograd.viz.steps.mistakes import MISTAKES, Replay
+from micrograd.viz.steps.questions import Question
 from micrograd.viz.steps.recording import Recording
-from micrograd.viz.text import count, factor, numeral
+from micrograd.viz.text import count, differ, factor, numeral
 
 MOST_ROWS, MOST_QUESTIONS = 12, 3  # in one frame
 
@@ -29,21 +30,22 @@ class Slot(NamedTuple):
 class Change(NamedTuple):
     slot: int
     text: str
-    state: str  # "partial", "complete" or "wrong"; until its first change a slot is "blank"
+    state: str  # "partial", "complete", "wrong" or "changed"; until then a slot is "blank"
 
 
 @dataclass
 class Frame:
-    phase: str  # "forward", "backward" or "done"
+    phase: str  # "forward", "backward", "update", "tangent" or "done"
     heading: str
     text: str
     box: int | None = None  # the active one
     changes: list[Change] = field(default_factory=list)
     callouts: dict[int, list[str]] = field(default_factory=dict)  # the arithmetic beside a box
     table: list[list[str]] = field(default_factory=list)
-    questions: list[tuple[str, float]] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
     secret: list[int] = field(default_factory=list)  # the columns that a question hides
     alert: str = ""
+    node: int | None = None  # the one it is about, by its number in the graph
 
 
 def arithmetic(upstream: float, local: float, contribution: float) -> list[str]:
@@ -83,6 +85,14 @@ class Timeline(ABC):
         self._seed()
         self._backward()
         self._finish()
+
+    @property
+    def skip_to(self) -> tuple[str, int]:
+        """The label of the player's jump button, and the frame it leads to."""
+        for at, frame in enumerate(self.frames):
+            if frame.alert:
+                return "Go to the mistake", at
+        return "Skip to backward", self.turning_point
 
     @abstractmethod
     def _backward(self) -> None:

@@ -30,6 +30,6 @@ def schedule(tape: Tape) -> list[list[Instruction]]:
         for x in step.inputs:
             if level < first_use[x]:
                 first_use[x] = level
-        kind = step.op, len(step.outputs), len(step.inputs), step.checked
+        kind = step.op, len(step.outputs), len(step.inputs), len(step.weights), step.checked
         levels[level].setdefault(kind, []).append(step)
     return [group[::-1] for level in sorted(levels) for group in levels[level].values()]

@@ -5,7 +5,8 @@ from typing import Any
 
 from micrograd import ops
 from micrograd._support import ieee, messages
-from micrograd.engine import Value, as_value, topological_order
+from micrograd._support.walking import inputs_first, is_leaf
+from micrograd.engine import Value, as_value
 from micrograd.functional import as_list
 
 
@@ -31,25 +32,25 @@ def grad(y: Value, xs: Iterable[Value] | Value) -> list[Value]:
                 f"grad(y, xs) needs one Value and a list of Values, got a {type(item).__name__}. "
                 "For several outputs, use jacobian(ys, xs)."
             )
-    if y._op and not y._prev and y not in set(wanted):
+    leads_to_x = set(map(id, wanted))  # by id(), since a row of data compares by its number
+    if not (y._prev or is_leaf(y) or id(y) in leads_to_x):
         raise messages.no_gradient(y)
 
-    leads_to_x = set(wanted)
     steps = []
-    for node in topological_order(y):
-        if not leads_to_x.isdisjoint(node._prev):
-            leads_to_x.add(node)
+    for node in inputs_first(y):
+        if not leads_to_x.isdisjoint(map(id, node._prev)):
+            leads_to_x.add(id(node))
             steps.append(node)
 
     # The same walk as Value.backward, with Values in place of floats.
-    grads = {y: as_value(1.0)}
+    grads = {id(y): as_value(1.0)}
     with ieee.arithmetic():
         for node in reversed(steps):
-            for child, local in zip(node._prev, _local_derivatives(node)):
+            for child, local in zip(map(id, node._prev), _local_derivatives(node)):
                 if child in leads_to_x:
-                    flow = ops.chain(grads[node], local)
+                    flow = ops.chain(grads[id(node)], local)
                     grads[child] = grads[child] + flow if child in grads else flow
-    return [grads.get(x, as_value(0.0)) for x in wanted]
+    return [grads.get(id(x), as_value(0.0)) for x in wanted]
 
 
 def _local_derivatives(node: Value) -> list[Any]:

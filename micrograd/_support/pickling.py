@@ -14,6 +14,7 @@ from typing import Any
 
 from micrograd import ops
 from micrograd._support import messages
+from micrograd._support.walking import inputs_first
 from micrograd.engine import Value
 from micrograd.ops import Op
 
@@ -36,23 +37,16 @@ class _Listed:
 
 
 class _Ancestors:
-    """Pickles as the computed nodes below `node` that are not listed yet, inputs first."""
+    """Pickles as the nodes below `node` that are not listed yet, inputs first."""
 
     def __init__(self, node: Value, listed: _Listed) -> None:
         self.node, self.listed = node, listed
 
     def __reduce__(self) -> tuple[Any, ...]:
-        listed, order = self.listed.ids, []
-        stack = [(self.node, False)]
-        while stack:
-            node, inputs_done = stack.pop()
-            if inputs_done:
-                order.append(node)
-            elif node._prev and id(node) not in listed:
-                listed.add(id(node))
-                stack.append((node, True))
-                stack.extend((child, False) for child in node._prev)
-        return len, (order[:-1],)
+        if id(self.node) in self.listed.ids:
+            return tuple, ()
+        *ancestors, _ = inputs_first(self.node, seen=self.listed.ids)
+        return len, (ancestors,)
 
 
 def _get_state(node: Value) -> tuple[Any, ...]:

@@ -30,7 +30,8 @@ def named_grids(model: Module) -> dict[str, Grid]:
                 walk(part, f"{name}.", ancestors | {id(part)})
 
     walk(model, "", {id(model)})
-    if hidden := set(model.parameters()).difference(*(grid.flat for grid in grids.values())):
+    named = {id(p) for grid in grids.values() for p in grid.flat}
+    if hidden := set(map(id, model.parameters())) - named:
         raise ValueError(
             f"parameters() lists {len(hidden)} Value(s) that no attribute leads to, so they have "
             "no name. Keep them on the model's `self`, in lists, dicts or modules."

@@ -1,13 +1,13 @@
 """The base class of every network, which finds the parameters."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Mapping
-from types import SimpleNamespace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from micrograd.engine import Value
+from micrograd.nn.parts import dotted, is_parameter, members, walk
 
-_DATACLASS_FIELDS = "__dataclass_fields__"  # importing dataclasses would slow `import micrograd`
+__all__ = ["Module", "in_mode", "members", "submodules"]
 
 
 class Module:
@@ -17,17 +17,18 @@ class Module:
     object arrays, dataclasses, namespaces and other modules.
     """
 
+    training = True  # False after eval(), which turns dropout off
+
     if TYPE_CHECKING:
         __call__: Callable[..., Any]
 
     def parameters(self) -> list[Value]:
         """Every parameter once, frozen ones included, in the order they were assigned."""
-        return list(_find_parameters(self))
+        return [part for _, part in walk(self) if is_parameter(part)]
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each parameter with its path, such as `layers.0.neurons.1.w.2`."""
-        found = _find_parameters(self).items()
-        return [(".".join(map(str, (*path, key))), p) for p, (path, key) in found]
+        return [(dotted(path), part) for path, part in walk(self) if is_parameter(part)]
 
     def zero_grad(self) -> None:
         """Forget the gradients, which would otherwise add up over backward passes."""
@@ -46,6 +47,19 @@ class Module:
             p.requires_grad = True
         return self
 
+    def train(self, mode: bool = True) -> Self:
+        """Put this module and all inside it in training mode, where dropout is on."""
+        if not isinstance(mode, bool):
+            raise TypeError("train() only sets a mode, True or False. To learn, use fit().")
+        for module in submodules(self):
+            module.training = mode
+        return self
+
+    def eval(self) -> Self:
+        """Put this module and all inside it in evaluation mode, where dropout is off."""
+        Module.train(self, False)  # a learner's subclass may call its training loop `train`
+        return self
+
     def state_dict(self) -> dict[str, Any]:
         """A copy of the parameters as NumPy arrays, under PyTorch's names and shapes."""
         from micrograd.nn import weights  # NumPy loads only now
@@ -59,34 +73,19 @@ class Module:
         weights.load_state_dict(self, state_dict)
 
 
-def members(thing: Any) -> Iterable[tuple[Any, Any]]:
-    """The named parts of a module or a container; none for anything else."""
-    if isinstance(thing, list | tuple | deque):
-        return enumerate(thing)
-    if isinstance(thing, Mapping):
-        return list(thing.items())
-    if getattr(thing, "dtype", None) == "object":
-        return enumerate(thing.tolist() if thing.ndim else [thing.item()])
-    if isinstance(thing, type):
-        return ()
-    fields = {name: getattr(thing, name, None) for name in getattr(thing, _DATACLASS_FIELDS, ())}
-    if fields or isinstance(thing, SimpleNamespace) or callable(getattr(thing, "parameters", None)):
-        return (fields | getattr(thing, "__dict__", {})).items()
-    return ()
+def submodules(thing: Any) -> list[Module]:
+    """Every Module in `thing` once, `thing` itself included. It may also be a container."""
+    return [part for _, part in walk(thing) if isinstance(part, Module)]
 
 
-def _find_parameters(module: Module) -> dict[Value, tuple[tuple[Any, ...], Any]]:
-    found: dict[Value, tuple[tuple[Any, ...], Any]] = {}
-    visited = {}  # holds each container too, so that its id cannot be reused meanwhile
-
-    def walk(thing: Any, path: tuple[Any, ...]) -> None:
-        visited[id(thing)] = thing
-        for key, part in members(thing):
-            if isinstance(part, Value):
-                if not (part._prev or part._op or part in found):
-                    found[part] = (path, key)
-            elif not isinstance(part, int | float | str) and id(part) not in visited:
-                walk(part, (*path, key))
-
-    walk(module, ())
-    return found
+@contextmanager
+def in_mode(thing: Any, training: bool) -> Iterator[None]:
+    """Inside, every Module in `thing` is in this mode. Afterwards each has its own back."""
+    before = [(module, module.training) for module in submodules(thing)]
+    try:
+        for module, _ in before:
+            module.training = training
+        yield
+    finally:
+        for module, mode in before:
+            module.training = mode

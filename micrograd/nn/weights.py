@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,6 +20,7 @@ from micrograd.nn.module import Module
 Array = NDArray[np.float64]
 
 VERSION_KEY, VERSION = "micrograd_format", "1"
+COLUMNS = "feature_names_in_"  # the attribute that fit() sets, and its key in the file
 
 
 def save(model: Module, path: str | os.PathLike[str]) -> None:
@@ -26,7 +28,10 @@ def save(model: Module, path: str | os.PathLike[str]) -> None:
     arrays = state_dict(model)
     if not arrays:
         raise ValueError("The model has no parameters to save. Keep Values on its `self`.")
-    contents = safetensors.numpy.save(arrays, {VERSION_KEY: VERSION})
+    metadata = {VERSION_KEY: VERSION}
+    if (columns := getattr(model, COLUMNS, None)) is not None:
+        metadata[COLUMNS] = json.dumps(list(columns))
+    contents = safetensors.numpy.save(arrays, metadata)
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: there is no folder {target.parent}.")
@@ -45,9 +50,15 @@ def load(model: Module, path: str | os.PathLike[str]) -> None:
     """Set the model's parameters from a safetensors file. After an error none has changed."""
     _check_model(model)
     try:
-        load_state_dict(model, _read(Path(path)))
+        arrays, metadata = _read(Path(path))
+        columns = _columns(metadata)
+        load_state_dict(model, arrays)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from None
+    if columns is None:
+        vars(model).pop(COLUMNS, None)  # they described the weights that are now gone
+    else:
+        setattr(model, COLUMNS, columns)
 
 
 def state_dict(model: Module) -> dict[str, Array]:
@@ -104,12 +115,23 @@ def _as_array(name: str, numbers: Any) -> Array:
         raise ValueError(f"{name!r} is not an array of real numbers.") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _columns(metadata: Mapping[str, str]) -> tuple[str, ...] | None:
+    if COLUMNS not in metadata:
+        return None
+    with suppress(ValueError):
+        names = json.loads(metadata[COLUMNS])
+        if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            return tuple(names)
+    raise ValueError(f"Its {COLUMNS} are not a JSON list of column names.")
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
     if not path.is_file():
         raise FileNotFoundError(f"Cannot load {path}: there is no such file.")
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
-            version = (file.metadata() or {}).get(VERSION_KEY, VERSION)  # PyTorch's have none
+            metadata = file.metadata() or {}
+            version = metadata.get(VERSION_KEY, VERSION)  # PyTorch's have none
             if version != VERSION:
                 raise ValueError(
                     f"Its format is {version!r}, and this micrograd reads {VERSION!r}."
@@ -118,28 +140,6 @@ def _read(path: Path) -> dict[str, Any]:
             for name in names:
                 if (dtype := file.get_slice(name).get_dtype()) not in ("F64", "F32", "F16"):
                     raise ValueError(f"{name!r} is stored as {dtype}: expected F64, F32 or F16.")
-            return {name: file.get_tensor(name) for name in names}
+            return {name: file.get_tensor(name) for name in names}, metadata
     except safetensors.SafetensorError as error:
-        raise ValueError(
-            _cut_short(path) or f"It is truncated, or not a safetensors file ({error})."
-        ) from None
-
-
-def _cut_short(path: Path) -> str:
-    """Which array a truncated file ends in; empty if its header cannot tell."""
-    size = path.stat().st_size
-    try:
-        with path.open("rb") as file:
-            header_size = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(header_size) if header_size < size else b"")
-        header.pop("__metadata__", None)
-        ends = [
-            (8 + header_size + entry["data_offsets"][1], name) for name, entry in header.items()
-        ]
-        end, name = min(pair for pair in ends if pair[0] > size)
-        return (
-            f"It is truncated: {name!r}, of shape {header[name]['shape']}, should end at byte "
-            f"{end}, but the file has {size} bytes."
-        )
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return ""
+        raise ValueError(f"It is truncated, or not a safetensors file ({error}).") from None

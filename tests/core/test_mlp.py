@@ -1,6 +1,7 @@
 """Module, Neuron, Layer and MLP."""
 
 import math
+import pickle
 import random
 from collections import deque
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
-from micrograd import Value, nn, no_grad
+from micrograd import Value, grad, nn, no_grad
+from micrograd.nn.module import in_mode, submodules
 
 FORMULAS = {
     "relu": lambda z: np.maximum(z, 0),
@@ -157,3 +159,37 @@ def test_zero_grad():
     assert all(p.grad for p in model.parameters())
     model.zero_grad()
     assert not any(p.grad for p in model.parameters())
+
+
+def test_modes_reach_every_module_and_come_back():
+    model = nn.Sequential(nn.MLP(1, [1]), lambda x: x)
+    model.table = {"inner": [nn.ReLU()], "owner": model}
+    modules = submodules([model, len])
+    assert " ".join(type(m).__name__ for m in modules) == "Sequential MLP Layer Neuron ReLU"
+    assert all(m.training for m in modules)
+    assert model.eval() is model and not any(m.training for m in modules)
+    model[0].train()
+    with pytest.raises(KeyError), in_mode(model, training=True):
+        assert all(m.training for m in modules)
+        raise KeyError
+    assert [m.training for m in modules] == [False, True, True, True, False]
+    with pytest.raises(TypeError, match="fit"):
+        model.train([[1.0]])
+
+
+class Opaque(Value):
+    """Stands for a row of data or a traced Value, whose == and hash are not identity."""
+
+    __hash__ = None
+
+    def __eq__(self, other):
+        raise AssertionError("compared")
+
+
+def test_nothing_but_backward_hashes_or_compares_a_value():
+    model = nn.Neuron(1, nonlin=False)
+    model.seen = x = Opaque(3.0)
+    y = model([x]) * x
+    assert len(model.parameters()) == len(model.named_parameters()) == 3
+    assert grad(y, [model.w[0], x])[0].data == 9
+    assert pickle.loads(pickle.dumps(y)).data == y.data

@@ -1,0 +1,172 @@
+"""Recording what a class's own `backward()` really does, in its own order.
+
+We see each attribute that it reads and each `.grad` that it sets. A write belongs to the turn of
+the user of that node whose gradient was just read or, failing that, whose rule was last fetched.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from micrograd.graph.reading import Graph, local_derivatives
+from micrograd.graph.rules import as_gradient, clear_gradients, gradient_of, step_of
+from micrograd.graph.structure import PLAIN, Node, captured
+from micrograd.graph.watching import undone
+
+SPARE_WRITES = 200  # how far a pass may run beyond four writes for each edge and node
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """One assignment to a `.grad`."""
+
+    node: Node
+    position: int | None  # in the graph; None for a node that no node lists as an input
+    before: float
+    after: float
+    adds: bool  # the old gradient was read first, as += does and = does not
+
+
+@dataclass(slots=True)
+class Turn:
+    """One node passing its gradient back."""
+
+    position: int
+    upstream: float  # its `.grad` as the turn began
+    writes: list[Write] = field(default_factory=list)
+
+
+@dataclass
+class Observation:
+    seed: float | None = None  # what the result's gradient was set to, if anything
+    turns: list[Turn] = field(default_factory=list)  # a node may have none, or several
+    grads: list[float] = field(default_factory=list)  # of every node, at the end
+    error: Exception | None = None  # raised by their code, after these turns
+    capped: bool = False  # we stopped a pass that went on far too long
+    has_backward: bool = True  # if not, we ran the nodes' rules in the right order
+
+
+class _TooLong(BaseException):
+    """Not an Exception, so that the code we are watching cannot catch it."""
+
+
+def observe_backward(graph: Graph) -> Observation:
+    """Run `backward()` from zeroed gradients. Afterwards the nodes and class are as they were."""
+    root = graph.nodes[-1]
+    nodes = [*graph.nodes, *(x for node in graph.nodes for x in captured(node))]
+    observer = _Observer(graph)
+    seen = observer.seen
+    seen.has_backward = hasattr(root, "backward")
+    with undone(nodes):
+        clear_gradients(nodes)
+        try:
+            if seen.has_backward:
+                with undone(nodes, observer.on_get, observer.on_set):
+                    try:
+                        root.backward()
+                    finally:
+                        observer.finish()
+            else:
+                observer.stand_in()
+        except _TooLong:
+            seen.capped = True
+        except Exception as error:
+            seen.error = error
+    return seen
+
+
+class _Observer:
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.seen = graph, Observation(grads=[0.0] * len(graph))
+        size = len(graph) + sum(map(len, graph.inputs))
+        self.writes_left, self.reads_left = 4 * size + SPARE_WRITES, 100 * size + 100_000
+        self.grads: dict[int, float] = {}  # by id; a copy, since += changes an array in place
+        self.read: list[int] = []  # the ids of the nodes whose .grad was read since the last write
+        self.fetched: dict[int, int] = {}  # for each position, when its rule was last fetched
+        self.written: Counter[tuple[int, int, int]] = Counter()  # by user, fetch and id of input
+        self.turn_fetch = 0
+        self.finished = False
+
+    def on_get(self, node: Node, name: str, content: Any) -> None:
+        if self.finished:
+            return
+        self.reads_left -= 1
+        if self.reads_left < 0:
+            raise _TooLong
+        if name == "grad":
+            self.read.append(id(node))
+        elif name != "data" and not isinstance(content, PLAIN) and id(node) in self.graph.index:
+            self.fetched[self.graph.index[id(node)]] = -self.reads_left
+
+    def on_set(self, node: Node, name: str, content: Any) -> None:
+        if name != "grad":
+            return
+        self.writes_left -= 1
+        if self.writes_left < 0:
+            raise _TooLong
+        read, self.read = self.read, []
+        position = self.graph.index.get(id(node))
+        before, after = self.grads.get(id(node), 0.0), as_gradient(content)
+        if position == len(self.graph) - 1 and not self.seen.seed:
+            self.seen.seed = after or None
+        elif read or after or before:  # or else it only zeroes a zero
+            self._record(Write(node, position, before, after, id(node) in read), read)
+        self.grads[id(node)] = after
+
+    def finish(self) -> None:
+        self.finished = True
+        self.seen.grads = [gradient_of(node) for node in self.graph.nodes]
+
+    def stand_in(self) -> None:
+        """For a class with no backward() yet: each node's own rule, in the right order."""
+        graph = self.graph
+        slopes = {
+            i: local_derivatives(graph, i)
+            for i, node in enumerate(graph.nodes)
+            if not step_of(node)
+        }
+        with undone(graph.nodes, self.on_get, self.on_set):
+            try:
+                graph.nodes[-1].grad = 1.0
+                for i, node in reversed(list(enumerate(graph.nodes))):
+                    if i not in slopes and (step := step_of(node)):
+                        step()
+                    for j, slope in zip(*slopes.get(i, ((), ()))):
+                        graph.nodes[j].grad = gradient_of(graph.nodes[j]) + slope * node.grad
+            finally:
+                self.finish()
+
+    def _record(self, write: Write, read: list[int]) -> None:
+        turns, user = self.seen.turns, self._user(write, read)
+        if user is None:
+            return
+        fetch = self.fetched.get(user, 0)
+        again = self._is_served(user, write) or fetch != self.turn_fetch
+        repeats = bool(turns) and any(w.node is write.node for w in turns[-1].writes[-2:])
+        if not turns or turns[-1].position != user or (again and repeats and self._is_full()):
+            turns.append(Turn(user, self.grads.get(id(self.graph.nodes[user]), 0.0)))
+        turns[-1].writes.append(write)
+        self.turn_fetch = fetch
+        self.written[user, fetch, id(write.node)] += 1
+
+    def _is_full(self) -> bool:
+        turn = self.seen.turns[-1]
+        return len(turn.writes) >= len(self.graph.inputs[turn.position])
+
+    def _is_served(self, user: int, write: Write) -> bool:
+        """True if, since its rule was fetched, this user has made all its writes to the node."""
+        made = self.written[user, self.fetched.get(user, 0), id(write.node)]
+        return made > 0 and made >= self.graph.inputs[user].count(write.position)
+
+    def _user(self, write: Write, read: list[int]) -> int | None:
+        """The position of the node whose turn it is."""
+        index = self.graph.index
+        for key in reversed(read):
+            if key != id(write.node) and key in index and self.graph.inputs[index[key]]:
+                return index[key]
+        users = [] if write.position is None else self.graph.users[write.position]
+        if not users or not (read or write.after):  # an unlisted input, or a gradient set to 0
+            return self.seen.turns[-1].position if self.seen.turns else None
+        return max(
+            users, key=lambda i: (not self._is_served(i, write), self.fetched.get(i, -float("inf")))
+        )

@@ -1,0 +1,124 @@
+"""What a class's own code takes a node's local derivatives to be, right or wrong."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from micrograd.graph.structure import (
+    CONTAINERS,
+    Node,
+    captured,
+    fields,
+    functions_of,
+    is_node,
+    is_number,
+)
+from micrograd.graph.watching import undone
+
+
+def gradient_of(node: Node) -> float:
+    return as_gradient(getattr(node, "grad", None))
+
+
+def as_gradient(grad: Any) -> float:
+    """Some classes start from None, and some keep a gradient in a node of its own."""
+    return 0.0 if grad is None else float(grad.data if is_node(grad) else grad)
+
+
+def clear_gradients(nodes: Iterable[Node]) -> None:
+    """Give each node the gradient that a new leaf of its class has, if that is None, or else 0."""
+    blank: dict[type, float | None] = {}
+    for node in nodes:
+        cls = type(node)
+        if cls not in blank:
+            blank[cls] = 0.0
+            with suppress(Exception):
+                blank[cls] = None if cls(1.0).grad is None else 0.0
+        node.grad = blank[cls]
+
+
+def step_of(node: Node) -> Callable[[], Any] | None:
+    """The function, such as `_backward`, that passes on this node's gradient and no other's."""
+    for rule in (getattr(node, "_backward", None), *functions_of(node)):
+        if callable(rule) and not _needs_arguments(rule):
+            return rule  # type: ignore[no-any-return]
+    return None
+
+
+def _needs_arguments(rule: Callable[..., Any]) -> bool:
+    if inspect.isfunction(rule):  # the common case, without the cost of a signature
+        return rule.__code__.co_argcount > len(rule.__defaults__ or ())
+    return any(p.default is p.empty for p in inspect.signature(rule).parameters.values())
+
+
+@contextmanager
+def gradients_kept(nodes: Iterable[Node]) -> Iterator[None]:
+    """Afterwards, put back every `.grad` that these nodes or their closures can change."""
+    saved = [(x, x.grad) for node in nodes for x in (node, *captured(node))]
+    try:
+        yield
+    finally:
+        for node, grad in saved:
+            node.grad = grad
+
+
+def try_backward(
+    node: Node, inputs: Sequence[Node], upstream: float, before: Sequence[float]
+) -> list[float]:
+    """The gradients that a node's rule leaves on its inputs, from a start that we choose."""
+    if not (step := step_of(node)):
+        return [grad + upstream * s for grad, s in zip(before, claimed_slopes(node, inputs))]
+    with undone([node, *inputs]):
+        _make_leaves(inputs)
+        for x in captured(node):
+            x.grad = 0.0  # or else += would change an array in place
+        node.grad = upstream
+        for x, grad in zip(inputs, before):
+            x.grad = grad
+        step()
+        return [gradient_of(x) for x in inputs]
+
+
+def claimed_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
+    """∂node/∂input for each of these distinct inputs, according to the class."""
+    if step_of(node):
+        return try_backward(node, inputs, 1.0, [0.0] * len(inputs))
+    if not hasattr(node, "backward"):
+        return _stored_slopes(node, inputs)
+    # However the class keeps its derivatives, its backward() knows how to use them.
+    with undone([node, *inputs]):
+        _make_leaves(inputs)
+        clear_gradients([node, *inputs])
+        node.backward()
+        if not any(map(gradient_of, (node, *inputs))):  # it forgot the seed
+            node.grad = 1.0
+            node.backward()
+        return [gradient_of(x) for x in inputs]
+
+
+def _make_leaves(inputs: Sequence[Node]) -> None:
+    """Within `undone`, make these nodes forget their history, so that a gradient stops there."""
+    for x in inputs:
+        with suppress(Exception):  # its constructor may need more than a number
+            for name, blank in fields(type(x)(x.data)).items():
+                if not (is_number(blank) or isinstance(blank, str)):
+                    setattr(x, name, blank)
+
+
+def _stored_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
+    """From (input, derivative) pairs, or from numbers in a tuple beside the inputs."""
+    rows = [
+        list(held.items() if isinstance(held, dict) else held)
+        for held in fields(node).values()
+        if isinstance(held, (*CONTAINERS, dict)) and held
+    ]
+    for pairs in (*rows, *(list(zip(a, b)) for a in rows for b in rows if len(a) == len(b))):
+        if all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+            ordered: list[Any] = [pair if is_node(pair[0]) else pair[::-1] for pair in pairs]
+            if all(is_node(x) and is_number(slope) for x, slope in ordered):
+                return [float(sum(s for y, s in ordered if y is x)) for x in inputs]
+    raise TypeError(
+        f"Found no derivatives in this {type(node).__name__}. Looked for a function such as "
+        "_backward, for a backward() method, and for numbers stored beside the inputs."
+    )

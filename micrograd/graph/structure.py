@@ -1,0 +1,125 @@
+"""Finding the parts of a node by what they hold, whatever a class calls them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from numbers import Real
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from micrograd.engine import Value
+
+Node = Any
+CONTAINERS = (tuple, list, set, frozenset)
+PLAIN = (float, int, str, type(None), type, ModuleType)  # these hold no nodes
+DEEPEST = 3  # enough for an operation object that holds a list of (input, derivative) pairs
+LOOKED_FOR = (
+    "an attribute that holds them: alone, in a tuple, list, set or dict, in (input, derivative) "
+    "pairs, in an operation object, or in a closure"
+)
+
+_user_lists: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
+
+
+def is_number(thing: object) -> bool:
+    return isinstance(thing, float | Real) or getattr(thing, "shape", None) == ()
+
+
+def is_node(thing: object) -> bool:
+    """True for an object that keeps one number in `.data`."""
+    if isinstance(thing, Value):
+        return True
+    if isinstance(thing, PLAIN):
+        return False
+    data = getattr(thing, "data", None)
+    return is_number(data) and not hasattr(data, "grad") and not isinstance(data, memoryview)
+
+
+def fields(thing: object) -> dict[str, Any]:
+    """An object's own attributes, in slots or not."""
+    state: Any = object.__getstate__(thing)
+    if isinstance(state, tuple):
+        return {**(state[0] or {}), **state[1]}
+    return dict(state or {})
+
+
+def listed_inputs(node: Node) -> Sequence[Node] | set[Node] | frozenset[Node]:
+    """A node's inputs as its class keeps them. If that is a set, so is the result."""
+    if isinstance(node, Value):
+        return node._prev
+    own = {"_prev": node._prev} if hasattr(node, "_prev") else _links(node)
+    for held in own.values():
+        if isinstance(held, set | frozenset) and held and all(map(is_node, held)):
+            return held
+    found: list[Node] = []
+    for held in own.values():  # `left` and `right` add up, but a second copy of a list does not
+        nodes = list(nodes_within(held))
+        if is_node(held) or not set(map(id, nodes)) <= set(map(id, found)):
+            found += nodes
+    return found if found or "_prev" in own else [x for x in captured(node) if x is not node]
+
+
+def nodes_within(thing: Any, depth: int = DEEPEST) -> Iterator[Node]:
+    if is_node(thing):
+        yield thing
+    elif depth and not isinstance(thing, PLAIN):
+        if isinstance(thing, dict):
+            parts = [*thing, *thing.values()]
+        else:
+            parts = list(thing if isinstance(thing, CONTAINERS) else fields(thing).values())
+        for part in parts:
+            yield from nodes_within(part, depth - 1)
+
+
+def captured(node: Node) -> list[Node]:
+    """The nodes that a node's hand-written rule refers to, with `self` first."""
+    return [x for rule in functions_of(node) for x in nodes_within(_variables(rule))]
+
+
+def functions_of(node: Node) -> list[Any]:
+    return [x for x in fields(node).values() if isinstance(x, FunctionType | MethodType | partial)]
+
+
+def example(cls: type, *methods: str, plain: bool = False) -> tuple[Node, Node] | None:
+    """A new leaf, and a result made from it by the first of these operators that works."""
+    for method in methods:
+        with suppress(Exception):  # the class may be half written
+            leaf = cls(2.0)
+            if is_node(result := getattr(leaf, method)(3.0 if plain else cls(3.0))):
+                return leaf, result
+    return None
+
+
+def _variables(rule: Any) -> list[Any]:
+    if isinstance(rule, partial):
+        return [*rule.args, *rule.keywords.values()]
+    if isinstance(rule, MethodType):
+        return [rule.__self__]
+    cells = dict(zip(rule.__code__.co_freevars, rule.__closure__ or ()))
+    found = list(rule.__defaults__ or ())
+    for name in sorted(cells, key=lambda name: name != "self"):
+        with suppress(ValueError):  # a variable that was never assigned
+            found.append(cells[name].cell_contents)
+    return found
+
+
+def _links(node: Node) -> dict[str, Any]:
+    """The attributes that lead to inputs: not a tape or a saved order, nor a list of users."""
+    cls, links = type(node), {}
+    for name, held in fields(node).items():
+        if name == "grad" or name in _user_lists.get(cls, ()):
+            continue
+        nodes = list(nodes_within(held))
+        if nodes and not any(x is node for x in nodes):
+            if cls not in _user_lists and _attributes_with(nodes[0], node):  # linked both ways
+                made = example(cls, "__mul__", "__add__")
+                _user_lists[cls] = _attributes_with(*made) if made else set()
+                return _links(node)
+            links[name] = held
+    return links
+
+
+def _attributes_with(holder: Node, node: Node) -> set[str]:
+    own = fields(holder)
+    return {name for name in own if any(x is node for x in nodes_within(own[name]))}

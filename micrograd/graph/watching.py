@@ -1,0 +1,61 @@
+"""Running a learner's code on their nodes, seeing what it touches, and undoing what it set."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from micrograd.graph.structure import Node
+
+Listener = Callable[[Node, str, Any], None]  # a node, the name of an attribute, and its content
+ABSENT = object()
+_watch: ContextVar[object] = ContextVar("watch", default=None)  # other threads are left alone
+
+
+@contextmanager
+def undone(
+    nodes: Iterable[Node], on_get: Listener | None = None, on_set: Listener | None = None
+) -> Iterator[None]:
+    """Afterwards, put back each attribute that was set on any instance of these nodes' classes."""
+    originals: dict[tuple[int, str], tuple[Node, Any]] = {}
+
+    def hooks(cls: Any) -> dict[str, Any]:
+        get, put = cls.__getattribute__, cls.__setattr__
+
+        def getter(node: Node, name: str) -> Any:
+            content = get(node, name)
+            if on_get and _watch.get() is originals:
+                on_get(node, name, content)
+            return content
+
+        def setter(node: Node, name: str, content: Any) -> None:
+            if _watch.get() is originals:
+                try:
+                    old = get(node, name)
+                except AttributeError:
+                    old = ABSENT
+                originals.setdefault((id(node), name), (node, old))
+                if on_set:
+                    on_set(node, name, content)
+            put(node, name, content)
+
+        return {"__setattr__": setter} | ({"__getattribute__": getter} if on_get else {})
+
+    try:
+        with ExitStack() as stack:
+            stack.callback(_watch.reset, _watch.set(originals))
+            for cls, methods in [(cls, hooks(cls)) for cls in set(map(type, nodes))]:
+                for name, method in methods.items():
+                    stack.callback(_put_back, cls, name, vars(cls).get(name, ABSENT))
+                    setattr(cls, name, method)
+            yield
+    finally:
+        for (_, name), (node, old) in originals.items():
+            _put_back(node, name, old)
+
+
+def _put_back(owner: Any, name: str, old: Any) -> None:
+    if old is not ABSENT:
+        setattr(owner, name, old)
+    elif hasattr(owner, name):
+        delattr(owner, name)

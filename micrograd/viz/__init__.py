@@ -3,6 +3,15 @@
 from micrograd.viz.diagnosis.layer_gradients import gradients_by_layer
 from micrograd.viz.diagnosis.non_finite import first_non_finite
 from micrograd.viz.drawing import draw_dot
+from micrograd.viz.forward import ForwardSteps, forward_mode
 from micrograd.viz.stepping import Steps, backprop
 
-__all__ = ["Steps", "backprop", "draw_dot", "first_non_finite", "gradients_by_layer"]
+__all__ = [
+    "ForwardSteps",
+    "Steps",
+    "backprop",
+    "draw_dot",
+    "first_non_finite",
+    "forward_mode",
+    "gradients_by_layer",
+]

@@ -4,6 +4,8 @@ import math
 import unicodedata
 from collections.abc import Sequence
 
+MOST_ROWS = 12  # in a table of the player
+
 
 def numeral(x: float) -> str:
     """Four significant digits at any scale, so that 1e-300 never looks like zero.
@@ -28,6 +30,12 @@ def differ(a: float, b: float, rel_tol: float = 1e-9) -> bool:
 
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def left_out(total: int, limit: int | None, nouns: str) -> list[str]:
+    """The line that ends a list cut to `limit` items, if it is cut."""
+    extra = 0 if limit is None else total - limit
+    return [f"… {extra:,} more {nouns}; print() shows them all"] * (extra > 0)
 
 
 def printable(text: str) -> str:

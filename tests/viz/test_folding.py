@@ -32,9 +32,9 @@ def test_folds_only_as_far_as_it_must():
         return titles(draw_dot(model([1, 2]), model=model, **options))
 
     assert "layers.0.neurons.1.w.0" in drawn([2, 1])
-    assert "layers.1.neurons.3" in drawn([4, 4, 1])
+    assert "L1.n3 ReLU" in drawn([4, 4, 1])
     assert drawn([16, 16, 1]) == ["inputs", "layers.0", "layers.1", "layers.2"]
-    assert "layers.1.neurons.15" in drawn([16, 16, 1], fold="neurons")
+    assert "L1.n15 ReLU" in drawn([16, 16, 1], fold="neurons")
     assert "layers.1.neurons.15.b" in drawn([16, 16, 1], fold=False)
 
 
@@ -54,7 +54,7 @@ def test_a_layers_numbers_are_those_of_its_outputs_and_parameters(penalty):
     outputs = [model.layers[1](h) for h in hidden]
     loss = sum(losses.hinge(o, -1) for o in outputs) + penalty(model.parameters())
     played = boxes(backprop(loss, model=model).svg())
-    assert "layers.0.neurons.4" in played
+    assert "L0.n4 tanh" in played
     played = boxes(backprop(loss, model=model, fold="layers").svg())
     loss.backward()
     assert played == boxes(draw_dot(loss, model=model, fold="layers").pipe())
@@ -72,7 +72,7 @@ def test_between_neurons_the_player_shows_the_chain_rule():
     out = model.layers[1](hidden)
     steps = backprop((out - 1) ** 2, model=model, fold="neurons")
     k = [step.node for step in steps].index(out)
-    row = next(line for line in texts(steps.svg(k)) if line.startswith("layers.0.neurons.1  "))
+    row = next(line for line in texts(steps.svg(k)) if line.startswith("L0.n1  "))
     weight = model.layers[1].neurons[0].w[1].data
     expected = [steps.grad(out), weight, steps.grad(hidden[1]), 0, steps.grad(hidden[1])]
     assert [float(cell) for cell in row.split()[1:]] == pytest.approx(expected, rel=1e-3)
@@ -121,7 +121,7 @@ def test_a_students_own_network_folds():
     loss = (1 - out) * (1 - out)
     loss.backward()
     shown = boxes(draw_dot(loss, model=net).pipe())
-    for name, node in [("first.units.2", hidden[2]), ("last.units.0", out)]:
+    for name, node in [("first.units.2 tanh", hidden[2]), ("last.units.0 tanh", out)]:
         assert node.data == reading(shown[name], "data")
         assert node.grad == reading(shown[name], "grad")
     assert [layer.name for layer in gradients_by_layer(loss, net)] == ["first", "last"]
@@ -137,7 +137,7 @@ def test_a_convolutional_network_folds():
     assert list(shown) == ["inputs", "layers.0", "layers.4", "result"]
     assert shown["layers.0"][1:3] == ["20 parameters", "8 outputs"]
     assert shown["layers.4"][:3] == ["Linear", "27 parameters", "3 outputs"]
-    assert "layers.0[1]" in titles(draw_dot(loss, model=model, fold="neurons"))
+    assert "L0[1]" in titles(draw_dot(loss, model=model, fold="neurons"))
 
 
 class Reader(nn.Module):
@@ -166,7 +166,7 @@ def test_sequence_models_fold(body, layers):
     shown = list(boxes(backprop(loss, model=model, fold="layers").svg()))
     assert [name for name in shown if name != "inputs"] == [*expected, "result"]
     assert [layer.name for layer in gradients_by_layer(loss, model)] == expected
-    assert "head.neurons.1" in titles(draw_dot(loss, model=model, fold="neurons"))
+    assert "head.n1" in titles(draw_dot(loss, model=model, fold="neurons"))
 
 
 def test_gradients_by_layer_finds_dead_relus():

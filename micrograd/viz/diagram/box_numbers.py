@@ -14,24 +14,24 @@ def mean_size(numbers: Sequence[float], indices: Sequence[int]) -> float:
 
 def data_rows(box: Box, data: Sequence[float], now: Sequence[float] | None = None) -> list[Row]:
     """The numbers of the forward pass, then whatever `now` says has changed since."""
-    rows = _rows("data", data, box.outputs)
+    rows = number_rows("data", data, box.outputs)
     if now is not None:
         moved = {i for i in box.nodes if differ(data[i], now[i], rel_tol=0)}
         if moved.intersection(box.outputs):
-            rows += [("changed to", text) for _, text in _rows("data", now, box.outputs)]
+            rows += [("changed to", text) for _, text in number_rows("data", now, box.outputs)]
         elif moved:
             rows.append(("changed since", count(len(moved), "number")))
     return rows
 
 
-def gradient_rows(box: Box, grads: Sequence[float]) -> list[Row]:
-    rows = _rows("grad", grads, box.outputs) if box.has_gradient else []
-    if box.parameters:
+def gradient_rows(box: Box, grads: Sequence[float], in_full: bool = False) -> list[Row]:
+    rows = number_rows("grad", grads, box.outputs) if box.has_gradient else []
+    if box.parameters and (in_full or not box.brief):
         rows.append(("mean |param grad|", numeral(mean_size(grads, box.parameters))))
     return rows
 
 
-def _rows(key: str, numbers: Sequence[float], indices: Sequence[int]) -> list[Row]:
+def number_rows(key: str, numbers: Sequence[float], indices: Sequence[int]) -> list[Row]:
     if len(indices) > 1:
         return [(f"mean |{key}|", numeral(mean_size(numbers, indices)))]
     return [(key, numeral(numbers[i])) for i in indices]

@@ -24,6 +24,8 @@ class Box:
     outputs: list[int] = field(default_factory=list)  # those whose data and grad it shows
     parameters: list[int] = field(default_factory=list)  # those folded into it
     has_gradient: bool = False
+    brief: bool = False  # a neuron, which leaves its parameters to a click
+    details: str = ""  # what a brief box is, in full
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """A diagram with one box for each neuron, or for each layer."""
 
+import re
 from collections import defaultdict
 
 from micrograd.graph.reading import Graph, takes_gradient
@@ -54,9 +55,31 @@ def folded(
             box.notes = [f"{count(len(nodes), 'node')} folded"]
         else:
             _describe(box, graph, [(i, parameters[i]) for i in nodes if i in parameters], by_neuron)
-        box.title = box.name
+        box.title = box.title or box.name
         boxes.append(box)
-    return Diagram(boxes, edges, box_of, folded=True)
+    columns = _columns(graph, [places[nodes[0]] for _, nodes in groups], boxes) if by_neuron else []
+    return Diagram(boxes, edges, box_of, folded=True, columns=columns)
+
+
+def _columns(graph: Graph, homes: list[Place], boxes: list[Box]) -> list[list[int]]:
+    """The inputs in the order of their use, and each layer's neurons in the order of the model."""
+
+    def numbers(b: int) -> list[int]:
+        return [int(digits) for digits in re.findall(r"\d+", homes[b].neuron)]
+
+    layers: dict[str, list[int]] = defaultdict(list)
+    for b, (home, box) in enumerate(zip(homes, boxes)):
+        if box.brief or (home == BEFORE and not graph.inputs[box.nodes[-1]]):
+            layers[re.sub(r"\d+\]?$", "", home.neuron)].append(b)
+    return [sorted(column, key=numbers) for column in layers.values() if len(column) > 1]
+
+
+def _short(name: str) -> str:
+    """
+    >>> _short("layers.0.neurons.12"), _short("head.neurons.1"), _short("body.layers.2[3]")
+    ('L0.n12', 'head.n1', 'body.L2[3]')
+    """
+    return re.sub(r"\bneurons\.(?=\d)", "n", re.sub(r"\blayers\.(?=\d)", "L", name))
 
 
 def _describe(box: Box, graph: Graph, own: list[tuple[int, Parameter]], by_neuron: bool) -> None:
@@ -66,9 +89,12 @@ def _describe(box: Box, graph: Graph, own: list[tuple[int, Parameter]], by_neuro
     if not own:
         box.notes = [f"{count(len(box.nodes), 'node')} folded"]
         return
-    what = "neuron" if by_neuron else own[0][1].kind
-    box.notes = [f"{what} → {ending}" if ending else what, count(len(own), "parameter")]
+    size = count(len(own), "parameter")
     if frozen := len(own) - len(box.parameters):
-        box.notes[-1] += f", {frozen:,} frozen"
-    if len(box.outputs) > 1:
-        box.notes.append(count(len(box.outputs), "output"))
+        size += f", {frozen:,} frozen"
+    what = ("neuron" if by_neuron else own[0][1].kind) + f" → {ending}" * bool(ending)
+    box.notes = [what, size] + [count(len(box.outputs), "output")] * (len(box.outputs) > 1)
+    if by_neuron:
+        box.brief, box.details = True, f"{box.name}: {', '.join(box.notes)}"
+        box.name, box.notes = _short(box.name), ["frozen"] * (not box.parameters)
+        box.title = f"{box.name} {ending}".strip()

@@ -73,6 +73,20 @@ class Selection:
                 return diagram
         return folded(self.graph, self.names, self.parameters, places, by_neuron=False)
 
+    def called(self, i: int) -> str:
+        """What the reader of the diagram knows node `i` as, since it may be folded into a box."""
+        if not self.diagram.folded:
+            return self.names[i]
+        box = self.diagram.boxes[self.diagram.box_of[i]]
+        if box.outputs == [i] or len(box.nodes) == 1:
+            return box.name
+        if parameter := self.parameters.get(i):
+            is_neuron = box.brief and self.names[i] == f"{parameter.neuron}.{parameter.short}"
+            return f"{box.name}.{parameter.short}" if is_neuron else self.names[i]
+        if i in box.outputs:
+            return self.names.given.get(i, f"an output of {box.name}")
+        return f"a node inside {box.name}"
+
     @property
     def effort(self) -> dict[str, str]:
         """Graphviz settings that trade tidiness for speed when there is much to place."""

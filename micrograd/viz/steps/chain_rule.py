@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass
 
+from micrograd import ops
+from micrograd.graph.reading import Graph, local_derivatives
+from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.steps.recording import Flow, Recording, Step
 from micrograd.viz.text import Report, columns, factor, numeral
 
@@ -35,7 +38,7 @@ def chain_rules(recording: Recording, wanted: Container[int]) -> dict[int, Chain
 
 def _sum(recording: Recording, i: int, terms: list[tuple[Step, Flow]]) -> ChainRule:
     names, root, total = recording.names, len(recording.graph) - 1, recording.grads[i]
-    left, shown = names.derivative(root, i), terms[:MOST_TERMS]
+    left = names.derivative(root, i)
     if not recording.takes[i]:
         lines = [f"{names[i]} is a constant here: it takes no gradient."]
     elif i == root:
@@ -43,12 +46,26 @@ def _sum(recording: Recording, i: int, terms: list[tuple[Step, Flow]]) -> ChainR
     else:
         symbols = [
             f"{names.derivative(root, step.position)} · {names.derivative(step.position, i)}"
-            for step, _ in shown
+            for step, _ in terms
         ]
-        products = [f"{factor(flow.upstream)} × {factor(flow.local)}" for _, flow in shown]
-        rest = [f"… ({len(terms) - len(shown):,} more)"] * (len(terms) > len(shown))
-        lines = equation(left, [" + ".join(symbols + rest), " + ".join(products + rest)], total)
+        products = [f"{factor(flow.upstream)} × {factor(flow.local)}" for _, flow in terms]
+        lines = equation(left, [written_sum(symbols), written_sum(products)], total)
     return ChainRule([step for step, _ in terms], [flow for _, flow in terms], total, lines)
+
+
+def slopes_through(graph: Graph, box: Box) -> dict[int, float]:
+    """∂output/∂node for the nodes in a box with one output, and for those that feed it."""
+    slopes = {box.outputs[0]: 1.0}
+    for i in reversed(box.nodes):
+        if i in slopes and graph.inputs[i]:
+            for j, local in zip(*local_derivatives(graph, i)):
+                slopes[j] = slopes.get(j, 0.0) + ops.chain.forward(slopes[i], local)
+    return slopes
+
+
+def written_sum(terms: list[str]) -> str:
+    extra = len(terms) - MOST_TERMS
+    return " + ".join(terms[:MOST_TERMS] + [f"… ({extra:,} more)"] * (extra > 0))
 
 
 def equation(left: str, sides: list[str], total: float) -> list[str]:

@@ -52,6 +52,15 @@ class Step:
     def name(self) -> str:
         return self.names[self.position]
 
+    def contribution(self, k: int) -> float:
+        return float(ops.chain.forward(self.upstream, self.locals[k]))
+
+    def gains(self) -> Iterable[tuple[int, float]]:
+        """What the step adds to the gradient of each input."""
+        if self.outcome is None:
+            return ((j, self.contribution(k)) for k, j in enumerate(self.inputs))
+        return {j: b - a for j, a, b in zip(self.inputs, self.start, self.outcome)}.items()
+
     @property
     def flows(self) -> list[Flow]:
         """One for each input that takes a gradient."""
@@ -61,7 +70,7 @@ class Step:
             node, before = names.graph.nodes[j], held[j]
             if self.takes[j]:
                 formula = " = ".join([names.derivative(self.position, j), *rules[k : k + 1]])
-                share = ops.chain.forward(self.upstream, local)
+                share = self.contribution(k)
                 held[j] = before + share if self.outcome is None else self.outcome[k]
                 flows.append(
                     Flow(node, names[j], formula, self.upstream, local, share, before, held[j], j)

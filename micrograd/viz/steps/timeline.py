@@ -1,29 +1,29 @@
 """The frames of the player: what each one says, highlights and changes.
 
-Everything the player shows is decided here and in the two kinds of Timeline. The script in the
-browser and the static pictures only apply these frames, so they cannot disagree.
+Everything the player shows is decided by a Timeline. The script in the browser and the static
+pictures only apply its frames, so they cannot disagree.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from micrograd.viz.diagram.box_numbers import data_rows, gradient_rows
+from micrograd.viz.diagram.box_numbers import Row, data_rows
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.mistakes import MISTAKES, Replay
+from micrograd.viz.steps.forward_pass import working
 from micrograd.viz.steps.questions import Question
-from micrograd.viz.steps.recording import Recording
-from micrograd.viz.text import count, differ, factor, numeral
+from micrograd.viz.text import MOST_ROWS, factor, numeral
 
-MOST_ROWS, MOST_QUESTIONS = 12, 3  # in one frame
+MOST_QUESTIONS = 3  # in one frame
+MOST_LINES = 6  # in one callout
 
 
 class Slot(NamedTuple):
     """A place for a number: a row in a box."""
 
     box: int
-    role: str  # "data", "grad" or "right"
+    role: str  # "data", "grad" (a gradient, or forward mode's slope) or "right"
     key: str  # the word beside it
 
 
@@ -48,137 +48,89 @@ class Frame:
     node: int | None = None  # the one it is about, by its number in the graph
 
 
-def arithmetic(upstream: float, local: float, contribution: float) -> list[str]:
-    """upstream × local = contribution, on as many lines as keep it narrow."""
-    a, b, c = numeral(upstream), f"× {factor(local)}", f"= {numeral(contribution)}"
-    if len(a + b + c) <= 10:
-        return [f"{a} {b} {c}"]
-    return [f"{a} {b}", c] if len(a + b) <= 11 else [a, b, c]
+def arithmetic(a: float, b: float, product: float) -> list[str]:
+    """a × b = product, on as many lines as keep it narrow."""
+    first, second, third = numeral(a), f"× {factor(b)}", f"= {numeral(product)}"
+    if len(first + second + third) <= 10:
+        return [f"{first} {second} {third}"]
+    return [f"{first} {second}", third] if len(first + second) <= 11 else [first, second, third]
+
+
+def callouts_for(sums: Iterable[tuple[int, list[str]]]) -> dict[int, list[str]]:
+    """Gather the lines beside each box. One that would have too many only has its edge lit."""
+    found: dict[int, list[str]] = {}
+    for b, lines in sums:
+        found.setdefault(b, []).extend(lines)
+    return {b: lines if len(lines) <= MOST_LINES else [] for b, lines in found.items()}
 
 
 class Timeline(ABC):
-    """Forward through the boxes, then back."""
+    """The forward pass, box by box. Each kind of timeline adds what follows it."""
 
-    def __init__(
-        self,
-        selection: Selection,
-        data: Sequence[float],
-        recording: Recording,
-        replay: Replay | None,
-    ) -> None:
+    title = ""  # a banner over every frame
+    subject: str  # the name of a page that holds the player
+    next_part: str  # what follows the forward pass
+
+    def __init__(self, selection: Selection, data: Sequence[float], preview: str) -> None:
         self.selection, self.diagram, self.names = selection, selection.diagram, selection.names
-        self.data, self.recording, self.replay = data, recording, replay
-        self.right = replay.right if replay else recording
-        self.root = len(data) - 1
-        self.title = MISTAKES[replay.mistake] if replay else ""
+        self.data, self.root = data, len(data) - 1
         self.slots: list[Slot] = []
-        self._slots_of: dict[tuple[int, str], list[int]] = {}
+        self._slots_of: dict[tuple[int, str], range] = {}
         for b, box in enumerate(self.diagram.boxes):
-            grads = [key for key, _ in gradient_rows(box, recording.grads)]
-            self._add_slots(b, "data", [key for key, _ in data_rows(box, data)])
-            self._add_slots(b, "grad", grads)
-            self._add_slots(b, "right", [key.replace("grad", "right") for key in grads if replay])
+            for role, rows in {"data": data_rows(box, data), **self._rows(b)}.items():
+                self._slots_of[b, role] = range(len(self.slots), len(self.slots) + len(rows))
+                self.slots += [Slot(b, role, key) for key, _ in rows]
         self.frames: list[Frame] = []
         self.frame_of_step: dict[int, int] = {}
-        self._forward()
+        self._forward(preview)
         self.turning_point = len(self.frames)
-        self._seed()
-        self._backward()
-        self._finish()
 
     @property
     def skip_to(self) -> tuple[str, int]:
         """The label of the player's jump button, and the frame it leads to."""
-        for at, frame in enumerate(self.frames):
-            if frame.alert:
+        for at in range(self.turning_point, len(self.frames)):
+            if self.title and self.frames[at].alert:
                 return "Go to the mistake", at
-        return "Skip to backward", self.turning_point
+        return f"Skip to {self.next_part}", self.turning_point
 
     @abstractmethod
-    def _backward(self) -> None:
-        """Add the frames of the backward pass."""
+    def _rows(self, b: int) -> dict[str, list[Row]]:
+        """By role, the rows that a box has below its data."""
 
     @abstractmethod
     def explanations(self) -> list[list[str]]:
         """For each box, the lines that a click on it shows. The first gives no answer away."""
 
-    def _add_slots(self, b: int, role: str, keys: list[str]) -> None:
-        self._slots_of[b, role] = list(range(len(self.slots), len(self.slots) + len(keys)))
-        self.slots += [Slot(b, role, key) for key in keys]
+    def fill(self, b: int, role: str, rows: list[Row], state: str = "complete") -> list[Change]:
+        return [Change(slot, text, state) for slot, (_, text) in zip(self._slots_of[b, role], rows)]
 
-    def _fill(self, b: int, role: str, numbers: Sequence[float]) -> list[Change]:
-        rows = (data_rows if role == "data" else gradient_rows)(self.diagram.boxes[b], numbers)
-        return [Change(s, text, "complete") for s, (_, text) in zip(self._slots_of[b, role], rows)]
-
-    def _gradient(self, b: int, grads: Sequence[float], complete: bool) -> list[Change]:
-        """Show a box's gradient: as still growing, as complete, or as complete and wrong."""
-        box, changes = self.diagram.boxes[b], self._fill(b, "grad", grads)
-        if not complete:
-            return [Change(slot, f"{text} + …", "partial") for slot, text, _ in changes]
-        wrong = [
-            any(differ(grads[i], self.right.grads[i]) for i in nodes)
-            for nodes in [box.outputs] * box.has_gradient + [box.parameters]
-        ]
-        return [
-            Change(change.slot, f"✗ {change.text}", "wrong") if self.replay and bad else change
-            for change, bad in zip(changes, wrong)
-        ]
-
-    def _forward(self) -> None:
-        inputs = self.selection.graph.inputs
-        text = "Only the inputs are known. Values flow forward first, then gradients flow back."
-        start = Frame("forward", "Start", text)
-        self.frames.append(start)
-        for b, box in enumerate(self.diagram.boxes):
-            changes = self._fill(b, "data", self.data)
-            if not any(inputs[i] for i in box.nodes):
-                start.changes += changes
-            elif len(box.nodes) == 1 and not self.diagram.folded:
-                (i,) = box.nodes
-                sum_ = f"{self.names.expression(i, self.data)} = {numeral(self.data[i])}"
-                text = f"{self.names.definition(i)} = {sum_}"
-                callouts = {b: [sum_]} if len(sum_) < 40 else {}
-                self.frames.append(
-                    Frame("forward", f"Forward: {box.name}", text, b, changes, callouts)
-                )
-            else:
-                found = ", ".join(f"{key} = {text}" for key, text in data_rows(box, self.data))
-                text = f"{box.name} computes its {count(len(box.nodes), 'node')}: {found}."
-                self.frames.append(Frame("forward", f"Forward: {box.name}", text, b, changes))
-
-    def _seed(self) -> None:
-        box_of, name = self.diagram.box_of, self.names[self.root]
-        if self.root in box_of:
-            name = self.diagram.boxes[box_of[self.root]].name
-        text = f"The gradient of {name} with respect to itself is 1. All others follow from it."
-        frame = Frame("backward", f"Backward: start at {name}", text, box_of.get(self.root))
-        start = [self.recording.start.get(i, 0.0) for i in range(len(self.data))]
-        for b in sorted({box_of[i] for i in self.recording.start if i in box_of}):
-            changes = self._gradient(b, start, complete=b == frame.box)
-            frame.changes += changes[:1] if b == frame.box else changes
-        if len(self.recording.start) > 1:
-            frame.text += " The leaves should start at 0, but still hold the last pass's gradients."
-        for b in range(len(self.diagram.boxes)):
-            frame.changes += self._fill(b, "right", self.right.grads)
-        self.frames.append(frame)
-
-    def _add_steps(self, frame: Frame, steps: Sequence[int]) -> None:
-        """Add the frame that shows these steps of the recording."""
-        if self.replay and self.replay.first_wrong in steps:
-            frame.alert = f"First wrong step. {self.replay.reason}"
+    def add(self, frame: Frame, steps: Sequence[int] = ()) -> None:
+        """Add a frame, cut to what fits on a screen. It shows these steps of the recording."""
         if (extra := len(frame.table) - 1 - MOST_ROWS) > 1:
             frame.table[-extra:] = [[f"… {extra:,} more", *[""] * (len(frame.table[0]) - 1)]]
             frame.callouts = {b: [] for b in frame.callouts}
         del frame.questions[MOST_QUESTIONS:]
+        if frame.node is None and frame.box is not None:
+            frame.node = self.diagram.boxes[frame.box].nodes[-1]
         self.frame_of_step |= dict.fromkeys(steps, len(self.frames))
         self.frames.append(frame)
 
-    def _finish(self) -> None:
-        text = "Every gradient is complete: each is the sum of what the node's users passed back."
-        frame = Frame("done", "Done", self.replay.verdict() if self.replay else text)
-        complete = not (self.replay and self.replay.cut_short)
-        shown = {change.slot: change for earlier in self.frames for change in earlier.changes}
-        for b in range(len(self.diagram.boxes)) if complete else ():
-            changes = self._gradient(b, self.recording.grads, complete=True)
-            frame.changes += [change for change in changes if change != shown.get(change.slot)]
-        self.frames.append(frame)
+    def called(self, i: int) -> str:
+        return self.selection.called(i)
+
+    def computing(self, b: int, data: Sequence[float], heading: str) -> Frame:
+        """The frame in which a box works out its value from `data`."""
+        box = self.diagram.boxes[b]
+        text, callout, table = working(self.names, box, data, self.called)
+        callouts = {b: [callout]} if callout else {}
+        return Frame("forward", f"{heading}: {box.name}", text, b, callouts=callouts, table=table)
+
+    def _forward(self, preview: str) -> None:
+        start = Frame("forward", "Start", f"Only the inputs are known. {preview}")
+        self.add(start)
+        for b, box in enumerate(self.diagram.boxes):
+            frame = start
+            if any(self.selection.graph.inputs[i] for i in box.nodes):
+                frame = self.computing(b, self.data, "Forward")
+                self.add(frame)
+            frame.changes += self.fill(b, "data", data_rows(box, self.data))

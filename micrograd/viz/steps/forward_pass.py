@@ -1,0 +1,71 @@
+"""The arithmetic of the forward pass, written out."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from micrograd import ops
+from micrograd.graph.reading import Graph
+from micrograd.viz.diagram.box_numbers import data_rows
+from micrograd.viz.diagram.boxes import Box
+from micrograd.viz.diagram.naming import Names
+from micrograd.viz.text import MOST_ROWS, count, numeral
+
+LONGEST_CALLOUT = 40  # characters
+MOST_IN_A_SENTENCE = 3  # operations
+
+
+class Working(NamedTuple):
+    text: str
+    callout: str
+    table: list[list[str]]
+
+
+def calculation(names: Names, i: int, data: Sequence[float]) -> str:
+    """`2 * (-3) = -6`"""
+    return f"{names.expression(i, data)} = {numeral(data[i])}"
+
+
+def equality(names: Names, i: int, data: Sequence[float]) -> str:
+    """`c = a * b = 2 * (-3) = -6`"""
+    if names.expression(i) == names.expression(i, data):
+        return f"{names[i]} = {calculation(names, i, data)}"
+    return f"{names.definition(i)} = {calculation(names, i, data)}"
+
+
+def working(names: Names, box: Box, data: Sequence[float], called: Callable[[int], str]) -> Working:
+    """How a box comes by its value: in full if that fits on a screen."""
+    graph = names.graph
+    computed = [i for i in box.nodes if graph.inputs[i]]
+    if len(box.outputs) > 1 or len(computed) > MOST_ROWS:
+        found = ", ".join(f"{key} = {text}" for key, text in data_rows(box, data))
+        return Working(f"{box.name} computes its {count(len(computed), 'node')}: {found}.", "", [])
+    sums = [calculation(names, i, data) for i in computed]
+    dots = [i for i in computed if graph.rules[i] is ops.dot]
+    table = _products(graph, dots[0], data, called) if len(dots) == 1 else []
+    if len(box.nodes) == 1:
+        text = equality(names, computed[0], data)
+    elif len(computed) <= MOST_IN_A_SENTENCE:
+        text = f"{box.name} works out {', then '.join(sums)}."
+    else:
+        text = f"{box.name} works out its value, {numeral(data[computed[-1]])}, in these steps."
+        table = [["arithmetic"], *([line] for line in sums)]
+    return Working(text, sums[-1] if len(sums[-1]) < LONGEST_CALLOUT else "", table)
+
+
+def _products(
+    graph: Graph, i: int, data: Sequence[float], called: Callable[[int], str]
+) -> list[list[str]]:
+    """A row for each term of a `dot`. If there are too many, one row sums the rest."""
+    inputs, n = graph.inputs[i], len(graph.inputs[i]) // 2
+    terms = [
+        ([called(w), numeral(data[w]), numeral(data[x])], data[w] * data[x])
+        for w, x in zip(inputs[:n], inputs[n:])
+    ]
+    if n >= MOST_ROWS:
+        rest = [product for _, product in terms[MOST_ROWS - 2 :]]
+        terms[-len(rest) :] = [([f"… {len(rest):,} more", "", ""], sum(rest))]
+    terms += [([called(bias), "", ""], data[bias]) for bias in inputs[2 * n :]]
+    totals = accumulate(size for _, size in terms)
+    rows = [[*cells, numeral(size), numeral(total)] for (cells, size), total in zip(terms, totals)]
+    return [["term", "weight", "× input", "= adds", "→ sum so far"], *rows]

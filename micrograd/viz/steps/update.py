@@ -1,0 +1,134 @@
+"""One step of gradient descent, worked out beside the graph: no Value changes."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from micrograd._support.walking import is_leaf
+from micrograd.graph.reading import Node, takes_gradient
+from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.steps.forward_pass import equality
+from micrograd.viz.text import Report, aligned, count, differ, left_out, numeral
+
+HEADINGS = ["leaf", "data", "− lr", "× grad", "→ after"]
+
+
+class Move(NamedTuple):
+    """after = before − lr × grad"""
+
+    node: Node
+    name: str
+    before: float
+    lr: float
+    grad: float
+    after: float
+    position: int  # of the node, in topological order
+
+    def cells(self) -> list[str]:
+        return [self.name, *map(numeral, (self.before, self.lr, self.grad, self.after))]
+
+
+class Update(Report):
+    """The `moves` of the leaves, and the result `before` and `after` them.
+
+    If the graph cannot be recomputed, `after` is None and `problem` says why.
+    """
+
+    def __init__(
+        self, selection: Selection, data: Sequence[float], grads: Sequence[float], lr: float
+    ) -> None:
+        self._graph, self._names, self.lr = selection.graph, selection.names, lr
+        nodes, names = self._graph.nodes, self._names
+        self.moves = [
+            Move(nodes[i], names[i], data[i], lr, grads[i], data[i] - lr * grads[i], i)
+            for i in _trainable(selection)
+        ]
+        self.new_data = list(data)
+        self.recomputed: list[int] = []  # the nodes that depend on a leaf that moved
+        self.unknown: set[int] = set()  # and those of them whose new value cannot be had
+        self.problem = ""
+        self._flow_forward()
+        self.before = data[-1]
+        self.after = None if self.problem else self.new_data[-1]
+
+    def data(self, node: Node) -> float:
+        """The node's value after the update."""
+        i = self._graph.find(node)
+        if i in self.unknown:
+            raise ValueError(self.problem)
+        return self.new_data[i]
+
+    def _flow_forward(self) -> None:
+        graph, data = self._graph, self.new_data
+        moved = set()
+        for move in self.moves:
+            data[move.position] = move.after
+            moved.add(move.position)
+        for i, inputs in enumerate(graph.inputs):
+            if moved.isdisjoint(inputs):
+                continue
+            moved.add(i)
+            if self.unknown.isdisjoint(inputs):
+                if not (obstacle := self._recompute(i)):
+                    self.recomputed.append(i)
+                    continue
+                self.problem = self.problem or (
+                    f"The graph cannot be recomputed: {self._names.definition(i)} {obstacle}"
+                )
+            self.unknown.add(i)
+
+    def _recompute(self, i: int) -> str:
+        """Give node `i` its new value, or say what prevents that."""
+        data, rule = self.new_data, self._graph.rules[i]
+        if rule is None:
+            return "has no forward rule on record. Run your code again to see the new result."
+        try:
+            data[i] = float(rule.forward(*(data[j] for j in self._graph.inputs[i])))
+        except (ArithmeticError, ValueError, IndexError):
+            return f"would be {self._names.expression(i, data)}, which fails. Try a smaller lr."
+        return ""
+
+    def verdict(self, name: str) -> str:
+        """Compare the result, which is called `name`, before and after."""
+        if self.after is None:
+            return self.problem
+        before, after = numeral(self.before), numeral(self.after)
+        if not differ(self.before, self.after, rel_tol=0):
+            text = f"{name} stays at {before}."
+        elif not math.isfinite(self.after - self.before):
+            text = f"{name} goes from {before} to {after}."
+        else:
+            verb = "falls" if self.after < self.before else "rises"
+            text = f"{name} {verb} from {before} to {after}."
+            if before == after:
+                text = f"{name} {verb} from {before} by {numeral(abs(self.after - self.before))}."
+        graph = self._graph
+        held = [i for i, x in enumerate(graph.nodes) if not (graph.inputs[i] or is_leaf(x))]
+        if held:
+            text += (
+                f" That holds {count(len(held), 'node')} made by detach() or no_grad() at the old "
+                "value, since such a node forgets its inputs."
+            )
+        return text
+
+    def __str__(self) -> str:
+        return self.table(None)
+
+    def table(self, limit: int | None) -> str:
+        moves = aligned([HEADINGS, *(move.cells() for move in self.moves[:limit])])
+        again = [equality(self._names, i, self.new_data) for i in self.recomputed[:limit]]
+        lines = ["Update", *moves, *left_out(len(self.moves), limit, "leaves"), ""]
+        if again:
+            lines += ["Forward again", *again, *left_out(len(self.recomputed), limit, "nodes"), ""]
+        return "\n".join([*lines, self.verdict(self._names[len(self._graph) - 1])])
+
+
+def _trainable(selection: Selection) -> list[int]:
+    nodes = selection.graph.nodes
+    leaves = [i for i, node in enumerate(nodes) if is_leaf(node) and takes_gradient(node)]
+    if selection.parameters:
+        return [i for i in leaves if i in selection.parameters]
+    if hasattr(nodes[-1], "requires_grad"):
+        return leaves
+    # A class without constants wraps the 5 of `y - 5` in a leaf, but nobody names that leaf.
+    return [i for i in leaves if i in selection.names.given] or leaves

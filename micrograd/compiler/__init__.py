@@ -1,7 +1,6 @@
-"""Traces scalar code once and replays it natively. One stage to a file, in this order:
+"""Traces scalar code once and replays it fast. The folders are its stages, in this order:
 
-trace (with guards) -> fuse -> backward -> schedule -> assemble -> native/
+tracing/ writes a tape, passes/ rewrites it, and runners/ runs it over rows of numbers.
 
-`lower` runs the middle stages. `evaluator` runs a tape, `learner` trains on one, and `function`
-is `jit`. The compiler knows Values and operations, never layers.
+The compiler knows Values and operations, never layers.
 """

@@ -1,6 +1,6 @@
 """The tape: a straight list of steps over numbered registers, for one example."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
@@ -9,30 +9,32 @@ from micrograd.engine import Value
 from micrograd.ops import Op
 
 Matrix = tuple[tuple[int, ...], ...]  # rows of parameter registers
+WIDE = 8  # examples that native code takes at a time, unless it takes just one
 
 
-def _native_only(*inputs: Any) -> NoReturn:
+def _tape_only(*inputs: Any) -> NoReturn:
     raise NotImplementedError("This instruction exists only on the tape.")
 
 
-# Instructions that the compiler adds to the operations in ops.py.
+# What the compiler adds to the operations in ops.py. runners/portable/instructions.py defines them.
 SUM = Op("sum", lambda *xs: sum(xs), lambda out, *xs: (1.0,) * len(xs))
-SQUARE = Op("square", _native_only, _native_only)
-CHAIN_SUM = Op("chain_sum", _native_only, _native_only)  # like dot, with ops.chain's product
-DENSE = Op("dense", _native_only, _native_only)  # W·x
-DENSE_BACK = Op("dense_back", _native_only, _native_only)  # Wᵀ·g
-DENSE_GRAD = Op("dense_grad", _native_only, _native_only)  # W.grad += g·xᵀ
-LOOKUP = Op("lookup", _native_only, _native_only)  # take, from a row of parameters
-LOOKUP_GRAD = Op("lookup_grad", _native_only, _native_only)
-ACCUMULATE = Op("accumulate", _native_only, _native_only)  # p.grad += upstream × local
+SQUARE = Op("square", _tape_only, _tape_only)
+CHAIN_SUM = Op("chain_sum", _tape_only, _tape_only)  # like dot, with ops.chain's product
+DENSE = Op("dense", _tape_only, _tape_only)  # W·x
+DENSE_BACK = Op("dense_back", _tape_only, _tape_only)  # Wᵀ·g
+DENSE_GRAD = Op("dense_grad", _tape_only, _tape_only)  # W.grad += g·xᵀ
+LOOKUP = Op("lookup", _tape_only, _tape_only)  # take, from a row of parameters
+LOOKUP_GRAD = Op("lookup_grad", _tape_only, _tape_only)
+ACCUMULATE = Op("accumulate", _tape_only, _tape_only)  # p.grad += upstream × local
+MATRIX_STEPS = DENSE, DENSE_BACK, DENSE_GRAD
 
-# These can raise in eager mode. Natively they give inf or nan, which is watched for.
+# These can raise in eager mode; runners/faults.py says when.
 CAN_FAIL = frozenset(
     (ops.div, ops.power, ops.fixed_power, ops.exp, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos)
     + (ops.take, ops.require, SQUARE, LOOKUP)
 )
 
-# The operations with native code. Any other is expanded into these while tracing.
+# The operations that the runners know. Any other is expanded into these while tracing.
 PRIMITIVE = CAN_FAIL.union(
     (ops.add, ops.sub, ops.mul, ops.neg, ops.chain, ops.dot, ops.absolute, ops.detach),
     (ops.where, ops.equal, ops.maximum, ops.minimum),
@@ -57,6 +59,12 @@ class Instruction(NamedTuple):
     weights: Matrix = ()
     first_column: int = 0  # of `weights`, for DENSE_BACK
 
+    @property
+    def kind(self) -> Hashable:
+        """Steps of one kind run the same code, with the same sizes."""
+        matrix = self.weights and (len(self.weights), len(self.weights[0]))
+        return self.op, self.checked, len(self.outputs), len(self.inputs), matrix
+
 
 @dataclass
 class Tape:
@@ -69,6 +77,7 @@ class Tape:
     parameters: dict[int, Value] = field(default_factory=dict)  # Values from outside the trace
     constants: dict[int, float] = field(default_factory=dict)
     frozen: set[int] = field(default_factory=set)  # registers that take no gradient
+    learned: frozenset[int] = frozenset()  # those whose gradients the backward pass finds
     seed: int | None = None  # holds the gradient that starts the backward pass
     constant_registers: dict[str, int] = field(default_factory=dict)
 

@@ -16,6 +16,7 @@ import pytest
 
 from micrograd import DivergenceError, Value, dot, fit, grad, losses, nn, optim, predict, take
 from micrograd.compiler.runners import learner
+from micrograd.compiler.runners.native import training
 
 RNG = np.random.default_rng(0)
 X, CLASSES, NUMBERS = RNG.normal(size=(37, 5)), RNG.integers(3, size=37), RNG.normal(size=37)
@@ -29,7 +30,7 @@ quiet_fit = partial(fit, progress=False)
 
 @pytest.fixture(params=[1, 2], ids=["one shard", "two shards"])
 def shards(request, monkeypatch):
-    monkeypatch.setattr(learner, "TWO_SHARDS_FROM", 0 if request.param == 2 else 10**18)
+    monkeypatch.setattr(training, "TWO_SHARDS_FROM", 0 if request.param == 2 else 10**18)
 
 
 def snapshot(optimizer):
@@ -164,9 +165,9 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
         quiet_fit(model, X, CLASSES, losses.cross_entropy, optimizer, 200, 24, compiled=True)
         return snapshot(optimizer).tobytes()
 
-    monkeypatch.setattr(learner, "TWO_SHARDS_FROM", 0)
+    monkeypatch.setattr(training, "TWO_SHARDS_FROM", 0)
     runs = {train(), train()}
-    monkeypatch.setattr(learner.Helper, "summon", lambda self: None)
+    monkeypatch.setattr(training.Helper, "begin", lambda self: None)
     assert runs == {train()}
 
 

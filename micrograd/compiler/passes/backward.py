@@ -1,4 +1,4 @@
-"""Stage 3: append the backward pass to the tape, as more ordinary steps.
+"""Appends the backward pass to the tape, as more ordinary steps.
 
 The local derivatives come from each Op's own rule, run on stand-ins that write steps. Only
 the instructions that stand for many dots or takes at once have a backward form of their own.
@@ -24,7 +24,8 @@ def append_backward(tape: Tape, wanted: Iterable[int]) -> list[int]:
     registers that this returns. Nothing is computed that the wanted gradients do not need.
     """
     wanted = list(wanted)
-    backward = _Backward(tape, wanted)
+    tape.learned = frozenset(wanted) - tape.frozen
+    backward = _Backward(tape)
     tape.seed = tape.register()
     backward.flow(tape.outputs[0], tape.seed, backward.one)
     for step in tape.steps[::-1]:
@@ -34,14 +35,14 @@ def append_backward(tape: Tape, wanted: Iterable[int]) -> list[int]:
 
 
 class _Backward:
-    def __init__(self, tape: Tape, wanted: list[int]) -> None:
+    def __init__(self, tape: Tape) -> None:
         self.tape = tape
         self.zero, self.one = tape.constant(0.0), tape.constant(1.0)
         self.flows: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # upstream, local
         self.made: dict[tuple[Op, tuple[int, ...]], int] = {}
         self.switches: dict[int, tuple[int, ...]] = {}  # locals that are either 0 or 1
 
-        self.on_path = set(wanted) - tape.frozen
+        self.on_path = set(tape.learned)
         for step in tape.steps:
             if not self.on_path.isdisjoint(chain(step.inputs, *step.weights)):
                 self.on_path.update(out for out in step.outputs if out not in tape.frozen)

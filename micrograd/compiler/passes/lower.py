@@ -41,14 +41,14 @@ def _prune(tape: Tape) -> None:
 
 
 def _simplify(tape: Tape) -> None:
-    """Drop steps that mattered only to differentiation, and multiply in place of squaring."""
+    """Drop steps that only pass a number on, and multiply in place of squaring."""
     two = tape.constant(2.0)
     original: dict[int, int] = {}
     kept = []
     for step in tape.steps:
         if not original.keys().isdisjoint(step.inputs):
             step = step._replace(inputs=tuple([original.get(x, x) for x in step.inputs]))
-        if step.op is ops.detach or step.op is EXPANDED:
+        if step.op in (ops.detach, EXPANDED) or (step.op is ops.dot and len(step.inputs) == 1):
             original[step.outputs[0]] = step.inputs[0]
         elif step.op in (ops.power, ops.fixed_power) and step.inputs[1] == two:
             kept.append(step._replace(op=SQUARE, inputs=step.inputs[:1]))

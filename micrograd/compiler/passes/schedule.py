@@ -1,4 +1,4 @@
-"""Stage 4: order the steps into runs of one kind, so that one dispatch serves many steps."""
+"""Orders the steps into runs of one kind, so that one dispatch serves many steps."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -30,6 +30,5 @@ def schedule(tape: Tape) -> list[list[Instruction]]:
         for x in step.inputs:
             if level < first_use[x]:
                 first_use[x] = level
-        kind = step.op, len(step.outputs), len(step.inputs), len(step.weights), step.checked
-        levels[level].setdefault(kind, []).append(step)
+        levels[level].setdefault(step.kind, []).append(step)
     return [group[::-1] for level in sorted(levels) for group in levels[level].values()]

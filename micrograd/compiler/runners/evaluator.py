@@ -1,52 +1,80 @@
 """Runs a tape over rows of numbers."""
 
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from micrograd._support.arrays import Array
-from micrograd.compiler.runners.native import kernels
-from micrograd.compiler.runners.native.assemble import assemble
-from micrograd.compiler.runners.native.buffers import NO_COLUMNS, aligned
-from micrograd.compiler.runners.native.interpreter import WIDE
-from micrograd.compiler.tape import Tape
+from micrograd.compiler.runners import backend_name
+from micrograd.compiler.runners.portable.machine import NumPyMachine
+from micrograd.compiler.tape import WIDE, Tape
 
-CYCLES_PER_CALL = 100_000_000  # Python sees Ctrl-C only between calls
+_NO_COLUMNS = np.empty((0, 0))
+
+
+class Machine(Protocol):
+    """What a backend does for an Evaluator. A row is faulty if eager mode raises on it."""
+
+    def load(self, numbers: Sequence[float] | Array) -> None: ...
+
+    def evaluate(self, X: Array, Y: Array, results: Array, first: int) -> int:
+        """Fill in the results from row `first` on. Returns the first faulty row, or the end."""
+
+    def total(self, X: Array, Y: Array) -> tuple[float, Array] | int: ...
 
 
 def width_for(examples: int) -> int:
+    """How many examples native code should take at a time."""
     return 1 if examples <= 2 else WIDE
 
 
+def checked_targets(tape: Tape, X: Array, Y: Array | None) -> Array:
+    """Y, with no columns for None. Native code trusts these shapes."""
+    if Y is None:
+        Y = _NO_COLUMNS
+    elif len(Y) != len(X):
+        raise ValueError(f"Got {len(X)} rows of inputs and {len(Y)} of targets.")
+    if X.shape[1] + Y.shape[1] != tape.input_count:
+        raise ValueError(f"Expected {tape.input_count} columns, got {X.shape[1] + Y.shape[1]}.")
+    return Y
+
+
 class Evaluator:
+    """A row of X followed by a row of Y, if there is one, makes the tape's inputs."""
+
     def __init__(self, tape: Tape, width: int) -> None:
         self.tape = tape
         self.parameters = list(tape.parameters.values())
-        self._program = program = assemble(tape, width)
-        self._memory = aligned(len(program.memory))
-        self._memory[:] = program.memory
-        self._weights = aligned(len(program.sources))
-        self._rows_per_call = width * (1 + CYCLES_PER_CALL // (program.cost + 100))
+        if backend_name() == "native":
+            from micrograd.compiler.runners.native.machine import NativeMachine
+
+            self._machine: Machine = NativeMachine(tape, width)
+        else:
+            self._machine = NumPyMachine(tape)
 
     def load(self, numbers: Sequence[float] | Array | None = None) -> None:
         """Set the parameters, by default to what their Values hold now."""
         if self.parameters:
-            numbers = [p.data for p in self.parameters] if numbers is None else numbers
-            self._weights[:] = np.append(numbers, 0.0)[self._program.sources]
+            self._machine.load([p.data for p in self.parameters] if numbers is None else numbers)
 
     def run(self, X: Array, Y: Array | None, eagerly: Callable[[int], Sequence[float]]) -> Array:
         """A row of outputs for each row of inputs.
 
         A row on which eager mode might raise is left to `eagerly`, which does so or answers.
         """
-        Y = NO_COLUMNS if Y is None else Y
-        code = self._program.code
-        results = np.empty((len(X), len(code.outputs)))
-        row = 0
+        Y = checked_targets(self.tape, X, Y)
+        results = np.empty((len(X), len(self.tape.outputs)))
+        row = self._machine.evaluate(X, Y, results, 0)
         while row < len(X):
-            stop = min(len(X), row + self._rows_per_call)
-            row = kernels.evaluate(code, self._memory, self._weights, X, Y, results, row, stop)
-            if row < stop:
-                results[row] = eagerly(row)
-                row += 1
+            results[row] = eagerly(row)
+            row = self._machine.evaluate(X, Y, results, row + 1)
         return results
+
+    def total(self, X: Array, Y: Array | None) -> tuple[float, Array] | int:
+        """The first output and its gradient for each of `parameters`, summed over the rows.
+
+        If eager mode might raise on a row, the index of the first such row instead. A parameter
+        that is frozen, or that the tape was not differentiated for, gets 0.
+        """
+        return self._machine.total(X, checked_targets(self.tape, X, Y))

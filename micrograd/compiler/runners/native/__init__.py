@@ -1,9 +1,5 @@
-"""The machine that runs a tape. It is the same for every model, so it compiles only once."""
+"""The native backend: one interpreter for every model, so that it compiles only once.
 
-try:
-    import numba  # noqa: F401
-except ImportError as error:
-    raise ImportError(
-        'Compiling needs Numba. In your copy of micrograd-lab run: pip install ".[fast]" '
-        "(or: pip install numba). Everything else works without it."
-    ) from error
+`assemble` encodes a tape and `verify` checks the code. `machine` and `training` run it through
+`kernels`, which are `tiles` and `steps` around the `interpreter`. This folder alone needs Numba.
+"""

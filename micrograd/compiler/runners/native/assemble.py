@@ -1,4 +1,4 @@
-"""Stage 5: give every register a slot of memory and encode the steps as integers.
+"""Gives every register a slot of memory, and encodes the steps as integers.
 
 A slot holds one number for each example of a tile. The code is a series of groups, ended by
 zeros. Each has a header (opcode, words in the body, outputs per step, inputs per step), then for
@@ -7,21 +7,24 @@ each step its output slots, its input slots and, if it has weights, their offset
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
-from numpy.typing import NDArray
 
+from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.passes.schedule import schedule
 from micrograd.compiler.runners.native.interpreter import HEADER, OPCODES
-from micrograd.compiler.runners.native.placement import PANEL, Indices, Placement
+from micrograd.compiler.runners.native.placement import PANEL, Placement
 from micrograd.compiler.runners.native.tiles import FIRST_INPUT_SLOT, SEED_SLOT, Code
-from micrograd.compiler.tape import ACCUMULATE, DENSE, DENSE_BACK, DENSE_GRAD, Instruction, Tape
+from micrograd.compiler.runners.native.verify import verify
+from micrograd.compiler.tape import ACCUMULATE, DENSE, MATRIX_STEPS, Instruction, Tape
 
 
 @dataclass
 class Program:
     code: Code
-    memory: NDArray[np.float64]  # the slots as they start, with the constants filled in
+    memory: Array  # the slots as they start, with the constants filled in
     sources: Indices  # the parameter at each offset of the weights
     homes: Indices  # the offset of each parameter
     cost: int  # roughly, processor cycles for one tile
@@ -30,33 +33,34 @@ class Program:
 def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
     """Encode `tape` for tiles of `width` examples."""
     zero = tape.constant(0.0)
-    groups = schedule(tape)
-    slots = _Slots(tape, [step for group in groups for step in group], width)
+    steps = [step for group in schedule(tape) for step in group]
+    slots = _Slots(tape, steps, width)
     placement = Placement(tape, spare_parameters)
     gradient_slots: defaultdict[int, int] = defaultdict(slots.new)
     words: list[int] = []
     cost = tape.input_count * width
 
-    for group in groups:
-        body: list[int] = []
-        for step in group:
-            outputs, inputs = slots.assign(step)
-            op, weights = step.op, step.weights
-            if not weights:
-                body += outputs + inputs
-            elif op is ACCUMULATE:  # lanes are summed once a batch, not once a tile
-                outputs = [gradient_slots[weights[0][0]]]
-                body += outputs + inputs
-            elif op in (DENSE, DENSE_BACK, DENSE_GRAD):  # these work on whole panels
-                outputs += [slots.scrap] * (-len(outputs) % PANEL)
-                inputs += [slots.of[zero]] * (0 if op is DENSE else -len(weights) % PANEL)
-                offset = placement.place(weights, PANEL) + step.first_column * PANEL
-                body += [*outputs, *inputs, offset, len(weights[0])]
-                cost += len(weights) * len(weights[0]) * (1 + width) // 8
-            else:
-                body += [*outputs, *inputs, placement.place(weights, 1), len(weights[0])]
-        words += [OPCODES[op, step.checked], len(body), len(outputs), len(inputs), *body]
-        cost += len(body)
+    def encode(step: Instruction) -> tuple[tuple[int, int, int], list[int]]:
+        """The header that the step needs, and its words."""
+        nonlocal cost
+        outputs, inputs = slots.assign(step)
+        op, weights, matrix = step.op, step.weights, []
+        if op is ACCUMULATE:  # lanes are summed once a batch, not once a tile
+            outputs = [gradient_slots[weights[0][0]]]
+        elif op in MATRIX_STEPS:  # these work on whole panels
+            outputs += [slots.scrap] * (-len(outputs) % PANEL)
+            inputs += [slots.of[zero]] * (0 if op is DENSE else -len(weights) % PANEL)
+            matrix = [placement.place(weights, PANEL) + step.first_column * PANEL, len(weights[0])]
+            cost += len(weights) * len(weights[0]) * (1 + width) // 8
+        elif weights:
+            matrix = [placement.place(weights, 1), len(weights[0])]
+        return (OPCODES[op, step.checked], len(outputs), len(inputs)), outputs + inputs + matrix
+
+    # Steps share a header only if their encodings agree on it, whatever the schedule thought.
+    for (opcode, *counts), run in groupby(map(encode, steps), itemgetter(0)):
+        body = [word for _, encoded in run for word in encoded]
+        words += [opcode, len(body), *counts, *body]
+    cost += len(words)
 
     sources, homes = placement.finish()
     memory = np.zeros((slots.end // width, width))
@@ -73,6 +77,7 @@ def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
         parameters=with_homes({p: slots.of[p] for p in slots.parameters}),
         gradients=with_homes(gradient_slots),
     )
+    verify(code, tape.input_count, memory.size, len(sources))
     return Program(code, memory.ravel(), sources, homes, cost)
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from micrograd._support.arrays import Array
 from micrograd.compiler.runners.native.placement import LINE
-from micrograd.compiler.runners.native.tiles import Array
 
 
 def aligned(*shape: int) -> Array:
@@ -14,6 +14,3 @@ def aligned(*shape: int) -> Array:
     buffer = np.zeros(size + LINE)
     skip = -buffer.ctypes.data // buffer.itemsize % LINE
     return buffer[skip : skip + size].reshape(shape)
-
-
-NO_COLUMNS = np.empty((1, 0))  # the targets, where there are none

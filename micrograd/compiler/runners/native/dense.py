@@ -5,12 +5,28 @@ stored. With a tile of several examples the vectors run across the tile; with a 
 they run across a panel's rows.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add
 
+from micrograd.compiler.runners.native.elementwise import chain
 from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable, loop, vector, when
 from micrograd.compiler.runners.native.operands import Operands
 from micrograd.compiler.runners.native.placement import PANEL
+
+MulAdd = Callable[[Expr, Expr, Expr], Expr]
+
+
+def _in_two_forms(kernel: Callable[[Operands, MulAdd], None]) -> Callable[[Operands], None]:
+    """The quick form gives nan for 0 × inf. Callers that meet a nan run the careful one."""
+
+    def both(step: Operands) -> None:
+        with when(~step.careful):
+            kernel(step, Expr.mul_add)
+        with when(step.careful):
+            kernel(step, lambda a, b, total: total + chain(a, b))
+
+    return both
 
 
 def dense(step: Operands) -> None:
@@ -36,7 +52,8 @@ def dense(step: Operands) -> None:
             step.write(row + r, result)
 
 
-def dense_back(step: Operands) -> None:
+@_in_two_forms
+def dense_back(step: Operands, mul_add: MulAdd) -> None:
     """outputs = Wᵀ · inputs"""
     offset, columns = step.matrix()
     single = step.width == 1
@@ -47,18 +64,19 @@ def dense_back(step: Operands) -> None:
             if single:
                 g = vector([step.read(row + r)[0] for r in range(PANEL)])
                 for c, total in enumerate(totals):
-                    total.value = block.load(c * PANEL, PANEL).mul_add(g, total.value)
+                    total.value = mul_add(block.load(c * PANEL, PANEL), g, total.value)
             else:
                 for r in range(PANEL):
                     g = step.read(row + r)
                     for c, total in enumerate(totals):
                         w = block.broadcast(c * PANEL + r, step.width)
-                        total.value = w.mul_add(g, total.value)
+                        total.value = mul_add(w, g, total.value)
         for c, total in enumerate(totals):
             step.write(column + c, reduce(add, total.value.lanes()) if single else total.value)
 
 
-def dense_grad(step: Operands) -> None:
+@_in_two_forms
+def dense_grad(step: Operands, mul_add: MulAdd) -> None:
     """W.grad += g · xᵀ, summed over the tile. The inputs are x and then g."""
     offset, columns = step.matrix()
     with loop(step.input_count - columns, PANEL) as row:
@@ -69,15 +87,17 @@ def dense_grad(step: Operands) -> None:
         # Each sum waits for its previous term, so several columns go side by side.
         blocked = columns // PANEL * PANEL
         with when(blocked > 0), loop(blocked, PANEL) as i:
-            _add_outer_product(step, panel, by_example, [i + c for c in range(PANEL)])
+            _add_outer_product(step, mul_add, panel, by_example, [i + c for c in range(PANEL)])
         with when(blocked < columns), loop(columns - blocked) as i:
-            _add_outer_product(step, panel, by_example, [blocked + i])
+            _add_outer_product(step, mul_add, panel, by_example, [blocked + i])
 
 
-def _add_outer_product(step: Operands, panel: Pointer, gs: list[Expr], columns: list[Expr]) -> None:
+def _add_outer_product(
+    step: Operands, mul_add: MulAdd, panel: Pointer, gs: list[Expr], columns: list[Expr]
+) -> None:
     xs = [step.memory + step.inputs[i] for i in columns]
     totals = [panel.load(i * PANEL, PANEL) for i in columns]
     for lane, g in enumerate(gs):
-        totals = [g.mul_add(x.broadcast(lane, PANEL), total) for x, total in zip(xs, totals)]
+        totals = [mul_add(g, x.broadcast(lane, PANEL), total) for x, total in zip(xs, totals)]
     for i, total in zip(columns, totals):
         panel[i * PANEL] = total

@@ -52,6 +52,9 @@ class Expr:
     def __neg__(self) -> "Expr":
         return Expr(self.builder, self.builder.fneg(self.value))
 
+    def __invert__(self) -> "Expr":
+        return Expr(self.builder, self.builder.not_(self.value))
+
     def __abs__(self) -> "Expr":
         return self.call("fabs")
 

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from inspect import signature
 from typing import Any
 
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from micrograd import ops
 from micrograd.compiler import tape
+from micrograd.compiler.runners.faults import RAISES
 from micrograd.compiler.runners.native import dense
 from micrograd.compiler.runners.native.compilation import separately
 from micrograd.compiler.runners.native.elementwise import ELEMENTWISE, chain
@@ -28,16 +31,19 @@ from micrograd.compiler.runners.native.emitter import (
 from micrograd.compiler.runners.native.operands import Operands
 from micrograd.ops import Op
 
-WIDE = 8  # examples in a tile, unless it holds just one
-FAULT_SLOT = 0  # after a run, nan for each example on which a checked step was not finite
+FAULT_SLOT = 0  # after a run, 1 for each example on which eager mode raises
 HEADER = 4
+ARITY = {op: len(signature(f).parameters) for op, f in ELEMENTWISE.items()} | {tape.ACCUMULATE: 2}
 
 Kernel = Callable[[Operands], Expr | None]  # returns its result, if that is a single one
 
 
-def _elementwise(function: Callable[..., Expr]) -> Kernel:
-    arity = len(signature(function).parameters)
-    return lambda step: function(*map(step.read, range(arity)))
+def _elementwise(op: Op, step: Operands) -> Expr:
+    inputs = [step.read(i) for i in range(ARITY[op])]
+    result = ELEMENTWISE[op](*inputs)
+    if op in RAISES:
+        step.fail_where(RAISES[op](result, *inputs))
+    return result
 
 
 def _sum(step: Operands) -> Expr:
@@ -77,6 +83,7 @@ def _indices(step: Operands, size: Expr) -> tuple[Expr, list[Expr]]:
     index = step.read(0)
     in_range = (index >= 0.0) & (index < vector([size.to_float()] * step.width))
     valid = in_range & index.equals(index.call("floor"))
+    step.fail_where(~valid)
     return valid, [lane.to_int() for lane in valid.choose(index, 0.0).lanes()]
 
 
@@ -94,11 +101,12 @@ def _lookup(step: Operands) -> Expr:
 
 def _lookup_grad(step: Operands) -> None:
     offset, size = step.matrix()
-    for i, g in zip(_indices(step, size)[1], step.read(1).lanes()):
+    valid, indices = _indices(step, size)
+    for i, g in zip(indices, valid.choose(step.read(1), 0.0).lanes()):
         step.gradients[offset + i] += g
 
 
-_WITH_WEIGHTS: dict[Op, Kernel] = {
+WITH_WEIGHTS: dict[Op, Kernel] = {
     tape.DENSE: dense.dense,
     tape.DENSE_BACK: dense.dense_back,
     tape.DENSE_GRAD: dense.dense_grad,
@@ -106,8 +114,8 @@ _WITH_WEIGHTS: dict[Op, Kernel] = {
     tape.LOOKUP_GRAD: _lookup_grad,
 }
 _KERNELS: dict[Op, Kernel] = {
-    **{op: _elementwise(function) for op, function in ELEMENTWISE.items()},
-    **_WITH_WEIGHTS,
+    **{op: partial(_elementwise, op) for op in ELEMENTWISE},
+    **WITH_WEIGHTS,
     ops.dot: _dot,
     ops.take: _take,
     tape.SUM: _sum,
@@ -120,7 +128,7 @@ _VARIANTS = [(op, False) for op in _KERNELS] + [
 OPCODES = {variant: opcode for opcode, variant in enumerate(_VARIANTS, 1)}
 
 
-def _write_interpreter(width: int, words: Pointer, arrays: list[Pointer]) -> None:
+def _write_interpreter(width: int, careful: Expr, words: Pointer, arrays: list[Pointer]) -> None:
     builder, (memory, weights, gradients) = words.builder, arrays
     position = Variable(Expr(builder, I64(0)))
     fault = Variable(memory.load(0, width).like(0.0))
@@ -135,16 +143,16 @@ def _write_interpreter(width: int, words: Pointer, arrays: list[Pointer]) -> Non
 
     for (op, checked), case in zip(OPCODES, cases):
         builder.position_at_end(case)
-        outputs_each = output_count if op in _WITH_WEIGHTS else output_count.like(1)
-        with loop(length, outputs_each + input_count + 2 * (op in _WITH_WEIGHTS)) as at:
+        outputs_each = output_count if op in WITH_WEIGHTS else output_count.like(1)
+        with loop(length, outputs_each + input_count + 2 * (op in WITH_WEIGHTS)) as at:
             outputs = header + HEADER + at
             slots = outputs, outputs_each, outputs + outputs_each, input_count
-            step = Operands(width, memory, weights, gradients, *slots)
+            step = Operands(
+                width, memory, weights, gradients, *slots, careful, fault if checked else None
+            )
             result = _KERNELS[op](step)
             if result is not None:
                 step.write(0, result)
-                if checked:
-                    fault.value += result - result  # 0 if finite, else nan
         builder.branch(dispatch)
 
     builder.position_at_end(end)
@@ -152,18 +160,22 @@ def _write_interpreter(width: int, words: Pointer, arrays: list[Pointer]) -> Non
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _interpret(_: Any, width: Any, words: Any, memory: Any, weights: Any, gradients: Any) -> Any:
+def _interpret(_: Any, arguments: Any) -> Any:
     def write(context: Any, builder: Any, call: Any, values: Any) -> None:
-        code, arrays = Pointer(builder, values[1], I32), values[2:]
-        with builder.if_else(Expr(builder, values[0]).equals(1).value) as branches:
-            for branch, lanes in zip(branches, (1, WIDE)):
+        width, careful, words, *floats = cgutils.unpack_tuple(builder, values[0])
+        code, arrays = Pointer(builder, words, I32), [Pointer(builder, a, F64) for a in floats]
+        with builder.if_else(Expr(builder, width).equals(1).value) as branches:
+            for branch, lanes in zip(branches, (1, tape.WIDE)):
                 with branch:
-                    _write_interpreter(lanes, code, [Pointer(builder, a, F64) for a in arrays])
+                    _write_interpreter(lanes, Expr(builder, careful) > 0, code, arrays)
 
-    return types.void(width, words, memory, weights, gradients), write
+    return types.void(arguments), write
 
 
-@separately(types.int64, types.CPointer(types.int32), *[types.CPointer(types.float64)] * 3)
-def execute(width: int, words: Any, memory: Any, weights: Any, gradients: Any) -> None:
+_FLOATS = types.CPointer(types.float64)
+
+
+@separately(types.int64, types.int64, types.CPointer(types.int32), _FLOATS, _FLOATS, _FLOATS)
+def execute(width: int, careful: int, words: Any, memory: Any, weights: Any, grads: Any) -> None:
     """Run assembled code on one tile of `width` examples: 1 or WIDE."""
-    _interpret(width, words, memory, weights, gradients)
+    _interpret((width, careful, words, memory, weights, grads))

@@ -1,11 +1,14 @@
-"""The two doors from Python into native code. Importing this compiles them, or loads them."""
+"""The doors from Python into native code. Importing this compiles them, or loads them."""
+
+import math
 
 from numba import types
 
+from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.runners.native import steps, tiles
 from micrograd.compiler.runners.native.compilation import entry_point
 from micrograd.compiler.runners.native.steps import Job
-from micrograd.compiler.runners.native.tiles import Array, Code
+from micrograd.compiler.runners.native.tiles import Code
 
 _INT, _INTS, _INT_ROWS = types.int64, types.int64[::1], types.int64[:, ::1]
 _FLOATS, _ROWS, _PAGES = types.float64[::1], types.float64[:, ::1], types.float64[:, :, ::1]
@@ -17,11 +20,60 @@ _JOB = types.NamedTuple(
 )
 
 
-@entry_point(_CODE, _FLOATS, _FLOATS, _DATA, _DATA, _ROWS, _INT, _INT)
+@entry_point(_CODE, _FLOATS, _FLOATS, _FLOATS, _DATA, _DATA, _ROWS, _INT, _INT)
 def evaluate(
-    code: Code, memory: Array, weights: Array, X: Array, Y: Array, out: Array, first: int, stop: int
-) -> int:
-    return tiles.evaluate(code, memory, weights, X, Y, out, first, stop)
+    code: Code, memory: Array, weights: Array, gradients: Array, X: Array, Y: Array,
+    results: Array, first: int, stop: int,
+) -> int:  # fmt: skip
+    """Fill in the results of rows `first` to `stop`. Returns `stop`, or the first faulty row."""
+    tiles.spread_parameters(code, memory, weights)
+    for start in range(first, stop, code.width):
+        for lane in range(code.width):
+            tiles.load_example(code, memory, lane, X, Y, min(start + lane, stop - 1), 1.0)
+        for careful in range(2):
+            tiles.run_tile(code, memory, weights, gradients, careful)
+            met_nan = False
+            for lane in range(min(code.width, stop - start)):
+                for i in range(len(code.outputs)):
+                    results[start + lane, i] = memory[code.outputs[i] + lane]
+                    met_nan |= math.isnan(results[start + lane, i])
+            if not met_nan:
+                break
+        for lane in range(min(code.width, stop - start)):
+            if tiles.faulted(code, memory, lane):
+                return start + lane
+    return stop
+
+
+@entry_point(_CODE, _FLOATS, _FLOATS, _FLOATS, _DATA, _DATA, _INTS, _FLOATS, _INT, _INT)
+def total(
+    code: Code, memory: Array, weights: Array, gradients: Array, X: Array, Y: Array,
+    sinks: Indices, sums: Array, first: int, stop: int,
+) -> int:  # fmt: skip
+    """Add the rows' gradients to `sums[sinks]`, and their first output to `sums[-1]`."""
+    tiles.spread_parameters(code, memory, weights)
+    for careful in range(2):
+        tiles.clear_gradients(code, memory, gradients)
+        output = 0.0
+        for start in range(first, stop, code.width):
+            for lane in range(code.width):  # spare lanes repeat an example, with no gradient
+                seed = 1.0 if start + lane < stop else 0.0
+                tiles.load_example(code, memory, lane, X, Y, min(start + lane, stop - 1), seed)
+            tiles.run_tile(code, memory, weights, gradients, careful)
+            for lane in range(min(code.width, stop - start)):
+                if tiles.faulted(code, memory, lane):
+                    return start + lane
+                output += memory[code.outputs[0] + lane]
+        tiles.collect_gradients(code, memory, gradients)
+        met_nan = False
+        for i in range(len(gradients)):
+            met_nan |= math.isnan(gradients[i])
+        if not met_nan:
+            break
+    for i in range(len(gradients)):
+        sums[sinks[i]] += gradients[i]
+    sums[-1] += output
+    return stop
 
 
 @entry_point(_CODE, _JOB, _DATA, _DATA, _INT, types.boolean)

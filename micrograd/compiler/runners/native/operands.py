@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from micrograd.compiler.runners.native.emitter import Expr, Pointer
+from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable
 
 
 @dataclass
@@ -15,12 +15,18 @@ class Operands:
     output_count: Expr
     inputs: Pointer  # the step's input slots
     input_count: Expr
+    careful: Expr  # should matrix products take the time to make 0 × inf be 0?
+    fault: Variable | None  # 1 for each example on which eager mode raises; None if unchecked
 
     def read(self, i: Expr | int) -> Expr:
         return self.memory.load(self.inputs[i], self.width)
 
     def write(self, i: Expr | int, x: Expr) -> None:
         self.memory[self.outputs[i]] = x
+
+    def fail_where(self, lanes: Expr) -> None:
+        if self.fault:
+            self.fault.value = lanes.choose(1.0, self.fault.value)
 
     def zeros(self, width: int) -> Expr:
         return self.memory.load(0, width).like(0.0)

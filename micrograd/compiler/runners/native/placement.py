@@ -1,11 +1,9 @@
 """Where each parameter lives in the flat array of weights."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from micrograd._support.arrays import Indices
 from micrograd.compiler.tape import Matrix, Tape
-
-Indices = NDArray[np.int64]
 
 LINE = 8  # floats in a cache line
 PANEL = 4  # rows of a matrix that are stored interleaved, and computed together

@@ -11,15 +11,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.runners.native import tiles
 from micrograd.compiler.runners.native.atomics import peek, swap
 from micrograd.compiler.runners.native.compilation import native
-from micrograd.compiler.runners.native.placement import LINE, Indices
-from micrograd.compiler.runners.native.tiles import Array, Code
+from micrograd.compiler.runners.native.placement import LINE
+from micrograd.compiler.runners.native.tiles import Code
 from micrograd.compiler.runners.native.updates import update
 
 # Entries of Job.signals, a cache line apart. Each shard reports to its own VERDICT.
 OFFER, FINISHED, LEADING, DISMISSED, STOP, BATCH, STEPS, VERDICT = range(0, 8 * LINE, LINE)
+ASSISTED = FINISHED + 1  # how many tasks the helper has done
+ROWS, CAREFUL = BATCH + 1, BATCH + 2  # how much of `order` is in use; see dense.py
+EXAMPLES = STEPS + 1  # how many the steps so far have had
 SIGNAL_COUNT = VERDICT + 2 * LINE
 DIFFERENTIATE, UPDATE = 1, 2  # the tasks
 FINE, FAILED = -1, -2  # a verdict is one of these, or the position of a faulty example
@@ -43,20 +47,26 @@ class Job(NamedTuple):
 
 @native
 def lead(code: Code, job: Job, X: Array, Y: Array, first: int) -> int:
-    """Train on `job.order[first:]`. Returns the start of the first batch not completed."""
+    """Train on `job.order[first:ROWS]`. Returns the start of the first batch not completed."""
     signals, copies = job.signals, job.copies
     swap(signals, LEADING, 1)
-    while first < len(job.order):
+    signals[CAREFUL] = 0
+    while first < signals[ROWS]:
         signals[BATCH] = first
         if not _both_shards(DIFFERENTIATE, code, job, X, Y):
             break
         if not _both_shards(UPDATE, code, job, X, Y):
-            break
+            if signals[CAREFUL]:
+                break
+            signals[CAREFUL] = 1  # perhaps it was only 0 × inf: try the batch again
+            continue
+        signals[CAREFUL] = 0
         weights = job.state[1 - signals[STEPS] % 2, 0]
         for i in range(copies.shape[1]):
             weights[copies[0, i]] = weights[copies[1, i]]
         for shard in range(len(job.memory)):
             job.losses[0, 1] += job.losses[shard, 0]
+        signals[EXAMPLES] += min(job.batch_size, signals[ROWS] - first)
         signals[STEPS] += 1  # this alone makes the step count
         first += job.batch_size
     swap(signals, LEADING, 0)
@@ -72,6 +82,7 @@ def assist(code: Code, job: Job, X: Array, Y: Array) -> int:
         task = swap(job.signals, OFFER, 0) if peek(job.signals, OFFER) else 0
         if task:
             _do(task, 1, code, job, X, Y)
+            job.signals[ASSISTED] += 1
             swap(job.signals, FINISHED, 1)
     return 0
 
@@ -110,10 +121,9 @@ def share(size: int, unit: int, shard: int, shards: int) -> tuple[int, int]:
 def _differentiate(shard: int, code: Code, job: Job, X: Array, Y: Array) -> int:
     memory, gradients = job.memory[shard], job.gradients[shard]
     weights, batch = job.state[job.signals[STEPS] % 2, 0], job.signals[BATCH]
-    size = min(job.batch_size, len(job.order) - batch)
+    size = min(job.batch_size, job.signals[ROWS] - batch)
     first, stop = share(size, code.width, shard, len(job.memory))
-    for i in range(len(gradients)):
-        gradients[i] = 0.0
+    tiles.clear_gradients(code, memory, gradients)
     tiles.spread_parameters(code, memory, weights)
     total, verdict = 0.0, FINE
     while first < stop and verdict == FINE:
@@ -121,7 +131,7 @@ def _differentiate(shard: int, code: Code, job: Job, X: Array, Y: Array) -> int:
         for lane in range(code.width):  # spare lanes repeat an example, with no gradient
             row = job.order[batch + first + min(lane, count - 1)]
             tiles.load_example(code, memory, lane, X, Y, row, 1 / size if lane < count else 0.0)
-        tiles.run_tile(code, memory, weights, gradients)
+        tiles.run_tile(code, memory, weights, gradients, job.signals[CAREFUL])
         for lane in range(count):
             loss = memory[code.outputs[0] + lane]
             total += loss

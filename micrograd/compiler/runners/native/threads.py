@@ -1,16 +1,16 @@
 """The threads that run native code."""
 
 import _thread
+import math
 import time
 from collections.abc import Callable
 
 import numba
 
-from micrograd.compiler.runners.native.steps import DISMISSED, Job
+from micrograd.compiler.runners.native.steps import DISMISSED, EXAMPLES, Job
 
-WINDOW = 0.05  # seconds over which the share of processor time is judged
-ENOUGH_CORES = 1.5
-REST = 0.4  # seconds to work alone after a window without them
+WINDOW = 0.01  # seconds of training over which its pace is measured
+TRIAL_EVERY = 24  # windows; then the slower way gets one, since the machine's load changes
 
 
 class Background:
@@ -38,32 +38,36 @@ class Background:
 
 
 class Helper:
-    """The second worker, used only while there is really a second core for it.
+    """The second worker, used only while training is measured to be faster with it.
 
-    Two threads that share one core wait for each other, which is slower than one alone.
+    On a small step, or a busy machine, two threads mostly wait for each other.
     """
 
     def __init__(self, work: Callable[[], int], job: Job) -> None:
         self._work, self._signals = work, job.signals
         self._running: Background | None = None
-        self._since = time.perf_counter(), time.process_time()
-        wanted = len(job.memory) == 2 and numba.config.NUMBA_NUM_THREADS > 1
-        self._rests_until = 0.0 if wanted else float("inf")
+        self._possible = len(job.memory) == 2 and numba.config.NUMBA_NUM_THREADS > 1
+        self._wanted = self._possible
+        self._pace = {False: math.inf, True: math.inf}  # examples a second, alone and helped
+        self._windows = self._examples = 0
+        self._began = self._seconds = 0.0
 
-    def summon(self) -> None:
-        """Start or stop the thread as the last window suggests. Call it often."""
-        now = time.perf_counter()
-        if now < self._rests_until:
-            return
-        if self._running is None or self._running.ends_within(0):
-            self._signals[DISMISSED] = 0
+    def begin(self) -> None:
+        """Call it as a stretch of training begins, and `end` as it ends."""
+        self._began = time.perf_counter()
+        self._signals[DISMISSED] = not self._wanted
+        if self._wanted and (self._running is None or self._running.ends_within(0)):
             self._running = Background(self._work)
-            self._since = now, time.process_time()
-        elif now - self._since[0] > WINDOW:
-            (then, used), self._since = self._since, (now, time.process_time())
-            if self._since[1] - used < ENOUGH_CORES * (now - then):
-                self._signals[DISMISSED] = 1
-                self._rests_until = now + REST
+
+    def end(self) -> None:
+        self._seconds += time.perf_counter() - self._began
+        examples = int(self._signals[EXAMPLES]) - self._examples
+        if self._possible and examples and self._seconds >= WINDOW:
+            self._pace[self._wanted] = examples / self._seconds
+            self._examples, self._seconds = self._examples + examples, 0.0
+            self._windows += 1
+            helps = self._pace[True] > self._pace[False]
+            self._wanted = helps if self._windows % TRIAL_EVERY else not helps
 
     def close(self) -> None:
         self._signals[DISMISSED] = 1

@@ -1,16 +1,13 @@
-"""Runs a tape over rows of data, one tile of examples at a time."""
+"""Moves one tile of examples into memory, and runs the code on it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.runners.native.compilation import native
 from micrograd.compiler.runners.native.interpreter import FAULT_SLOT, execute
-from micrograd.compiler.runners.native.placement import Indices
-
-Array = NDArray[np.float64]
 
 SEED_SLOT = FAULT_SLOT + 1
 FIRST_INPUT_SLOT = SEED_SLOT + 1
@@ -36,12 +33,20 @@ def spread_parameters(code: Code, memory: Array, weights: Array) -> None:
 
 
 @native
+def clear_gradients(code: Code, memory: Array, gradients: Array) -> None:
+    for i in range(len(gradients)):
+        gradients[i] = 0.0
+    for i in range(code.gradients.shape[1]):
+        for lane in range(code.width):
+            memory[np.uint64(code.gradients[0, i] + lane)] = 0.0
+
+
+@native
 def collect_gradients(code: Code, memory: Array, gradients: Array) -> None:
     for i in range(code.gradients.shape[1]):
         slot, total = code.gradients[0, i], 0.0
         for lane in range(code.width):
             total += memory[np.uint64(slot + lane)]
-            memory[np.uint64(slot + lane)] = 0.0
         gradients[code.gradients[1, i]] += total
 
 
@@ -60,35 +65,10 @@ def load_example(
 
 
 @native
-def run_tile(code: Code, memory: Array, weights: Array, gradients: Array) -> None:
-    execute(code.width, code.words.ctypes, memory.ctypes, weights.ctypes, gradients.ctypes)
+def run_tile(code: Code, memory: Array, weights: Array, gradients: Array, careful: int) -> None:
+    execute(code.width, careful, code.words.ctypes, memory.ctypes, weights.ctypes, gradients.ctypes)
 
 
 @native
 def faulted(code: Code, memory: Array, lane: int) -> bool:
-    return math.isnan(memory[FAULT_SLOT * code.width + lane])
-
-
-@native
-def evaluate(
-    code: Code,
-    memory: Array,
-    weights: Array,
-    X: Array,
-    Y: Array,
-    results: Array,
-    first: int,
-    stop: int,
-) -> int:
-    """Fill in the results of rows `first` to `stop`. Returns `stop`, or the first faulty row."""
-    spread_parameters(code, memory, weights)
-    for start in range(first, stop, code.width):
-        for lane in range(code.width):
-            load_example(code, memory, lane, X, Y, min(start + lane, stop - 1), 1.0)
-        run_tile(code, memory, weights, weights)
-        for lane in range(min(code.width, stop - start)):
-            if faulted(code, memory, lane):
-                return start + lane
-            for i in range(len(code.outputs)):
-                results[start + lane, i] = memory[code.outputs[i] + lane]
-    return stop
+    return bool(memory[FAULT_SLOT * code.width + lane])

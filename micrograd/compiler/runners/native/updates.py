@@ -7,11 +7,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from micrograd._support.arrays import Array
 from micrograd.compiler.runners.native.compilation import native
-from micrograd.compiler.runners.native.tiles import Array
 from micrograd.optim import SGD, Adam
 
-PLAIN_SGD, MOMENTUM, ADAM = range(3)
+DESCENT, ADAM = range(2)
 
 _sgd: Any = njit(SGD.rule, inline="always")
 _adam: Any = njit(Adam.rule, inline="always")
@@ -35,10 +35,10 @@ def update(
     moves, g = trained[first:stop], gradients[first:stop]
     w, w_next = old[0, first:stop], new[0, first:stop]
     a, b, c, d, e = settings[0], settings[1], settings[2], settings[3], settings[4]
-    if rule == PLAIN_SGD:
+    if rule == DESCENT and b == 0:  # no momentum, so no memory
         for i in range(len(w)):
             w_next[i] = _sgd(w[i], g[i], (0.0,), (a, 0.0, c))[0]
-    elif rule == MOMENTUM:
+    elif rule == DESCENT:
         v, v_next = old[1, first:stop], new[1, first:stop]
         for i in range(len(w)):
             w_next[i], (v_next[i],) = _sgd(w[i], g[i], (v[i],), (a, b, c))

@@ -1,5 +1,6 @@
 """`draw_dot`: a computation graph as a Graphviz picture."""
 
+import base64
 import html
 import os
 from collections.abc import Iterable, Mapping
@@ -8,16 +9,20 @@ from typing import Any
 
 import graphviz
 
-from micrograd.graph.reading import Graph, Node, check_node
+from micrograd.graph.reading import Graph, GraphTooLarge, Node, check_node
+from micrograd.graph.rules import gradient_of
+from micrograd.viz import graphviz_process
 from micrograd.viz.diagram.box_numbers import data_rows, gradient_rows
 from micrograd.viz.diagram.boxes import Box
-from micrograd.viz.diagram.selection import Selection, refuse_if_large
-from micrograd.viz.graphviz_process import run_graphviz
+from micrograd.viz.diagram.selection import FOLD_OR_CROP, MOST_BOXES, Selection
+from micrograd.viz.player.geometry import arrange
+from micrograd.viz.steps.recording import recorded_data
 from micrograd.viz.text import columns
 
 FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"
 CHARACTER_WIDTH = 7.3  # points, at size 12
-INK, MUTED, GRADIENT = "#1b2430", "#566170", "#a33d00"
+INK, MUTED, GRADIENT, CHANGED = "#1b2430", "#566170", "#a33d00", "#00694f"
+LARGEST_PREVIEW = 24  # inches
 
 # Outline and fill. Kinds differ in outline as well as in colour, so they survive a photocopier.
 STYLES = {
@@ -50,28 +55,29 @@ def draw_dot(
     fold:  "neurons", "layers" or False. By default, the most detail that stays readable.
     near:  draw only the nodes within `depth` steps of this one.
     """
-    check_node(
-        root, "draw_dot", ("data", "_prev", "_op")
-    )  # your class may have no backward pass yet
-    if model is None and near is None:
-        refuse_if_large(root)
-    selection = Selection(Graph(root), rankdir, names, model, fold, near, depth)
+    check_node(root, "draw_dot", needs=("data",))  # your class may have no backward pass yet
+    try:
+        graph = Graph(root, limit=MOST_BOXES if model is None and near is None else None)
+    except GraphTooLarge:
+        raise ValueError(
+            f"This picture would have more than {MOST_BOXES:,} nodes. {FOLD_OR_CROP}"
+        ) from None
+    selection = Selection(graph, rankdir, names, model, fold, near, depth)
     diagram = selection.diagram
-    data = [node.data for node in selection.graph.nodes]
-    grads = [getattr(node, "grad", 0.0) for node in selection.graph.nodes]
+    data, now = recorded_data(graph), [float(node.data) for node in graph.nodes]
+    grads = [gradient_of(node) for node in graph.nodes]
     drawing = Drawing(
         format=format,
-        graph_attr={"rankdir": rankdir, "nodesep": "0.2", "ranksep": "0.4", "pad": "0.1"},
+        graph_attr={"nodesep": "0.2", "ranksep": "0.4", "pad": "0.1"},
         node_attr={"shape": "box", "margin": "0.06,0.04", "width": "0", "height": "0"},
         edge_attr={"color": MUTED, "arrowsize": "0.7"},
     )
     drawing.node_attr.update(fontname=FONT, fontsize="12", fontcolor=INK)
-    drawing.graph_attr.update(selection.effort)
     for b, box in enumerate(diagram.boxes):
-        label = _table(box, data_rows(box, data), gradient_rows(box, grads))
+        label = _table(box, data_rows(box, data, now), gradient_rows(box, grads))
         centre = {"penwidth": "3"} if box.nodes == [selection.near] else {}
         drawing.node(f"n{b}", label, **STYLES[box.kind], **centre, **{"class": box.kind})
-    drawing.edges((f"n{a}", f"n{b}") for a, b in diagram.edges)
+    arrange(drawing, selection)
     return drawing
 
 
@@ -87,33 +93,76 @@ def _table(box: Box, data: Iterable[tuple[str, str]], grads: Iterable[tuple[str,
 
     rows = [cell(box.title, INK, "left", 2, bold=True)]
     rows += [cell(note, MUTED, "left", 2) for note in box.notes]
-    rows += [cell(key, MUTED, "left") + cell(text, INK, "right") for key, text in data]
+    for key, text in data:
+        if key.startswith("changed"):
+            rows.append(cell(key, CHANGED, "left") + cell(text, CHANGED, "right", bold=True))
+        else:
+            rows.append(cell(key, MUTED, "left") + cell(text, INK, "right"))
     rows += [cell(key, GRADIENT, "left") + cell(text, GRADIENT, "right") for key, text in grads]
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'<<table border="0" cellspacing="0" cellpadding="1">{body}</table>>'
 
 
 class Drawing(graphviz.Digraph):  # type: ignore[misc]
-    """A `graphviz.Digraph` that needs no Graphviz on the system.
-
-    Digraph sends `pipe`, `render`, `view` and notebook display through these three hooks.
-    """
+    """A `graphviz.Digraph` that needs no Graphviz on the system."""
 
     def __repr__(self) -> str:
         return "<Drawing of a computation graph>"
 
-    def _pipe_lines(self, engine: str, format: str, lines: Iterable[str], /, **_: Any) -> bytes:
-        return run_graphviz("".join(lines), format, engine)
+    def pipe(
+        self,
+        format: str | None = None,
+        *_: Any,
+        engine: str | None = None,
+        encoding: str | None = None,
+        **__: Any,
+    ) -> Any:
+        """The picture as bytes, or as text if given an `encoding`."""
+        format, engine = (format or self.format).lower(), engine or self.engine
+        if format not in graphviz.FORMATS:
+            raise ValueError(f"Expected a format such as 'svg', 'png' or 'pdf', got {format!r}.")
+        picture = graphviz_process.run_graphviz(self.source, format, engine)
+        return picture.decode(encoding) if encoding else picture
 
-    def _pipe_lines_string(self, *arguments: Any, encoding: str, **_: Any) -> str:
-        return self._pipe_lines(*arguments).decode(encoding)
-
-    def _render(
-        self, engine: str, format: str | None, source: str, /, outfile: Any = None, **options: Any
+    def render(
+        self,
+        filename: str | os.PathLike[str] | None = None,
+        directory: str | os.PathLike[str] | None = None,
+        view: bool = False,
+        cleanup: bool = False,
+        format: str | None = None,
+        *,
+        outfile: str | os.PathLike[str] | None = None,
+        engine: str | None = None,
+        raise_if_result_exists: bool = False,
+        **_: Any,
     ) -> str:
-        target = Path(outfile or f"{source}.{format}")
-        if options.get("raise_if_result_exists") and target.exists():
+        """Write the DOT source to `filename` and the picture beside it, or to `outfile`."""
+        if outfile is None:
+            format = format or self.format
+            name = f"{os.fspath(filename or self.filename)}.{format}"
+            target = Path(self.directory if directory is None else directory, name)
+        else:
+            target = Path(self.directory if directory is None else "", outfile)
+            format = target.suffix[1:] or format
+            filename = filename or Path(outfile).with_suffix(".gv")
+        if raise_if_result_exists and target.exists():
             raise graphviz.FileExistsError(f"output file exists: {os.fspath(target)!r}")
-        format = target.suffix[1:].lower() or format or "svg"
-        target.write_bytes(run_graphviz(self.source, format, engine))
+        picture = self.pipe(format, engine=engine)
+        if not cleanup:
+            self.save(filename, directory=directory)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(picture)
+        if view:
+            graphviz.view(target)
         return os.fspath(target)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """An untrusted notebook hides SVG, and shows the PNG. HTML would serve there too, but a
+        sanitised export prefers HTML and then removes its picture."""
+        preview = self.copy()
+        preview.graph_attr.update(size=str(LARGEST_PREVIEW))
+        return {
+            "image/svg+xml": self.pipe("svg", encoding="utf-8"),
+            "image/png": base64.b64encode(preview.pipe("png")).decode(),
+        }

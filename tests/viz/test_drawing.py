@@ -139,7 +139,7 @@ def test_a_slow_layout_is_stopped(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"root": 3.0}, TypeError, "lacks data, _prev"),
+        ({"root": 3.0}, TypeError, "lacks data"),
         ({"root": [Value(1)]}, TypeError, "one of its items"),
         ({"rankdir": "up"}, ValueError, "rankdir"),
         ({"fold": "layers"}, ValueError, "pass model="),

@@ -1,11 +1,16 @@
 """Where everything goes: one layout, with room for every frame of the timeline."""
 
+import re
 from collections import defaultdict
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import graphviz
 
-from micrograd.viz.graphviz_process import run_graphviz
+from micrograd.viz import graphviz_process
+from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.player.captions import caption
 from micrograd.viz.steps.timeline import Timeline
 from micrograd.viz.text import columns
 
@@ -13,6 +18,10 @@ CHARACTER, ROW, PADDING, MARGIN = 7.9, 20, 8, 28  # in pixels, for a 13 px monos
 SMALL_CHARACTER, SMALL_ROW = 7.3, 15  # 12 px
 ARROW_ROOM = 15  # between a box and the callout beside it
 HEADING = {"LR": (1, 0), "RL": (-1, 0), "TB": (0, 1), "BT": (0, -1)}
+ON_EDGES = ("backward", "tangent")  # in the other phases, a callout sits above its box
+
+WIDEST_NUMBER = "-1.234e-56"
+NUMBER = re.compile(r"(?<![\w.\[])\(?-?(\d[\d.]*(e-?\d+)?|inf|nan)\)?(?!\w)")
 
 Point = tuple[float, float]
 
@@ -28,42 +37,79 @@ def callout_size(lines: list[str]) -> Point:
     return SMALL_CHARACTER * max(map(columns, lines)) + 10, SMALL_ROW * len(lines) + 5
 
 
+def arrange(dot: graphviz.Digraph, selection: Selection) -> None:
+    """Add the edges between the nodes n0, n1, …, and keep each layer's neurons in order."""
+    dot.graph_attr.update(rankdir=selection.rankdir, **selection.effort)
+    dot.edges((f"n{a}", f"n{b}") for a, b in selection.diagram.edges)
+    for column in selection.diagram.columns:
+        with dot.subgraph(graph_attr={"rank": "same"}) as layer:
+            for a, b in pairwise(column):
+                layer.edge(f"n{a}", f"n{b}", style="invis")
+
+
+@lru_cache(maxsize=8)
+def _laid_out(source: str) -> str:
+    return graphviz_process.run_graphviz(source, "plain").decode()
+
+
 class Geometry:
-    def __init__(self, timeline: Timeline) -> None:
+    """`steady` leaves room for any number, so that new values neither move a box nor need
+    another layout."""
+
+    def __init__(self, timeline: Timeline, steady: bool = False) -> None:
+        self._timeline, self._steady = timeline, steady
         self.heading = HEADING[timeline.selection.rankdir]
         self.slots_of: list[list[int]] = [[] for _ in timeline.diagram.boxes]
         for s, slot in enumerate(timeline.slots):
             self.slots_of[slot.box].append(s)
-        sizes = self._sizes(timeline)
-
-        axis = 0 if self.heading[0] else 1
-        backward = timeline.frames[timeline.turning_point :]
-        needed = [callout_size(c)[axis] for f in backward for c in f.callouts.values() if c]
-        gap = max(needed, default=20) + ARROW_ROOM + 8
-        spacing = {"ranksep": f"{gap / 72:.2f}", "nodesep": "0.38"}
         dot = graphviz.Digraph(
-            graph_attr={
-                "rankdir": timeline.selection.rankdir,
-                **spacing,
-                **timeline.selection.effort,
-            },
+            graph_attr={"ranksep": f"{self._gap() / 72:.2f}", "nodesep": "0.38"},
             node_attr={"shape": "box", "fixedsize": "true", "label": ""},
             edge_attr={"arrowhead": "none"},
         )
+        sizes = self._sizes()
         for b, (width, height) in enumerate(sizes):
-            dot.node(str(b), width=f"{width / 72:.3f}", height=f"{height / 72:.3f}")
-        dot.edges((str(a), str(b)) for a, b in timeline.diagram.edges)
-        self._read(run_graphviz(dot.source, "plain").decode(), sizes)
+            dot.node(f"n{b}", width=f"{width / 72:.3f}", height=f"{height / 72:.3f}")
+        arrange(dot, timeline.selection)
+        self._read(_laid_out(dot.source), sizes)
 
-    def _sizes(self, timeline: Timeline) -> list[Point]:
+    @cached_property
+    def slide_size(self) -> Point:
+        """Room for the graph and the largest caption, so that all slides are of one size."""
+        captions = [self.caption(at) for at in range(len(self._timeline.frames))]
+        widest = max(columns(line) for lines in captions for _, line in lines)
+        width = max(self.width, CHARACTER * widest + 2 * MARGIN)
+        return width, self.height + ROW * max(map(len, captions))
+
+    def caption(self, at: int) -> list[tuple[str, str]]:
+        return caption(self._timeline, at, max(72, int((self.width - 2 * MARGIN) / CHARACTER)))
+
+    def _callouts(self, on_edges: bool) -> list[Point]:
+        frames = [f for f in self._timeline.frames if (f.phase in ON_EDGES) == on_edges]
+        return [callout_size(lines) for f in frames for lines in f.callouts.values() if lines]
+
+    def _gap(self) -> float:
+        """Between one rank of boxes and the next."""
+        needed = [callout_size([f"× ({WIDEST_NUMBER})"] * 3)]
+        if not self._steady:
+            needed = self._callouts(on_edges=True) or [(20, 20)]
+        return max(size[0 if self.heading[0] else 1] for size in needed) + ARROW_ROOM + 8
+
+    def _sizes(self) -> list[Point]:
+        timeline = self._timeline
         widest = [4] * len(timeline.slots)
+        if self._steady:
+            updates = any(frame.phase == "update" for frame in timeline.frames)
+            rest = {"data": f" → {WIDEST_NUMBER}" * updates, "grad": " + …"}
+            widest = [len(WIDEST_NUMBER + rest.get(slot.role, "")) for slot in timeline.slots]
         for frame in timeline.frames:
             for slot, text, _ in frame.changes:
                 widest[slot] = max(widest[slot], columns(text))
         sizes = []
         for box, slots in zip(timeline.diagram.boxes, self.slots_of):
             keys = max((len(timeline.slots[s].key) for s in slots), default=0)
-            lines = [columns(text) for text in (box.title, *box.notes)]
+            notes = [NUMBER.sub(f"({WIDEST_NUMBER})", n) if self._steady else n for n in box.notes]
+            lines = [columns(text) for text in (box.title, *notes)]
             lines += [keys + 2 + widest[s] for s in slots]
             sizes.append((round(CHARACTER * max(lines)) + 2.0 * PADDING, ROW * len(lines) + 8.0))
         return sizes
@@ -71,7 +117,9 @@ class Geometry:
     def _read(self, plain: str, sizes: list[Point]) -> None:
         """Graphviz's plain format counts in inches, from the bottom left."""
         (_, _, width, height), *rows = map(str.split, plain.replace("\\\n", "").splitlines())
-        self.width, self.height = 72 * float(width) + 2 * MARGIN, 72 * float(height) + 2 * MARGIN
+        above = [callout_size(["…"] * 3)] if self._steady else self._callouts(on_edges=False)
+        self.width = max([72 * float(width) + 2 * MARGIN, *(w + 2 for w, _ in above)])
+        self.height = 72 * float(height) + MARGIN + max([MARGIN, *(h + 8 for _, h in above)])
 
         def point(x: str, y: str) -> Point:
             return MARGIN + 72 * float(x), self.height - MARGIN - 72 * float(y)
@@ -80,9 +128,10 @@ class Geometry:
         self.curves: dict[int, list[tuple[int, list[Point]]]] = defaultdict(list)  # by their head
         for kind, *fields in rows:
             if kind == "node":
-                (x, y), (w, h) = point(*fields[1:3]), sizes[int(fields[0])]
-                self.boxes[int(fields[0])] = Rectangle(round(x - w / 2), round(y - h / 2), w, h)
-            elif kind == "edge":
+                b = int(fields[0][1:])
+                (x, y), (w, h) = point(*fields[1:3]), sizes[b]
+                self.boxes[b] = Rectangle(round(x - w / 2), round(y - h / 2), w, h)
+            elif kind == "edge" and "invis" not in fields:
                 numbers = fields[3 : 3 + 2 * int(fields[2])]
                 curve = list(map(point, numbers[::2], numbers[1::2]))
-                self.curves[int(fields[1])].append((int(fields[0]), curve))
+                self.curves[int(fields[1][1:])].append((int(fields[0][1:]), curve))

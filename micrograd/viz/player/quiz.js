@@ -1,0 +1,58 @@
+// The questions of one frame. No <form>: the frames of VS Code and Jupyter forbid submitting one.
+class Quiz {
+  constructor(root, onSettled) {
+    this.$ = (selector) => root.querySelector(selector);
+    Object.assign(this, { onSettled, open: [], drafts: new Map() });
+    // The second click of a double click would land on the next question.
+    this.$(".check").addEventListener("click", (event) => event.detail > 1 || this.check());
+    this.$(".reveal").addEventListener("click", (event) => event.detail > 1 || this.settle("The answer:"));
+    this.$(".answer").addEventListener("keydown", (event) => event.key === "Enter" && !event.repeat && this.check(event));
+    this.$(".answer").addEventListener("input", (event) => this.drafts.set(this.key, event.target.value));
+  }
+
+  get on() {
+    return this.$(".quiz input").checked;
+  }
+
+  get asking() {
+    return this.open.length > 0;
+  }
+
+  get key() {
+    return `${this.at} ${this.open[0]?.[0]}`;
+  }
+
+  pose(at, questions) {
+    Object.assign(this, { at, open: this.on ? [...questions] : [] });
+    this.say("");
+  }
+
+  show() {
+    this.$(".question").hidden = !this.asking;
+    if (!this.asking) return;
+    this.$(".prompt").textContent = this.open[0][0];
+    this.$(".answer").value = this.drafts.get(this.key) ?? "";
+  }
+
+  say(text) {
+    this.$(".feedback").textContent = text;
+  }
+
+  check(event) {
+    event?.preventDefault(); // or Enter would go on to press the button that gets the focus
+    const typed = this.$(".answer").value.replaceAll("−", "-").replaceAll(",", ".").trim();
+    const [top, bottom = 1, ...extra] = typed.split("/").map((part) => (part.trim() ? Number(part) : NaN));
+    const [, , low, high] = this.open[0];
+    if (extra.length || Number.isNaN(top / bottom)) this.say("Type a number, such as -0.5 or 1/3, or press Reveal.");
+    else if (low <= top / bottom && top / bottom <= high) return this.settle("✓ Right:");
+    else this.say(`✗ Not ${typed}. Try again, or press Reveal.`);
+    this.$(".answer").focus({ preventScroll: true });
+  }
+
+  settle(verdict) {
+    this.drafts.delete(this.key);
+    const [, answer] = this.open.shift();
+    this.say(`${verdict} ${Number(answer.toPrecision(4))}`);
+    this.onSettled();
+  }
+}

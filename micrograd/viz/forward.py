@@ -6,7 +6,7 @@ from typing import Any
 from micrograd.graph.reading import Graph, Node, check_node
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.playing import Playable
-from micrograd.viz.steps.recording import recorded_data
+from micrograd.viz.steps.recording import unchecked
 from micrograd.viz.steps.tangent_timeline import TangentTimeline
 from micrograd.viz.steps.tangents import HEADINGS, Tangents, TangentStep
 from micrograd.viz.steps.timeline import Timeline
@@ -45,7 +45,7 @@ class ForwardSteps(Playable[TangentStep]):
     """A recorded pass of forward mode. At the end of a notebook cell, it is the player."""
 
     def __init__(self, selection: Selection, x: Node) -> None:
-        self._selection, self._data = selection, recorded_data(selection.graph)
+        self._selection = selection
         self._tangents = Tangents(selection.names, selection.graph.find(x))
         self._steps = self._tangents.steps
 
@@ -54,7 +54,7 @@ class ForwardSteps(Playable[TangentStep]):
         return self._tangents.slopes[self._selection.graph.find(node)]
 
     def _tell(self) -> Timeline:
-        return TangentTimeline(self._selection, self._data, self._tangents)
+        return TangentTimeline(self._selection, self._tangents)
 
     def _table(self, limit: int | None) -> str:
         names, slopes = self._selection.names, self._tangents.slopes
@@ -65,4 +65,5 @@ class ForwardSteps(Playable[TangentStep]):
                 rows.append([*lead, *flow.cells()])
                 lead = ["", ""]
         result = f"{names.derivative(len(slopes) - 1, self._tangents.x)} = {numeral(slopes[-1])}"
-        return "\n".join([*aligned(rows), *left_out(len(self), limit, "steps"), result])
+        lines = [*aligned(rows), *left_out(len(self), limit, "steps"), result, unchecked(names)]
+        return "\n".join(filter(None, lines))

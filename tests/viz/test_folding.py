@@ -220,3 +220,54 @@ def test_first_non_finite_parameter_and_gradient():
     root = (Value(1) - 1).sqrt()
     found = first_non_finite(root * 2)
     assert (found.node, found.phase) == (root, "backward")
+
+
+def test_gradients_by_layer_lists_a_layer_that_is_cut_off():
+    model = nn.MLP(2, [3, 3, 1], activation="tanh")
+    hidden = [h.data for h in model.layers[0]([1, 2])]
+    report = gradients_by_layer(model.layers[2](model.layers[1](hidden)), model)
+    assert [(layer.name, layer.cut) for layer in report] == [
+        ("layers.0", True), ("layers.1", False), ("layers.2", False),
+    ]  # fmt: skip
+    assert repr(report).splitlines()[1].endswith("← cut from the graph")
+    assert "cut off" in report.plot(Figure().subplots()).get_xticklabels()[0].get_text()
+
+
+def test_neurons_stand_in_order_with_their_details_on_a_click():
+    model = nn.MLP(2, [12, 3], activation="tanh")
+    steps = backprop(losses.cross_entropy(model([1, 2]), 2), model=model)
+    diagram = steps._timeline.diagram
+    names = [[diagram.boxes[b].name for b in column] for column in diagram.columns]
+    assert names == [["1", "2"], [f"L0.n{k}" for k in range(12)], ["L1.n0", "L1.n1", "L1.n2"]]
+    assert boxes(steps.svg())["L0.n3 tanh"][::2] == ["data", "grad"]
+    clicked = "\n".join(steps._timeline.explanations()[diagram.columns[1][3]])
+    assert "layers.0.neurons.3: neuron → tanh, 3 parameters" in clicked and "L0.n3.w.1" in clicked
+
+
+def test_a_layers_caption_tells_what_it_received_from_what_it_passes_back():
+    model = nn.MLP(2, [5, 3, 1], activation="tanh")
+    steps = backprop(batch_loss(model, 2), model=model, fold="layers")
+    (text,) = (f.text for f in steps._timeline.frames if f.heading == "Backward: layers.1")
+    assert "has received 6 gradients" in text and "passes back 10 gradients" in text
+
+
+@pytest.mark.parametrize("examples", [1, 4])
+@pytest.mark.parametrize("fold", ["neurons", "layers"])
+@pytest.mark.parametrize("mistake", ["overwrite", "unsorted", "stale"])
+def test_the_first_wrong_step_comes_first_and_names_what_is_drawn(mistake, fold, examples):
+    model = nn.MLP(2, [3, 3, 1], activation="tanh")
+    frames = backprop(batch_loss(model, examples), mistake, model=model, fold=fold)._timeline.frames
+    (first,) = (k for k, frame in enumerate(frames) if frame.alert)
+    assert frames[first].alert.startswith("First wrong step")
+    assert not any(change.state == "wrong" for frame in frames[:first] for change in frame.changes)
+    assert not re.search(r"\bv\d", frames[first].alert + frames[-1].text)
+
+
+@pytest.mark.parametrize("width", [4, 30])
+def test_a_neurons_forward_step_shows_its_arithmetic(width):
+    neuron = nn.Neuron(width, nonlin=False)
+    y = neuron(range(width))
+    frame = backprop(y)._timeline.frames[1]
+    assert frame.text.count("inputs)") <= 1
+    assert float(frame.table[3][3]) == pytest.approx(2 * neuron.w[2].data, rel=1e-3)
+    assert float(frame.table[-1][-1]) == pytest.approx(y.data, rel=1e-3)

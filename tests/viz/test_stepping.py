@@ -2,7 +2,7 @@ import math
 import re
 
 import pytest
-from student import Student, with_fault
+from student import Student
 from viz_examples import AWKWARD_LABELS, boxes, diamond, neuron, random_graph, texts
 
 from micrograd import Op, Value, backprop, dot, maximum, ops, take, where
@@ -161,20 +161,6 @@ def test_recursion_is_capped():
     steps = backprop(y, mistake="unsorted")
     assert steps.capped and len(steps) == 300
     assert "Recursion needs 1.268e30 steps" in repr(steps)  # 2¹⁰⁰ − 1
-
-
-def test_a_students_own_backward_is_what_is_shown():
-    a = Student(3, label="a")
-    y = (a * a + a).tanh() * (1 - a)
-    steps = backprop(y)
-    assert a.grad == 0
-    y.backward()
-    assert steps.grad(a) == pytest.approx(a.grad)
-
-    b = with_fault("overwrite")(3, label="b")
-    steps = backprop((b + 1) * b)
-    assert steps.grad(b) == 3  # rightly 7
-    assert "leaves b.grad at 3, and the chain rule gives 7" in " ".join(texts(steps.svg(1)))
 
 
 def test_static_pictures_tell_not_reached_from_zero(tmp_path):

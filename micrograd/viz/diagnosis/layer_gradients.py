@@ -9,8 +9,9 @@ from micrograd._support import messages
 from micrograd.graph.reading import Graph, Node, check_node, takes_gradient
 from micrograd.viz.diagram.box_numbers import mean_size
 from micrograd.viz.diagram.grouping import Place, places_of
+from micrograd.viz.diagram.parameters import Parameter, parameters_of
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.recording import Recording
+from micrograd.viz.steps.own_pass import backward_passes
 from micrograd.viz.text import aligned, numeral
 
 VANISHING = 1e-3  # of the last layer's mean size
@@ -25,6 +26,7 @@ class LayerGradient:
     zeros: int  # parameters whose gradient is exactly 0
     neurons: dict[str, float]  # the size for each neuron
     dead: list[str]  # neurons whose ReLU gave 0 for every example in the graph
+    cut: bool = False  # the loss was not computed from any of its parameters
 
 
 class LayerGradients(list[LayerGradient]):
@@ -40,13 +42,16 @@ class LayerGradients(list[LayerGradient]):
         return "\n".join(aligned(rows))
 
     def _remark(self, layer: LayerGradient) -> str:
+        if layer.cut:
+            return "← cut from the graph"
         if not math.isfinite(layer.size):
             return "← not finite"
         if 2 * len(layer.dead) >= len(layer.neurons):
             return "← dead ReLUs"
         if layer.size == 0:
             return "← no gradient"
-        return "← vanishing" if layer.size < VANISHING * self[-1].size else ""
+        last = next(other for other in reversed(self) if not other.cut)
+        return "← vanishing" if layer.size < VANISHING * last.size else ""
 
     def plot(self, ax: Any = None) -> Any:
         """A dot for each neuron and a line through the layers' means, on a log scale."""
@@ -74,7 +79,10 @@ class LayerGradients(list[LayerGradient]):
             ax.set_ylim(low * (low / high) ** 0.15, high)
             strip = {"transform": ax.get_xaxis_transform(), "label": "neuron with gradient 0"}
             ax.plot(silent, [0.04] * len(silent), "x", color=ORANGE, markersize=5, **strip)
-        labels = [layer.name + f"\n{len(layer.dead)} dead" * bool(layer.dead) for layer in self]
+        labels = [
+            layer.name + f"\n{len(layer.dead)} dead" * bool(layer.dead) + "\ncut off" * layer.cut
+            for layer in self
+        ]
         ax.set_xticks(range(len(self)), labels, fontsize="small", parse_math=False)
         if sum(len(layer.name) for layer in self) > 60:
             plt.setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
@@ -92,22 +100,33 @@ def gradients_by_layer(loss: Node, model: Any) -> LayerGradients:
     if model is None:
         raise TypeError("gradients_by_layer(loss, model) needs the model, got None.")
     selection = Selection(Graph(loss), model=model)
-    graph, grads = selection.graph, Recording(selection.names).grads
+    graph, grads = selection.graph, backward_passes(selection.names).actual.grads
     fires: dict[Place, bool] = {}
     finished: dict[str, int] = {}
     for i, (node, place) in enumerate(zip(graph.nodes, places_of(graph, selection.parameters))):
         finished[place.layer] = i
-        if str(node._op).lower() == "relu":
+        if graph.ops[i].lower() == "relu":
             fires[place] = fires.get(place, False) or node.data != 0
-    layers: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for i, parameter in selection.parameters.items():
+    grad_of = {id(node): grad for node, grad in zip(graph.nodes, grads)}
+    layers: dict[str, list[Parameter]] = defaultdict(list)
+    for parameter in parameters_of(model).values():
         if takes_gradient(parameter.node):
-            layers[parameter.layer][parameter.neuron].append(i)
-    report = LayerGradients()
-    for name in sorted(layers, key=finished.__getitem__):
-        own = [i for indices in layers[name].values() for i in indices]
-        neurons = {neuron: mean_size(grads, indices) for neuron, indices in layers[name].items()}
-        dead = [neuron for neuron in neurons if not fires.get(Place(name, neuron), True)]
-        zeros = sum(grads[i] == 0 for i in own)
-        report.append(LayerGradient(name, len(own), mean_size(grads, own), zeros, neurons, dead))
-    return report
+            layers[parameter.layer].append(parameter)
+    # Layers in the order of the forward pass; one that is cut off keeps its place in the model.
+    used = iter(sorted(filter(finished.__contains__, layers), key=finished.__getitem__))
+    order = [next(used) if name in finished else name for name in layers]
+    return LayerGradients(_measure(name, layers[name], grad_of, fires) for name in order)
+
+
+def _measure(
+    name: str, parameters: list[Parameter], grad_of: dict[int, float], fires: dict[Place, bool]
+) -> LayerGradient:
+    by_neuron: dict[str, list[float]] = defaultdict(list)
+    for parameter in parameters:
+        by_neuron[parameter.neuron].append(grad_of.get(id(parameter.node), 0.0))
+    grads = [grad for own in by_neuron.values() for grad in own]
+    neurons = {neuron: mean_size(own, range(len(own))) for neuron, own in by_neuron.items()}
+    dead = [neuron for neuron in neurons if not fires.get(Place(name, neuron), True)]
+    cut = not any(id(parameter.node) in grad_of for parameter in parameters)
+    size = mean_size(grads, range(len(grads)))
+    return LayerGradient(name, len(grads), size, grads.count(0), neurons, dead, cut)

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 
 from micrograd import ops
 from micrograd.graph.reading import Graph, rule_of, takes_gradient
-from micrograd.viz.diagram.naming import Names
+from micrograd.viz.diagram.naming import MOST_PRODUCTS, Names
 from micrograd.viz.diagram.parameters import Parameter
 from micrograd.viz.text import count, factor, numeral
-
-MOST_PRODUCTS = 6  # a `dot` node with more only says how many
 
 
 @dataclass
@@ -52,22 +50,24 @@ def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: in
         box.title, box.notes = f"{box.name} = dot", _products(graph, names, i)
     else:
         box.title = names.definition(i)
+    if i in names.operations.misfits:
+        box.notes = [f"its inputs give {numeral(names.operations.misfits[i])}"]
     return box
 
 
 def _products(graph: Graph, names: Names, i: int) -> list[str]:
-    inputs, numbers = graph.inputs[i], graph.nodes[i]._numbers[1:]
+    inputs, numbers = graph.inputs[i], names.operations.recorded(i)
     n = len(inputs) // 2
     if not 0 < n <= MOST_PRODUCTS:
         return [count(n, "product") + " + bias" * (len(inputs) % 2)]
     terms = [
         (
             f"{names.operand(inputs[k])} * {names.operand(inputs[n + k])}",
-            f"{numeral(numbers[k])} × {factor(numbers[n + k])}",
+            f"{numeral(numbers[inputs[k]])} × {factor(numbers[inputs[n + k]])}",
         )
         for k in range(n)
     ]
-    terms += [(names.operand(inputs[-1]), numeral(numbers[-1]))] * (len(inputs) % 2)
+    terms += [(names.operand(inputs[-1]), numeral(numbers[inputs[-1]]))] * (len(inputs) % 2)
     width = max(len(left) for left, _ in terms)
     return [
         f"{'+' if k else ' '} {left:<{width}}  {right}" for k, (left, right) in enumerate(terms)

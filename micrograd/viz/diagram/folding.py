@@ -11,6 +11,7 @@ from micrograd.viz.diagram.parameters import Parameter
 from micrograd.viz.text import count, printable
 
 FEW = 8  # beside neurons, this many inputs keep their own boxes
+PLUMBING = ("dot", "take", "where")  # not worth naming as the way a layer ends
 
 
 def folded(
@@ -84,8 +85,8 @@ def _short(name: str) -> str:
 
 def _describe(box: Box, graph: Graph, own: list[tuple[int, Parameter]], by_neuron: bool) -> None:
     box.parameters = [i for i, p in own if takes_gradient(p.node)]
-    last_ops = dict.fromkeys(printable(str(graph.nodes[i]._op)) for i in box.outputs)
-    ending = ", ".join(op for op in last_ops if op[:1].isalpha() and op not in ("dot", "take"))
+    last_ops = dict.fromkeys(printable(graph.ops[i]) for i in box.outputs)
+    ending = ", ".join(op for op in last_ops if op[:1].isalpha() and op not in PLUMBING)
     if not own:
         box.notes = [f"{count(len(box.nodes), 'node')} folded"]
         return

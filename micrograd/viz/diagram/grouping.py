@@ -42,11 +42,11 @@ def places_of(graph: Graph, parameters: dict[int, Parameter]) -> list[Place]:
             continue
         places[i] = AFTER  # unless it finishes a neuron of the last layer
         if one_neuron and all(j in sums and uses[j] == 1 for j in sources):
-            op = graph.nodes[i]._op
-            if op == "+" and any(j in weighted and graph.nodes[j]._op == "*" for j in sources):
+            op = graph.ops[i]
+            if op == "+" and any(j in weighted and graph.ops[j] == "*" for j in sources):
                 places[i] = latest
                 sums.add(i)
-            elif str(op).lower() in ACTIVATIONS:
+            elif op.lower() in ACTIVATIONS:
                 places[i] = latest
 
     # What no parameter touches is an input if a weight is applied to it; else it joins its user.
@@ -64,7 +64,7 @@ def _weighted_nodes(graph: Graph, homes: dict[int, Place]) -> dict[int, Place]:
     """The nodes that apply a parameter to something else, which a penalty like p * p does not."""
     found: dict[int, Place] = {}
     for i, inputs in enumerate(graph.inputs):
-        op = graph.nodes[i]._op
+        op = graph.ops[i]
         if op not in ("dot", "*", "+", "take") or homes.keys().isdisjoint(inputs):
             continue
         weight = next(j for j in inputs if j in homes)

@@ -1,23 +1,17 @@
 """What to call each node, and how to write the operation that made it."""
 
-import math
-import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
 from micrograd import ops
-from micrograd.graph.reading import Graph, label_of, rule_of, takes_gradient
+from micrograd.graph.operations import BINARY
+from micrograd.graph.reading import Graph, is_leaf, label_of, takes_gradient
+from micrograd.viz.diagram.operations import Operations
 from micrograd.viz.diagram.parameters import Parameter
 from micrograd.viz.text import factor, numeral, printable
 
-INFIX = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "**": math.pow,
-}
+MOST_PRODUCTS = 6  # a `dot` with more is not written out
 LONGEST_EXPRESSION = 32
 
 
@@ -30,7 +24,7 @@ class Names:
     def __init__(
         self, graph: Graph, namespace: Mapping[str, Any] | None, parameters: dict[int, Parameter]
     ) -> None:
-        self.graph = graph
+        self.graph, self.operations = graph, Operations(graph)
         self.given: dict[int, str] = {}
         self._short: dict[int, str] = {}
         variables = _variables(graph, namespace)
@@ -43,8 +37,8 @@ class Names:
         taken = set(self.given.values())
         spare = (name for k in count(1) if (name := f"v{k}") not in taken)
         self._names = [
-            self.given.get(i) or (numeral(node.data) if self.is_number(i) else next(spare))
-            for i, node in enumerate(graph.nodes)
+            self.given.get(i) or (numeral(x) if self.is_number(i) else next(spare))
+            for i, x in enumerate(self.operations.data)
         ]
 
     def __getitem__(self, i: int) -> str:
@@ -52,31 +46,35 @@ class Names:
 
     def is_number(self, i: int) -> bool:
         node = self.graph.nodes[i]
-        return not (i in self.given or node._op or node._prev or takes_gradient(node))
+        return i not in self.given and is_leaf(node) and not takes_gradient(node)
 
     def operand(self, i: int) -> str:
         """The name as it stands beside an operator: bracketed if it could be misread there."""
         return bracketed(self._short.get(i, self[i]))
 
-    def expression(self, i: int, data: Sequence[float] | None = None) -> str:
+    def expression(self, i: int, data: Mapping[int, float] | None = None) -> str:
         """How node `i` was made: `a * b`, or with `data`, `2 * (-3)`. Empty for a leaf."""
-        node, inputs = self.graph.nodes[i], self.graph.inputs[i]
-        op = printable(str(node._op or "?" * bool(inputs)))
+        operation, op = self.operations[i], printable(self.graph.ops[i])
+        inputs = operation.inputs if operation else self.graph.inputs[i]
 
         def operand(j: int) -> str:
             return factor(data[j]) if data else self.operand(j)
 
-        if not inputs:
-            return op and f"{op}(…)"  # detach() and no_grad() forget their inputs
-        if rule_of(node) is ops.neg:
+        if not inputs:  # detach() and no_grad() forget their inputs
+            return "" if is_leaf(self.graph.nodes[i]) else f"{op}(…)"
+        if operation and operation.op is ops.neg:
             return f"-{operand(inputs[0])}"
-        if op in INFIX and len(inputs) == 2:
-            a, b = inputs[::-1] if self._is_swapped(i) else inputs
-            return f"{operand(a)} {op} {operand(b)}"
+        if operation and operation.op is ops.fixed_power and len(inputs) == 1:
+            return f"{operand(inputs[0])} ** {numeral(operation.numbers[-1])}"
+        if operation and operation.op.name in BINARY:
+            op = operation.op.name
+        if op in BINARY and len(inputs) == 2:
+            return f"{operand(inputs[0])} {op} {operand(inputs[1])}"
+        if op in BINARY and len(inputs) == 1:  # its class keeps no node for a plain number
+            return f"{operand(inputs[0])} {op} …"
         if op.startswith("**") and len(inputs) == 1:
-            return f"{operand(inputs[0])} ** {op[2:] or '…'}"
-        if rule_of(node) is ops.dot and data and 1 < len(inputs) < 8:
-            n = len(inputs) // 2
+            return f"{operand(inputs[0])} ** {op[2:]}"
+        if self.graph.rules[i] is ops.dot and data and 0 < (n := len(inputs) // 2) <= MOST_PRODUCTS:
             terms = [f"{operand(w)} * {operand(x)}" for w, x in zip(inputs[:n], inputs[n:])]
             return " + ".join([*terms, *map(operand, inputs[2 * n :])])
         arguments = ", ".join(
@@ -84,7 +82,7 @@ class Names:
             for j in inputs[:LONGEST_EXPRESSION]
         )
         fits = len(inputs) == 1 or len(arguments) <= LONGEST_EXPRESSION
-        return f"{op}({arguments if fits else f'{len(inputs)} inputs'})"
+        return f"{op or '?'}({arguments if fits else f'{len(inputs)} inputs'})"
 
     def definition(self, i: int) -> str:
         """`c = a * b`"""
@@ -95,23 +93,10 @@ class Names:
         """`∂c/∂a`"""
         return f"∂{bracketed(self[top])}/∂{bracketed(self[bottom])}"
 
-    def _is_swapped(self, i: int) -> bool:
-        """A hand-written node may list the operands of a − b in either order."""
-        node = self.graph.nodes[i]
-        a, b = (self.graph.nodes[j].data for j in self.graph.inputs[i])
-        return not (rule_of(node) or _gives(node, a, b)) and _gives(node, b, a)
-
 
 def bracketed(name: str) -> str:
     unsafe = name.startswith("-") or any(c in " +-−*/·" for c in name.replace("e-", ""))
     return f"({name})" if unsafe else name
-
-
-def _gives(node: Any, a: float, b: float) -> bool:
-    try:
-        return math.isclose(INFIX[node._op](a, b), node.data)
-    except (ArithmeticError, ValueError):
-        return False
 
 
 def _variables(graph: Graph, namespace: Mapping[str, Any] | None) -> dict[int, str]:

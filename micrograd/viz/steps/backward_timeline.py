@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from micrograd.viz.diagram.box_numbers import Row, gradient_rows
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.mistakes import Replay
+from micrograd.viz.steps.own_pass import OwnReplay, Passes
 from micrograd.viz.steps.questions import Question, ask
-from micrograd.viz.steps.recording import Recording
+from micrograd.viz.steps.recording import HEADINGS, unchecked
 from micrograd.viz.steps.timeline import Change, Frame, Timeline
 from micrograd.viz.text import numeral
 
@@ -15,26 +15,31 @@ from micrograd.viz.text import numeral
 class BackwardTimeline(Timeline):
     next_part = "backward"
 
-    def __init__(
-        self,
-        selection: Selection,
-        data: Sequence[float],
-        recording: Recording,
-        replay: Replay | None,
-    ) -> None:
-        self.recording, self.replay = recording, replay
-        self.right = replay.right if replay else recording
+    def __init__(self, selection: Selection, passes: Passes) -> None:
+        self.recording, self.right, self.replay = passes
+        replay = self.replay
+        self.compares = bool(replay and not replay.unknowable)
+        self.headings = replay.headings if replay else HEADINGS
         self.title = replay.title if replay else ""
         self.finishes = not (replay and replay.cut_short)
         self._alerted = False
-        super().__init__(selection, data, "Values flow forward first, then gradients flow back.")
+        super().__init__(selection, "Values flow forward first, then gradients flow back.")
         self.subject = f"Backpropagation from {self.names[self.root]}"
         self._seed()
-        self._backward()
+        self._pass_back()
         self._finish()
 
+    def explanations(self) -> list[list[str]]:
+        if self.replay and self.replay.unknowable:
+            return [[self.replay.unknowable] for _ in self.diagram.boxes]
+        return self._right_sums()
+
     @abstractmethod
-    def _backward(self) -> None:
+    def _right_sums(self) -> list[list[str]]:
+        """For each box, its right gradient as a sum."""
+
+    @abstractmethod
+    def _pass_back(self) -> None:
         """Add the frames of the backward pass."""
 
     def _gradient_rows(self, b: int, grads: Sequence[float]) -> list[Row]:
@@ -42,7 +47,7 @@ class BackwardTimeline(Timeline):
 
     def _rows(self, b: int) -> dict[str, list[Row]]:
         grads = self._gradient_rows(b, self.recording.grads)
-        rights = [(key.replace("grad", "right"), text) for key, text in grads if self.replay]
+        rights = [(key.replace("grad", "right"), text) for key, text in grads if self.compares]
         return {"grad": grads, "right": rights}
 
     def _gradient(
@@ -75,17 +80,22 @@ class BackwardTimeline(Timeline):
             frame.changes += self._gradient(b, start, b == frame.box, parameters=b != frame.box)
         if len(self.recording.start) > 1:
             frame.text += " The leaves should start at 0, but still hold the last pass's gradients."
-        self._add_steps(frame, [])
+        if start[self.root] != 1:
+            frame.text = f"The gradient of {name} with respect to itself is 1."
+            frame.alert = f"Your code starts it at {numeral(start[self.root])}."
+        self.add(frame)
 
     def _add_steps(self, frame: Frame, steps: Sequence[int]) -> None:
         """Add the frame that shows these steps. The first in which anything is wrong says so."""
-        if self.replay and not self._alerted:
+        if self.replay:
             reason = next(filter(None, (self.replay.fault(k, self.called) for k in steps)), "")
-            if reason:
+            if self._alerted:  # a classic mistake is the same each time, but your code's may not be
+                frame.alert = reason if isinstance(self.replay, OwnReplay) else ""
+            elif reason:
                 frame.alert = f"First wrong step. {reason}"
             elif any(change.state == "wrong" for change in frame.changes):
                 frame.alert = f"First wrong gradient. {self.replay.first_fault(self.called)}"
-            self._alerted = bool(frame.alert)
+            self._alerted |= bool(frame.alert)
         self.add(frame, steps)
 
     def _ask(
@@ -94,16 +104,18 @@ class BackwardTimeline(Timeline):
         """Ask for a gradient: what it held, plus each contribution, as in `exact`."""
         if not self.replay:
             return ask(f"What is {gradient} after this step?", sum(exact), workings)
-        if self.replay.mistake == "overwrite":
+        if self.replay.overwrites:
             exact, workings = exact[-1:], [terms[-1:] for terms in workings]
-        text = f"With the mistake, what does {gradient} hold after this step?"
-        return ask(text, sum(exact), workings)
+        return ask(self.replay.question.format(gradient), sum(exact), workings)
 
     def _finish(self) -> None:
         text = "Every gradient is complete: each is the sum of what the node's users passed back."
         frame = Frame("done", "Done", text, node=self.root)
+        doubt = "" if self.replay and self.replay.unknowable else unchecked(self.names)
         if self.replay:
-            frame.text = self.replay.verdict(self.called, self._is_seen)
+            frame.text = f"{self.replay.verdict(self.called, self._is_seen)} {doubt}".strip()
+        elif doubt:
+            frame.text = doubt
         shown = {change.slot: change for earlier in self.frames for change in earlier.changes}
         for b in range(len(self.diagram.boxes)):
             changes = self._right_gradient(b)
@@ -122,7 +134,7 @@ class BackwardTimeline(Timeline):
 
     def _beside_the_right_ones(self, frame: Frame, targets: Sequence[int]) -> None:
         """On a replay, add a column to the table, whose rows are about `targets`."""
-        if self.replay:
+        if self.compares:
             answers = ["should end at", *(numeral(self.right.grads[j]) for j in targets)]
             frame.secret.append(len(frame.table[0]))
             frame.table = [[*row, answer] for row, answer in zip(frame.table, answers)]

@@ -5,8 +5,8 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from micrograd import ops
-from micrograd.graph.reading import Graph, local_derivatives
 from micrograd.viz.diagram.boxes import Box
+from micrograd.viz.diagram.operations import Operations
 from micrograd.viz.steps.recording import Flow, Recording, Step
 from micrograd.viz.text import Report, columns, factor, numeral
 
@@ -53,12 +53,12 @@ def _sum(recording: Recording, i: int, terms: list[tuple[Step, Flow]]) -> ChainR
     return ChainRule([step for step, _ in terms], [flow for _, flow in terms], total, lines)
 
 
-def slopes_through(graph: Graph, box: Box) -> dict[int, float]:
+def slopes_through(operations: Operations, box: Box) -> dict[int, float]:
     """∂output/∂node for the nodes in a box with one output, and for those that feed it."""
     slopes = {box.outputs[0]: 1.0}
     for i in reversed(box.nodes):
-        if i in slopes and graph.inputs[i]:
-            for j, local in zip(*local_derivatives(graph, i)):
+        if i in slopes and operations.graph.inputs[i]:
+            for j, local in zip(*operations.slopes(i)):
                 slopes[j] = slopes.get(j, 0.0) + ops.chain.forward(slopes[i], local)
     return slopes
 

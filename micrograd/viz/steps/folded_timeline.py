@@ -9,15 +9,15 @@ from micrograd.viz.diagram.naming import bracketed
 from micrograd.viz.steps.backward_timeline import BackwardTimeline
 from micrograd.viz.steps.chain_rule import MOST_TERMS, equation, slopes_through, written_sum
 from micrograd.viz.steps.questions import as_shown
-from micrograd.viz.steps.recording import HEADINGS, Step
+from micrograd.viz.steps.recording import Step
 from micrograd.viz.steps.timeline import Frame, arithmetic
 from micrograd.viz.text import aligned, count, differ, factor, numeral
 
 
 class FoldedTimeline(BackwardTimeline):
-    def _backward(self) -> None:
+    def _pass_back(self) -> None:
         box_of, steps = self.diagram.box_of, self.recording.steps
-        steps_of: dict[int, list[int]] = {box_of[s.position]: [] for s in self.right.steps}
+        steps_of: dict[int, list[int]] = defaultdict(list)
         for k, step in enumerate(steps):
             steps_of[box_of[step.position]].append(k)
         grads = [self.recording.start.get(i, 0.0) for i in range(len(self.data))]
@@ -63,14 +63,14 @@ class FoldedTimeline(BackwardTimeline):
         boxes, box = self.diagram.boxes, self.diagram.boxes[b]
         upstream, slopes = (
             self.recording.grads[box.outputs[0]],
-            slopes_through(self.names.graph, box),
+            slopes_through(self.names.operations, box),
         )
         verb = self.replay.verb if self.replay else "gains"
         frame.text = (
             f"Upstream is the gradient that {box.name} has received, {numeral(upstream)}. "
             f"Each input{' and parameter' * bool(box.parameters)} {verb} upstream × local."
         )
-        frame.table, frame.secret = [[HEADINGS[0], *HEADINGS[2:]]], [3, 5]
+        frame.table, frame.secret = [[self.headings[0], *self.headings[2:]]], [3, 5]
         for j, share in shares.items():
             local, before, name = slopes.get(j, 0.0), grads[j], self.called(j)
             product = ops.chain.forward(upstream, local)
@@ -78,7 +78,7 @@ class FoldedTimeline(BackwardTimeline):
             frame.table.append([name, *map(numeral, numbers)])
             if boxes[a := self.diagram.box_of[j]].outputs == [j]:
                 frame.callouts[a] = arithmetic(upstream, local, product)
-            if not (self.replay and differ(share, product)):  # else the fault is out of sight
+            if not differ(share, product, rel_tol=1e-4):  # else the fault is out of sight
                 working = [as_shown(before), as_shown(upstream) * as_shown(local)]
                 frame.questions += self._ask(f"the gradient of {name}", [working], [before, share])
         self._beside_the_right_ones(frame, list(shares))
@@ -107,7 +107,7 @@ class FoldedTimeline(BackwardTimeline):
             frame.table.append([self.diagram.boxes[a].name, count(len(sizes), "gradient"), size])
             frame.callouts[a] = ["mean size", size]
 
-    def explanations(self) -> list[list[str]]:
+    def _right_sums(self) -> list[list[str]]:
         boxes, grads, terms = self.diagram.boxes, self.right.grads, self._terms()
         result = bracketed(self.called(self.root))
         found = []

@@ -1,10 +1,10 @@
 """Derivatives as formulas: an Op's own `derivatives`, run on symbols in place of numbers."""
 
+from itertools import zip_longest
 from typing import Any
 
 from micrograd import ops
 from micrograd.engine import Value
-from micrograd.graph.reading import rule_of
 from micrograd.ops import Op
 from micrograd.viz.diagram.naming import Names, bracketed
 from micrograd.viz.text import numeral, printable
@@ -32,13 +32,12 @@ class Symbol(Value):
 
 def formulas(names: Names, i: int) -> list[str]:
     """∂node/∂input for each input of node `i`; none if the rule only works on numbers."""
-    node, inputs = names.graph.nodes[i], names.graph.inputs[i]
-    rule = rule_of(node)
-    if rule is None:
+    if not (operation := names.operations[i]):
         return []
+    rule, inputs, numbers = operation
     symbols = [
-        _symbol(x) if names.is_number(j) else Symbol(bracketed(names[j]))
-        for j, x in zip((i, *inputs), node._numbers)
+        _symbol(x) if j is None or names.is_number(j) else Symbol(bracketed(names[j]))
+        for j, x in zip_longest((i, *inputs), numbers)
     ]
     try:
         return [_symbol(slope).text for slope in rule.derivatives(*symbols)]

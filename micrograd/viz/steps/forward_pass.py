@@ -1,6 +1,6 @@
 """The arithmetic of the forward pass, written out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from micrograd.viz.text import MOST_ROWS, count, numeral
 LONGEST_CALLOUT = 40  # characters
 MOST_IN_A_SENTENCE = 3  # operations
 
+Numbers = Callable[[int], Mapping[int, float]]  # for a node, its own and those of its inputs
+
 
 class Working(NamedTuple):
     text: str
@@ -21,30 +23,37 @@ class Working(NamedTuple):
     table: list[list[str]]
 
 
-def calculation(names: Names, i: int, data: Sequence[float]) -> str:
+def calculation(names: Names, i: int, data: Mapping[int, float]) -> str:
     """`2 * (-3) = -6`"""
+    if (result := names.operations.misfits.get(i)) is not None:
+        held = f"but {names[i]} holds {numeral(data[i])}"
+        return f"{names.expression(i, data)} = {numeral(result)}, {held}"
     return f"{names.expression(i, data)} = {numeral(data[i])}"
 
 
-def equality(names: Names, i: int, data: Sequence[float]) -> str:
+def equality(names: Names, i: int, data: Mapping[int, float]) -> str:
     """`c = a * b = 2 * (-3) = -6`"""
+    if i in names.operations.misfits:
+        return f"{calculation(names, i, data)}. Its forward rule is wrong, or a .data has changed."
     if names.expression(i) == names.expression(i, data):
         return f"{names[i]} = {calculation(names, i, data)}"
     return f"{names.definition(i)} = {calculation(names, i, data)}"
 
 
-def working(names: Names, box: Box, data: Sequence[float], called: Callable[[int], str]) -> Working:
+def working(
+    names: Names, box: Box, data: Sequence[float], numbers: Numbers, called: Callable[[int], str]
+) -> Working:
     """How a box comes by its value: in full if that fits on a screen."""
     graph = names.graph
     computed = [i for i in box.nodes if graph.inputs[i]]
     if len(box.outputs) > 1 or len(computed) > MOST_ROWS:
         found = ", ".join(f"{key} = {text}" for key, text in data_rows(box, data))
         return Working(f"{box.name} computes its {count(len(computed), 'node')}: {found}.", "", [])
-    sums = [calculation(names, i, data) for i in computed]
+    sums = [calculation(names, i, numbers(i)) for i in computed]
     dots = [i for i in computed if graph.rules[i] is ops.dot]
-    table = _products(graph, dots[0], data, called) if len(dots) == 1 else []
+    table = _products(graph, dots[0], numbers(dots[0]), called) if len(dots) == 1 else []
     if len(box.nodes) == 1:
-        text = equality(names, computed[0], data)
+        text = equality(names, computed[0], numbers(computed[0]))
     elif len(computed) <= MOST_IN_A_SENTENCE:
         text = f"{box.name} works out {', then '.join(sums)}."
     else:
@@ -54,7 +63,7 @@ def working(names: Names, box: Box, data: Sequence[float], called: Callable[[int
 
 
 def _products(
-    graph: Graph, i: int, data: Sequence[float], called: Callable[[int], str]
+    graph: Graph, i: int, data: Mapping[int, float], called: Callable[[int], str]
 ) -> list[list[str]]:
     """A row for each term of a `dot`. If there are too many, one row sums the rest."""
     inputs, n = graph.inputs[i], len(graph.inputs[i]) // 2

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from micrograd._support import ieee
-from micrograd.graph.reading import Graph, local_derivatives
+from micrograd.viz.diagram.operations import Operations
 from micrograd.viz.text import numeral
 
 LEEWAY = 0.01  # for a reader who writes down three digits
@@ -46,15 +46,17 @@ def ask(text: str, answer: float, workings: Iterable[Sequence[float]]) -> list[Q
     return [Question(text, answer, min(ends), max(ends))]
 
 
-def slopes_from_screen(graph: Graph, i: int) -> tuple[Sequence[int], list[Sequence[float]]]:
+def slopes_from_screen(
+    operations: Operations, i: int
+) -> tuple[Sequence[int], list[Sequence[float]]]:
     """Node `i`'s inputs, and its local derivatives by each route that a reader may rightly take.
 
     Near a cancellation they differ widely: 1 − 0.9998² is a fifth less than 1 − tanh(4.5)².
     """
-    positions, slopes = local_derivatives(graph, i)
+    positions, slopes = operations.slopes(i)
     routes: list[Sequence[float]] = [slopes, [as_shown(slope) for slope in slopes]]
-    if rule := graph.rules[i]:
-        out, *inputs = map(as_shown, graph.nodes[i]._numbers)
+    if operation := operations[i]:
+        rule, (out, *inputs) = operation.op, map(as_shown, operation.numbers)
         with suppress(*ieee.FLOATS_FALL_SHORT):
             routes.append(rule.derivatives(out, *inputs))
             routes.append(rule.derivatives(rule.forward(*inputs), *inputs))

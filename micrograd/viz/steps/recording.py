@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from micrograd import ops
-from micrograd.graph.reading import Graph, Node, local_derivatives, takes_gradient, try_backward
+from micrograd.graph.reading import Node, takes_gradient
 from micrograd.viz.diagram.naming import Names
+from micrograd.viz.diagram.operations import recorded_data as recorded_data
 from micrograd.viz.steps.formulas import formulas
 from micrograd.viz.text import aligned, numeral
 
@@ -18,7 +19,7 @@ class Flow:
 
     input: Node
     name: str
-    formula: str  # ∂o/∂n = 1 − o²; only the left side for a hand-written `_backward`
+    formula: str  # ∂o/∂n = 1 − o²; only the left side if the rule cannot be written down
     upstream: float
     local: float
     contribution: float
@@ -43,6 +44,8 @@ class Step:
     locals: Sequence[float]
     start: Sequence[float]  # their gradients as the step begins
     outcome: Sequence[float] | None  # as it ends, unless they simply gain upstream × local
+    waiting: frozenset[int] = frozenset()  # inputs that the node serves in another step
+    overwrites: bool = False
 
     @property
     def node(self) -> Node:
@@ -52,8 +55,18 @@ class Step:
     def name(self) -> str:
         return self.names[self.position]
 
+    @property
+    def served(self) -> list[int]:
+        """The inputs that it passes a gradient to, each once."""
+        return [j for j in dict.fromkeys(self.inputs) if self.takes[j] and j not in self.waiting]
+
     def contribution(self, k: int) -> float:
         return float(ops.chain.forward(self.upstream, self.locals[k]))
+
+    def expected(self, j: int) -> float:
+        """The gradient with which the chain rule leaves input `j`."""
+        own = [k for k, position in enumerate(self.inputs) if position == j]
+        return sum(map(self.contribution, own), self.start[own[0]])
 
     def gains(self) -> Iterable[tuple[int, float]]:
         """What the step adds to the gradient of each input."""
@@ -66,12 +79,14 @@ class Step:
         """One for each input that takes a gradient."""
         names, rules = self.names, formulas(self.names, self.position)
         held, flows = dict(zip(self.inputs, self.start)), []
+        last = {j: k for k, j in enumerate(self.inputs)}
         for k, (j, local) in enumerate(zip(self.inputs, map(float, self.locals))):
-            node, before = names.graph.nodes[j], held[j]
-            if self.takes[j]:
+            if self.takes[j] and j not in self.waiting:
+                node, before, share = names.graph.nodes[j], held[j], self.contribution(k)
                 formula = " = ".join([names.derivative(self.position, j), *rules[k : k + 1]])
-                share = self.contribution(k)
-                held[j] = before + share if self.outcome is None else self.outcome[k]
+                held[j] = share if self.overwrites else before + share
+                if self.outcome is not None and k == last[j]:
+                    held[j] = self.outcome[k]
                 flows.append(
                     Flow(node, names[j], formula, self.upstream, local, share, before, held[j], j)
                 )
@@ -104,27 +119,29 @@ class Recording:
         return self.takes[i] and bool(self.graph.inputs[i])
 
     def _step(self, i: int, overwrite: bool) -> Step:
-        grads, takes, nodes = self.grads, self.takes, self.graph.nodes
-        inputs, slopes = local_derivatives(self.graph, i)
-        upstream, start, outcome = grads[i], tuple(map(grads.__getitem__, inputs)), None
+        grads, takes = self.grads, self.takes
+        inputs, slopes = self.names.operations.slopes(i)
+        upstream, start = grads[i], tuple(map(grads.__getitem__, inputs))
         if overwrite:
-            outcome = [ops.chain.forward(upstream, local) for local in slopes]
-        elif not self.graph.rules[i]:  # show what your code does, faults and all
-            outcome = try_backward(nodes[i], [nodes[j] for j in inputs], upstream, start)
-        if outcome is not None:
-            for j, grad in zip(inputs, outcome):
-                grads[j] = grad if takes[j] else 0.0
-        elif upstream:
+            for j, local in zip(inputs, slopes):
+                grads[j] = ops.chain.forward(upstream, local) if takes[j] else 0.0
+            outcome = [grads[j] for j in inputs]
+            return Step(
+                self.names, takes, i, upstream, inputs, slopes, start, outcome, overwrites=True
+            )
+        if upstream:
             for j, local in zip(inputs, slopes):
                 if local and takes[j]:
                     grads[j] += upstream * local
-        return Step(self.names, takes, i, upstream, inputs, slopes, start, outcome)
+        return Step(self.names, takes, i, upstream, inputs, slopes, start, None)
 
 
-def recorded_data(graph: Graph) -> list[float]:
-    """Each node's number as the forward pass saw it, even if `.data` has changed since."""
-    recorded: dict[int, float] = {}
-    for i, node in enumerate(graph.nodes):
-        if graph.rules[i]:
-            recorded.update(zip((i, *graph.inputs[i]), node._numbers))
-    return [float(recorded.get(i, node.data)) for i, node in enumerate(graph.nodes)]
+def unchecked(names: Names) -> str:
+    """A warning if some operation of a class of your own is unknown, so its rule was trusted."""
+    if not (unknown := sorted(names.operations.truth.unknown)):
+        return ""
+    others = f" and {len(unknown) - 1:,} more" * (len(unknown) > 1)
+    return (
+        f"The derivatives of {names.definition(unknown[0])}{others} cannot be checked: no known "
+        "operation fits the numbers, so your own rule was taken on trust."
+    )

@@ -1,7 +1,6 @@
 """Forward mode, told one box at a time."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 from micrograd import ops
 from micrograd.viz.diagram.box_numbers import Row, number_rows
@@ -9,7 +8,7 @@ from micrograd.viz.diagram.naming import bracketed
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.chain_rule import MOST_TERMS, equation, slopes_through, written_sum
 from micrograd.viz.steps.questions import as_shown, ask, slopes_from_screen
-from micrograd.viz.steps.recording import Flow
+from micrograd.viz.steps.recording import Flow, unchecked
 from micrograd.viz.steps.tangents import HEADINGS, Tangents
 from micrograd.viz.steps.timeline import Change, Frame, Timeline, arithmetic, callouts_for
 from micrograd.viz.text import factor, numeral
@@ -18,10 +17,10 @@ from micrograd.viz.text import factor, numeral
 class TangentTimeline(Timeline):
     next_part = "the slopes"
 
-    def __init__(self, selection: Selection, data: Sequence[float], tangents: Tangents) -> None:
+    def __init__(self, selection: Selection, tangents: Tangents) -> None:
         self.tangents, self.slopes = tangents, tangents.slopes
         self.x = selection.called(tangents.x)
-        super().__init__(selection, data, "Values flow forward first, then slopes follow them.")
+        super().__init__(selection, "Values flow forward first, then slopes follow them.")
         self.subject = f"Forward mode from {self.x} to {self.names[self.root]}"
         self._flows: dict[int, list[Flow]] = {}  # for each box with one output
         steps_of: dict[int, list[int]] = defaultdict(list)
@@ -35,7 +34,7 @@ class TangentTimeline(Timeline):
             f"{self._derivative(self.root)} = {numeral(self.slopes[self.root])}. One pass gave "
             f"every node's slope with respect to {self.x}. Any other input needs a pass of its own."
         )
-        self.add(Frame("done", "Done", text, node=self.root))
+        self.add(Frame("done", "Done", f"{text} {unchecked(self.names)}".strip(), node=self.root))
 
     def _rows(self, b: int) -> dict[str, list[Row]]:
         key = "slope" if len(self.x) > 6 else f"∂/∂{bracketed(self.x)}"
@@ -73,7 +72,7 @@ class TangentTimeline(Timeline):
         if len(box.nodes) == 1:
             frame.heading = f"Slope step {steps[0]}: {self.names.definition(i)}"
             flows = self.tangents.steps[steps[0]].flows
-            inputs, routes = slopes_from_screen(self.selection.graph, i)
+            inputs, routes = slopes_from_screen(self.names.operations, i)
         else:
             flows = self._through(b)
             inputs, routes = [f.position for f in flows], [[as_shown(f.local) for f in flows]]
@@ -97,7 +96,7 @@ class TangentTimeline(Timeline):
     def _through(self, b: int) -> list[Flow]:
         """The flows into a folded box, as if it were one node."""
         box, total, flows = self.diagram.boxes[b], 0.0, []
-        for j, local in sorted(slopes_through(self.names.graph, box).items()):
+        for j, local in sorted(slopes_through(self.names.operations, box).items()):
             is_source = j == self.tangents.x or self.diagram.box_of[j] != b
             if is_source and j in self.tangents.reached:
                 node, name, slope = self.selection.graph.nodes[j], self.called(j), self.slopes[j]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from micrograd import ops
-from micrograd.graph.reading import Node, local_derivatives, takes_gradient
+from micrograd.graph.reading import Node, takes_gradient
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.steps.formulas import formulas
 from micrograd.viz.steps.recording import Flow
@@ -36,7 +36,7 @@ class TangentStep:
         """One for each input that depends on x. Here `upstream` is the input's own slope."""
         names, i = self.tangents.names, self.position
         rules, total, flows = formulas(names, i), 0.0, []
-        for k, (j, local) in enumerate(zip(*local_derivatives(names.graph, i))):
+        for k, (j, local) in enumerate(zip(*names.operations.slopes(i))):
             if j in self.tangents.reached:
                 node, slope = names.graph.nodes[j], self.tangents.slopes[j]
                 formula = " = ".join([names.derivative(i, j), *rules[k : k + 1]])
@@ -65,7 +65,7 @@ class Tangents:
             is_cut = open_to_gradients and not takes_gradient(graph.nodes[i])
             if is_cut or self.reached.isdisjoint(graph.inputs[i]):
                 continue
-            for j, local in zip(*local_derivatives(graph, i)):
+            for j, local in zip(*names.operations.slopes(i)):
                 self.slopes[i] += ops.chain.forward(self.slopes[j], local)
             self.reached.add(i)
             self.steps.append(TangentStep(self, i))

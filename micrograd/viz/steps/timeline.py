@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from micrograd.viz.diagram.box_numbers import Row, data_rows
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.forward_pass import working
+from micrograd.viz.steps.forward_pass import Numbers, working
 from micrograd.viz.steps.questions import Question
 from micrograd.viz.text import MOST_ROWS, factor, numeral
 
@@ -71,13 +71,13 @@ class Timeline(ABC):
     subject: str  # the name of a page that holds the player
     next_part: str  # what follows the forward pass
 
-    def __init__(self, selection: Selection, data: Sequence[float], preview: str) -> None:
+    def __init__(self, selection: Selection, preview: str) -> None:
         self.selection, self.diagram, self.names = selection, selection.diagram, selection.names
-        self.data, self.root = data, len(data) - 1
+        self.data, self.root = self.names.operations.data, len(selection.graph) - 1
         self.slots: list[Slot] = []
         self._slots_of: dict[tuple[int, str], range] = {}
         for b, box in enumerate(self.diagram.boxes):
-            for role, rows in {"data": data_rows(box, data), **self._rows(b)}.items():
+            for role, rows in {"data": data_rows(box, self.data), **self._rows(b)}.items():
                 self._slots_of[b, role] = range(len(self.slots), len(self.slots) + len(rows))
                 self.slots += [Slot(b, role, key) for key, _ in rows]
         self.frames: list[Frame] = []
@@ -118,10 +118,10 @@ class Timeline(ABC):
     def called(self, i: int) -> str:
         return self.selection.called(i)
 
-    def computing(self, b: int, data: Sequence[float], heading: str) -> Frame:
+    def computing(self, b: int, heading: str, data: Sequence[float], numbers: Numbers) -> Frame:
         """The frame in which a box works out its value from `data`."""
         box = self.diagram.boxes[b]
-        text, callout, table = working(self.names, box, data, self.called)
+        text, callout, table = working(self.names, box, data, numbers, self.called)
         callouts = {b: [callout]} if callout else {}
         return Frame("forward", f"{heading}: {box.name}", text, b, callouts=callouts, table=table)
 
@@ -131,6 +131,6 @@ class Timeline(ABC):
         for b, box in enumerate(self.diagram.boxes):
             frame = start
             if any(self.selection.graph.inputs[i] for i in box.nodes):
-                frame = self.computing(b, self.data, "Forward")
+                frame = self.computing(b, "Forward", self.data, self.names.operations.recorded)
                 self.add(frame)
             frame.changes += self.fill(b, "data", data_rows(box, self.data))

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from micrograd._support.walking import is_leaf
-from micrograd.graph.reading import Node, takes_gradient
+from micrograd.graph.reading import Node, is_leaf, takes_gradient
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality
 from micrograd.viz.text import Report, aligned, count, differ, left_out, numeral
@@ -34,11 +33,9 @@ class Update(Report):
     If the graph cannot be recomputed, `after` is None and `problem` says why.
     """
 
-    def __init__(
-        self, selection: Selection, data: Sequence[float], grads: Sequence[float], lr: float
-    ) -> None:
+    def __init__(self, selection: Selection, grads: Sequence[float], lr: float) -> None:
         self._graph, self._names, self.lr = selection.graph, selection.names, lr
-        nodes, names = self._graph.nodes, self._names
+        nodes, names, data = self._graph.nodes, self._names, self._names.operations.data
         self.moves = [
             Move(nodes[i], names[i], data[i], lr, grads[i], data[i] - lr * grads[i], i)
             for i in _trainable(selection)
@@ -47,6 +44,7 @@ class Update(Report):
         self.recomputed: list[int] = []  # the nodes that depend on a leaf that moved
         self.unknown: set[int] = set()  # and those of them whose new value cannot be had
         self.problem = ""
+        self._moved = {move.position for move in self.moves}  # or recomputed
         self._flow_forward()
         self.before = data[-1]
         self.after = None if self.problem else self.new_data[-1]
@@ -58,12 +56,15 @@ class Update(Report):
             raise ValueError(self.problem)
         return self.new_data[i]
 
+    def numbers(self, i: int) -> dict[int, float]:
+        """Those of node `i` and its inputs, after the update."""
+        recorded = self._names.operations.recorded(i)
+        return {j: self.new_data[j] if j in self._moved else x for j, x in recorded.items()}
+
     def _flow_forward(self) -> None:
-        graph, data = self._graph, self.new_data
-        moved = set()
+        graph, moved = self._graph, self._moved
         for move in self.moves:
-            data[move.position] = move.after
-            moved.add(move.position)
+            self.new_data[move.position] = move.after
         for i, inputs in enumerate(graph.inputs):
             if moved.isdisjoint(inputs):
                 continue
@@ -79,13 +80,14 @@ class Update(Report):
 
     def _recompute(self, i: int) -> str:
         """Give node `i` its new value, or say what prevents that."""
-        data, rule = self.new_data, self._graph.rules[i]
-        if rule is None:
-            return "has no forward rule on record. Run your code again to see the new result."
+        if not (operation := self._names.operations[i]):
+            return "is not a known operation. Run your code again to see the new result."
+        data, exponent = self.numbers(i), operation.numbers[1 + len(operation.inputs) :]
         try:
-            data[i] = float(rule.forward(*(data[j] for j in self._graph.inputs[i])))
+            result = operation.op.forward(*(data[j] for j in operation.inputs), *exponent)
         except (ArithmeticError, ValueError, IndexError):
             return f"would be {self._names.expression(i, data)}, which fails. Try a smaller lr."
+        self.new_data[i] = float(result)
         return ""
 
     def verdict(self, name: str) -> str:
@@ -116,7 +118,7 @@ class Update(Report):
 
     def table(self, limit: int | None) -> str:
         moves = aligned([HEADINGS, *(move.cells() for move in self.moves[:limit])])
-        again = [equality(self._names, i, self.new_data) for i in self.recomputed[:limit]]
+        again = [equality(self._names, i, self.numbers(i)) for i in self.recomputed[:limit]]
         lines = ["Update", *moves, *left_out(len(self.moves), limit, "leaves"), ""]
         if again:
             lines += ["Forward again", *again, *left_out(len(self.recomputed), limit, "nodes"), ""]

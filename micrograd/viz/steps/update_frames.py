@@ -23,7 +23,7 @@ def add_update(timeline: Timeline, update: Update) -> None:
         timeline.add(frame)
     for b in sorted(recomputed):
         if update.unknown.isdisjoint(diagram.boxes[b].nodes):
-            frame = timeline.computing(b, update.new_data, "Forward again")
+            frame = timeline.computing(b, "Forward again", update.new_data, update.numbers)
             frame.changes = _old_and_new(timeline, update, b)
             timeline.add(frame)
     verdict = update.verdict(timeline.called(timeline.root))

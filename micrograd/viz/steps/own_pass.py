@@ -1,0 +1,175 @@
+"""The backward pass of a class of your own: what its code really does, beside what is right."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+from micrograd.engine import Value
+from micrograd.graph.observing import Observation, Turn, observe_backward
+from micrograd.graph.truth import unlisted_inputs
+from micrograd.viz.diagram.naming import Names
+from micrograd.viz.steps.recording import HEADINGS, Recording, Step
+from micrograd.viz.steps.replay import Called, Replay, gradient
+from micrograd.viz.text import count, differ, factor, numeral, printable
+
+ROUNDING = 1e-5  # of a product; enough for a class that works in float32
+
+
+class Passes(NamedTuple):
+    actual: Recording
+    right: Recording
+    replay: Replay | None  # if they disagree
+
+
+def backward_passes(names: Names) -> Passes:
+    """What `backward()` does on this graph, and what it should."""
+    right, root = Recording(names), names.graph.nodes[-1]
+    is_ours = getattr(type(root), "backward", None) is Value.backward
+    if len(names.graph) == 1 or (is_ours and not names.operations.hand_written):
+        return Passes(right, right, None)
+    own = OwnReplay(right, observe_backward(names.graph))
+    if own.wrong_nodes or own.cut_short or own.unknowable:
+        return Passes(own.wrong, right, own)
+    # Right gradients by steps that we cannot follow are no fault of the class.
+    return Passes(own.wrong if own.first_wrong is None else right, right, None)
+
+
+class Watched(Recording):
+    """An observed pass as steps: their order and their results, with the true local derivatives."""
+
+    def __init__(self, names: Names, seen: Observation) -> None:
+        super().__init__(names, order=())
+        root = len(self.graph) - 1
+        self.grads[root] = self.start[root] = seen.seed or 0.0
+        turns = [turn for turn in seen.turns if self.graph.inputs[turn.position]]
+        self._written: dict[int, set[int | None]] = defaultdict(set)
+        for turn in turns:
+            self._written[turn.position].update(write.position for write in turn.writes)
+        idle = [i for i in range(root + 1) if self.passes_back(i) and i not in self._written]
+        if seen.error or seen.capped:
+            idle = []
+        self._passed: dict[tuple[int, int], float] = {}  # the gradient last seen going down an edge
+        self._cleared: set[int] = set()
+        for turn in turns:
+            self._sit_out(idle, above=turn.position)
+            self._follow(turn)
+        self._sit_out(idle, above=-1)
+        for i, grad in enumerate(seen.grads):
+            if self.takes[i] and i not in self._cleared:
+                self.grads[i] = grad
+
+    def _sit_out(self, idle: list[int], above: int) -> None:
+        """A node that never passes anything back gets an empty step, where its turn would be."""
+        while idle and idle[-1] > above:
+            i = idle.pop()
+            self._follow(Turn(i, self.grads[i]))
+
+    def _follow(self, turn: Turn) -> None:
+        i, grads, upstream = turn.position, self.grads, turn.upstream
+        inputs, slopes = self.names.operations.slopes(i)
+        start, now = [grads[j] for j in inputs], {write.position for write in turn.writes}
+        for write in turn.writes:
+            if (j := write.position) is None or not self.takes[j]:
+                continue
+            if write.after == 0 and not write.adds and j >= i:  # it is freed, as PyTorch does
+                self._cleared.add(j)
+            else:
+                grads[j] = write.after
+        # Recursion serves one input at a time, and may pass on only what is new.
+        waiting = frozenset(j for j in inputs if j in self._written[i] and j not in now)
+        outcome = [grads[j] for j in inputs]
+        step = Step(self.names, self.takes, i, upstream, inputs, slopes, start, outcome, waiting)
+        earlier = max((self._passed.get((i, j), 0.0) for j in step.served), key=abs, default=0.0)
+        self._passed |= {(i, j): upstream for j in step.served}
+        if earlier:
+            share = replace(step, upstream=upstream - earlier)
+            if not any(differ(share.expected(j), grads[j], ROUNDING) for j in step.served):
+                step = share
+        self.steps.append(step)
+
+
+class OwnReplay(Replay):
+    title = "Your code's backward pass, beside the right one"
+    verb = "should gain"
+    question = "By the chain rule, what should this step turn {} into?"
+    headings = [*HEADINGS[:-1], "→ your code leaves"]
+
+    def __init__(self, right: Recording, seen: Observation) -> None:
+        super().__init__(Watched(right.names, seen), right)
+        graph, steps = right.graph, count(len(self.wrong.steps), "step")
+        if seen.error:
+            error = printable(f"{type(seen.error).__name__}: {seen.error}")[:200]
+            self.cut_short = f"After {steps}, your code raised {error}"
+        elif seen.capped:
+            self.cut_short = (
+                f"Stopped after {steps}, so the gradients are unfinished. A sorted pass that "
+                f"visits each node once needs {len(right.steps):,}."
+            )
+        self._incomplete = {
+            i
+            for i in right.names.operations.truth.unknown
+            if unlisted_inputs(graph.nodes[i], [graph.nodes[j] for j in graph.inputs[i]])
+        }
+        if self._incomplete:
+            self.unknowable = (
+                "The graph leaves an input out, so the right gradients cannot be worked out."
+            )
+        is_float32 = any(getattr(node.data, "itemsize", 8) < 8 for node in graph.nodes)
+        self._floor = 1e-6 if is_float32 else 1e-12  # of a local derivative, such as 1 − tanh²
+        self._noise = [0.0] * len(graph)  # how far rounding alone can move each gradient
+        for step in right.steps:
+            for j, local in zip(step.inputs, step.locals):
+                inherited = self._noise[step.position] * abs(local)
+                self._noise[j] += inherited + self._rounding(step.upstream, local)
+
+    def _rounding(self, upstream: float, local: float) -> float:
+        return abs(upstream) * (ROUNDING * abs(local) + self._floor)
+
+    def is_wrong(self, i: int, grad: float) -> bool:
+        return not self.unknowable and _beyond(grad, self.right.grads[i], self._noise[i])
+
+    def fault(self, k: int, called: Called) -> str:
+        step, root = self.wrong.steps[k], len(self.right.graph) - 1
+        if k == 0 and (seed := self.wrong.start[root]) != 1:
+            return (
+                f"{gradient(called(root), capital=True)} starts at {numeral(seed)} and not at 1, "
+                "and every other gradient is a multiple of it."
+            )
+        if step.position in self._incomplete:
+            return (
+                f"The rule of {called(step.position)} passes a gradient to a node that is not "
+                "listed among its inputs."
+            )
+        slips = (self._slip(step, j, called) for j in step.served)
+        return next(filter(None, slips), "") or self._out_of_turn(k, called)
+
+    def _slip(self, step: Step, j: int, called: Called) -> str:
+        """How the step's arithmetic for input `j` departs from the chain rule."""
+        own = [k for k, position in enumerate(step.inputs) if position == j]
+        assert step.outcome is not None
+        before, after, expected = step.start[own[0]], step.outcome[own[0]], step.expected(j)
+        noise = sum(self._rounding(step.upstream, step.locals[k]) for k in own)
+        noise += self._floor * abs(before)
+        if not _beyond(after, expected, noise):
+            return ""
+        terms = (f"{factor(step.upstream)} × {factor(step.locals[k])}" for k in own)
+        text = (
+            f"Your code leaves {gradient(called(j))} at {numeral(after)}, where the chain rule "
+            f"gives {' + '.join([numeral(before), *terms])} = {numeral(expected)}."
+        )
+        if any(not _beyond(after, step.contribution(k), noise) for k in own):
+            return f"{text} What it held is thrown away, as happens with = in place of +=."
+        if after == before:
+            return f"{text} Nothing is passed back."
+        if not _beyond(after - before, sum(step.locals[k] for k in own), noise):
+            return f"{text} The local derivative is not multiplied by upstream."
+        if step.upstream:
+            local = numeral((after - before) / step.upstream)
+            return f"{text} That amounts to a local derivative of {local}."
+        return text
+
+
+def _beyond(a: float, right: float, noise: float) -> bool:
+    """True if `a` misses by more than rounding. Nothing misses a number that is undefined."""
+    return not math.isnan(right) and differ(a, right) and not abs(a - right) <= noise

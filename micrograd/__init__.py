@@ -15,14 +15,17 @@ if TYPE_CHECKING:
     from micrograd import models, plots
     from micrograd.compiler.jit import jit
     from micrograd.gradient_check import gradcheck
+    from micrograd.graph.engine_check import check_engine
     from micrograd.nn.weights import load, save
+    from micrograd.training.batched import batched
     from micrograd.training.descent import minimize
     from micrograd.training.loop import fit, predict
-    from micrograd.viz import backprop, draw_dot
+    from micrograd.viz import backprop, draw_dot, forward_mode
 
 # These load on first use, so that `import micrograd` needs only the standard library.
 _HOMES = {
     "backprop": "viz",
+    "batched": "training.batched",
     "check_engine": "graph.engine_check",
     "draw_dot": "viz",
     "fit": "training.loop",
@@ -38,22 +41,27 @@ _HOMES = {
 __all__ = [
     "DivergenceError", "Op", "TraceError", "Value",
     "argmax", "dot", "log_softmax", "maximum", "minimum", "softmax", "take", "where",
-    "grad", "gradcheck", "jacobian", "no_grad",
-    "fit", "jit", "load", "minimize", "predict", "save",
-    "backprop", "draw_dot",
-    "losses", "models", "nn", "ops", "optim", "plots",
+    "grad", "jacobian", "no_grad",
+    "check_engine", "gradcheck",
+    "batched", "fit", "jit", "load", "minimize", "predict", "save",
+    "backprop", "draw_dot", "forward_mode",
+    "losses", "models", "nn", "noise", "ops", "optim", "plots",
 ]  # fmt: skip
 
 pickling.install()
 moved.install()
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"micrograd.{_HOMES[name]}"), name)
     if name in __all__:
         return import_module(f"micrograd.{name}")
     raise AttributeError(f"module 'micrograd' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any name, typos included
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 _MOVED = {  # the old module: the name that a pickle may hold, and its module now
     "compiler.function": ("Compiled", "compiler.jit"),
     "compiler.guards": ("Traced", "compiler.tracing.guards"),
-    "data": ("Datum", "training.data"),
+    "data": ("Datum", "training.datum"),
     "descent": ("Descent", "training.descent"),
     "pickling": ("_refuse", "_support.pickling"),
 }

@@ -44,7 +44,8 @@ def _gather(part: Any, leaves: list[Any]) -> Nesting:
     elif _is_array(part):
         container, lengths, part = None, tuple(part.shape), part.tolist()
         if not lengths:  # a NumPy scalar
-            return _gather(part, leaves)
+            leaves.append(part)
+            return None
         for _ in lengths[1:]:
             part = [item for row in part for item in row]
     else:

@@ -1,104 +1,166 @@
 """Training and prediction through the compiler.
 
-Native code handles what is clearly fine. A row or a step that meets an infinity or a nan is
-handed to the eager code, so every error and every edge case is exactly the eager one.
+The runners handle what is clearly fine. A row or a step that is not is handed to the eager code,
+so every error and every edge case is exactly the eager one.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._support.arrays import Array, Indices
 from micrograd._support.nesting import Nesting
-from micrograd.compiler.passes.lower import lower
-from micrograd.compiler.runners.evaluator import Evaluator, width_for
+from micrograd.compiler.replay import NUMBERS_AT_A_TIME, Replay, uniforms
 from micrograd.compiler.runners.learner import Learner
-from micrograd.compiler.tape import Tape
-from micrograd.compiler.tracing.tracer import collection_paused
-from micrograd.engine import Value, topological_order
-from micrograd.errors import TraceError
-from micrograd.optim import SGD, Adam, Optimizer
+from micrograd.compiler.tracing.state import State
+from micrograd.compiler.tracing.verified import as_defined, collection_paused
 from micrograd.training import eager
 from micrograd.training.data import Examples
-from micrograd.training.examples import trace_example
+from micrograd.training.tracing import check_trainable, trace_row
 
 
 class Trainer(eager.Trainer):
-    @collection_paused()
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        tape = self._trace(self.examples)
-        _check_trainable(
-            tape, self.optimizer, {p for p in self.optimizer.params if p.requires_grad}
-        )
-        self.learner = Learner(tape, self.optimizer, *self.examples.arrays, self.batch_size)
-        if self.held_out is not None:
-            if self.held_out.nestings != self.examples.nestings:
-                tape = self._trace(self.held_out)
-            self.validator = Evaluator(lower(tape), width_for(len(self.held_out)))
-            self.validator_numbers = np.array([p.data for p in self.validator.parameters])
-            self.shared = self.learner.positions(self.validator.parameters)
+        self.roots = {"model": self.model, "loss": self.loss}
+        self._compile()
+
+    @collection_paused()
+    def _compile(self) -> None:
+        examples = self.examples
+        first_row = partial(self._row_loss, examples, 0)
+        self.trace = trace_row(self.example_loss, examples.tables, [first_row], self.roots)
+        check_trainable(self.trace.tape, self.optimizer)
+        data = examples.arrays
+        if draws := self.trace.draws:  # then each row is copied beside its noise, a few at a time
+            width = sum(table.numbers.shape[1] for table in examples.tables)
+            batches = 1 + NUMBERS_AT_A_TIME // ((width + draws) * self.batch_size)
+            rows = min(len(examples), batches * self.batch_size)
+            data = self._rows, self._noise = np.zeros((rows, width)), np.zeros((rows, draws))
+        self.learner = Learner(self.trace.tape, self.optimizer, *data, self.batch_size)
         self.learner.load()
-
-    def _trace(self, examples: Examples) -> Tape:
-        sources = self.model, self.loss
-        return trace_example(
-            self.example_loss, examples, lambda row: [self.row_loss(examples, row).data], sources
-        )[0]
-
-    def close(self) -> None:
-        self.learner.close()
+        self._setup = self._optimizer_setup()
+        self._scorers: dict[tuple[str, Examples], _Scorer] = {}
+        self._state: State | None = None
 
     def epoch(self, order: Any) -> float:
+        if not self.trace.draws:
+            return self._train(order, order) / len(order)
+        total = 0.0
+        for start in range(0, len(order), len(self._rows)):
+            rows = order[start : start + len(self._rows)]
+            self._rows[: len(rows)] = np.hstack([t.numbers[rows] for t in self.examples.tables])
+            self._noise[: len(rows)] = uniforms(len(rows), self.trace.draws)
+            total += self._train(np.arange(len(rows)), rows)
+        return total / len(order)
+
+    def _train(self, order: Indices, rows: Indices) -> float:
+        """Go through the learner's rows in `order`, which are the examples with these indices."""
         first, total = 0, 0.0
         while first < len(order):
             first, loss, steps, suspect = self.learner.train(order, first)
             total += loss
             self.steps += steps
             if first < len(order):
-                batch = order[first : first + self.batch_size].tolist()
+                self.store()
                 if suspect is not None:  # its error should not wait for the rest of the batch
-                    batch.insert(0, batch.pop(suspect - first))
-                self.learner.store()
-                total += self.step(batch)
+                    self._on_noise(suspect, 1, partial(self.finite_loss, int(rows[suspect])))
+                batch = rows[first : first + self.batch_size].tolist()
+                total += self._on_noise(first, len(batch), partial(self.step, batch))
                 self.learner.load()
                 first += self.batch_size
-        return total / len(order)
+        return total
 
-    def validation_loss(self, examples: Examples) -> float:
-        def eagerly(row: int) -> list[float]:
-            self.learner.store()
-            return [self.row_loss(examples, row).data]
+    def _on_noise(self, first: int, count: int, run: Callable[[], Any]) -> Any:
+        drawn = self._noise[first : first + count].ravel().tolist() if self.trace.draws else []
+        return as_defined(run, iter(drawn).__next__)
 
-        which, homes = self.shared
-        self.validator_numbers[which] = self.learner.weights[homes]
-        self.validator.load(self.validator_numbers)
-        return float(self.validator.run(*examples.arrays, eagerly).mean())
+    def _row_loss(self, examples: Examples, row: int) -> list[float]:
+        return [self.row_loss(examples, row).data]
+
+    def mean_loss(self, examples: Examples) -> float:
+        eagerly = partial(self._row_loss, examples)
+        if ("loss", examples) not in self._scorers:
+            trace = self.trace
+            nestings = ([table.nesting for table in e.tables] for e in (examples, self.examples))
+            if self.modes.matter or len(set(map(tuple, nestings))) > 1:
+                with self._evaluating():
+                    function, tables = self.example_loss, examples.tables
+                    trace = trace_row(function, tables, [partial(eagerly, 0)], self.roots)
+            self._scorers["loss", examples] = _Scorer(Replay(trace), self)
+        return float(self._scorers["loss", examples].run(*examples.arrays, eagerly).mean())
+
+    def outputs(self, examples: Examples) -> tuple[Array, Nesting]:
+        if ("outputs", examples) not in self._scorers:
+            with self._evaluating():
+                self._scorers["outputs", examples] = _Scorer(_replay(self.model, examples), self)
+        scorer, eagerly = self._scorers["outputs", examples], _eagerly(self.model, examples)
+        return scorer.run(examples.inputs.numbers, None, eagerly), scorer.replay.trace.nesting
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        self.store()
+        with self.modes.evaluation():
+            yield
+
+    def store(self) -> None:
+        self.learner.store()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.store()
+        if self._state is None or not self._state.is_untouched():
+            self._state = State(self.roots)
+        yield
+        if self._state.change() or self._setup != self._optimizer_setup():
+            self.learner.close()
+            self._compile()
+        else:
+            self.learner.load()
+            for scorer in self._scorers.values():
+                scorer.load()
+
+    def _optimizer_setup(self) -> object:
+        params = self.optimizer.params
+        return list(params), [p.requires_grad for p in params], list(vars(self.optimizer))
+
+    def close(self) -> None:
+        self.learner.close()
+
+
+class _Scorer:
+    """Runs a trace in evaluation mode, on weights that the learner has not stored yet."""
+
+    def __init__(self, replay: Replay, trainer: Trainer) -> None:
+        self.replay, self._trainer = replay, trainer
+        self._which, self._homes = trainer.learner.positions(replay.parameters)
+        self.load()
+
+    def load(self) -> None:
+        self._weights = np.array([p.data for p in self.replay.parameters], float)
+
+    def run(self, X: Array, Y: Array | None, eagerly: Callable[[int], Sequence[float]]) -> Array:
+        def evaluated(row: int) -> Sequence[float]:
+            with self._trainer._evaluating():
+                return eagerly(row)
+
+        self._weights[self._which] = self._trainer.learner.weights[self._homes]
+        return self.replay.outputs(X, Y, evaluated, weights=self._weights)
 
 
 def predict_all(model: eager.Model, examples: Examples) -> tuple[Array, Nesting]:
-    def eagerly(row: int) -> list[float]:
-        return eager.predict_row(model, examples, row)[0]
-
-    with collection_paused():
-        tape, nesting = trace_example(lambda x, _: model(x), examples, eagerly, [model])
-        evaluator = Evaluator(lower(tape), width_for(len(examples)))
-    evaluator.load()
-    return evaluator.run(*examples.arrays, eagerly), nesting
+    replay = _replay(model, examples)
+    outputs = replay.outputs(examples.inputs.numbers, None, _eagerly(model, examples))
+    return outputs, replay.trace.nesting
 
 
-def _check_trainable(traced: Tape, optimizer: Optimizer, trained: set[Value]) -> None:
-    kind = type(optimizer)
-    base = SGD if isinstance(optimizer, SGD) else Adam
-    if any(getattr(kind, name) is not getattr(base, name) for name in ("step", "rule", "settings")):
-        raise TraceError(
-            f"Cannot compile the optimiser {kind.__name__}: use optim.SGD or optim.Adam, or run "
-            "without compiling."
-        )
-    for value in traced.parameters.values():
-        if value._prev and not trained.isdisjoint(topological_order(value)):
-            raise TraceError(
-                f"Cannot compile: the result of {value._op!r} was computed from a parameter before "
-                "the model was called, so it would go stale as the parameter moves. Compute it "
-                "inside __call__."
-            )
+def _eagerly(model: eager.Model, examples: Examples) -> Callable[[int], list[float]]:
+    return lambda row: eager.predict_row(model, examples, row)[0]
+
+
+def _replay(model: eager.Model, examples: Examples) -> Replay:
+    first_row = partial(_eagerly(model, examples), 0)
+    return Replay(trace_row(model, [examples.inputs], [first_row], {"model": model}))

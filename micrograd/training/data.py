@@ -1,8 +1,9 @@
 """Turns data as people hold it (lists, arrays, pandas) into checked rows of numbers."""
 
 import math
-from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass
+from array import array
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,36 +12,10 @@ from micrograd._support import scalars
 from micrograd._support.arrays import Array
 from micrograd._support.nesting import Nesting, describe, flatten, nest, outline, shape_of
 from micrograd.engine import Value
+from micrograd.training.columns import Columns, in_order, names_of
+from micrograd.training.datum import Datum
 
-
-class Datum(Value):
-    """One input number of an example: a constant that can also act as the plain number it is.
-
-    It has no gradient to lose, so `table[x]`, `x == 0` and `math.sin(x)` are all safe.
-    """
-
-    __slots__ = ()
-    __hash__ = Value.__hash__
-
-    def __init__(self, data: float) -> None:
-        super().__init__(data, requires_grad=False)
-
-    def __eq__(self, other: object) -> bool:
-        return bool(self.data == (other.data if isinstance(other, Datum) else other))
-
-    def __bool__(self) -> bool:
-        return self.data != 0
-
-    def __float__(self) -> float:  # type: ignore[override]
-        return self.data
-
-    def __int__(self) -> int:
-        return int(self.data)
-
-    def __index__(self) -> int:
-        if not self.data.is_integer():
-            raise TypeError(f"An index must be a whole number, got {self.data}.")
-        return int(self.data)
+_PLAIN_ROWS = frozenset((float, int, list, tuple, np.ndarray, np.float64, np.int64))
 
 
 @dataclass(frozen=True)
@@ -49,6 +24,7 @@ class Table:
 
     numbers: Array
     nesting: Nesting
+    columns: Columns = None
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -57,7 +33,7 @@ class Table:
         return nest(map(convert, self.numbers[index].tolist()), self.nesting)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Examples:
     """Inputs with their targets. `name` is how errors refer to a row."""
 
@@ -69,39 +45,64 @@ class Examples:
         return len(self.inputs)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        target = None if self.targets is None else self.targets.row(index, _plain)
+        target = None if self.targets is None else self.targets.row(index, plain)
         return self.inputs.row(index, Datum), target
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.inputs] if self.targets is None else [self.inputs, self.targets]
 
     @property
     def arrays(self) -> tuple[Array, Array | None]:
         return self.inputs.numbers, None if self.targets is None else self.targets.numbers
 
-    @property
-    def nestings(self) -> list[Nesting]:
-        return [table.nesting for table in (self.inputs, self.targets) if table is not None]
 
-
-def _plain(number: float) -> float:
-    """Whole targets come as ints, so that a class can index a list."""
+def plain(number: float) -> float:
+    """Whole numbers come as ints, so that a class can index a list."""
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def read_examples(X: Any, y: Any, prefix: str = "") -> Examples:
-    inputs = read_table(X, f"{prefix}X")
+def read_examples(
+    X: Any, y: Any, prefix: str = "", columns: Columns = None, target_columns: Columns = None
+) -> Examples:
+    """A DataFrame's columns are put in the order of `columns`, if those are given."""
+    inputs = read_table(in_order(X, columns, f"{prefix}X"), f"{prefix}X")
     if y is None:
         return Examples(inputs, None, f"{prefix}row")
-    targets = read_table(y, f"{prefix}y", single_column_is_flat=True)
-    if len(inputs) != len(targets):
-        raise ValueError(
-            f"{prefix}X has {len(inputs)} rows but {prefix}y has {len(targets)}, so row "
-            f"{min(len(inputs), len(targets))} has no partner. Give one target for each row."
-        )
+    targets = read_table(in_order(y, target_columns, f"{prefix}y"), f"{prefix}y")
+    if shape_of(targets.nesting) == (1,):
+        targets = replace(targets, nesting=None)
+    check_aligned({f"{prefix}X": len(inputs), f"{prefix}y": len(targets)})
     return Examples(inputs, targets, f"{prefix}row")
 
 
-def read_table(data: Any, name: str, single_column_is_flat: bool = False) -> Table:
+def check_aligned(lengths: dict[str, int]) -> None:
+    (first, count), *others = lengths.items()
+    for name, length in others:
+        if length != count:
+            raise ValueError(
+                f"{first} has {count} rows but {name} has {length}, so row {min(count, length)} "
+                "has no partner. Give each one row for each example."
+            )
+
+
+def read_table(data: Any, name: str) -> Table:
     """Check `data`, or raise an error that names the first bad row and the cause."""
-    columns = list(getattr(data, "columns", ()))
+    (table, _), *others = read_by_shape(data, name)
+    for other, rows in others:
+        raise ValueError(
+            f"{name} is ragged: row {rows[0]} has {describe(other.nesting)}, but row 0 has "
+            f"{describe(table.nesting)}. Pad or trim the rows to one shape, or write a loop with "
+            "batched(), which takes rows of any length."
+        )
+    return table
+
+
+def read_by_shape(
+    data: Any, name: str, constants_only: bool = False
+) -> list[tuple[Table, Sequence[int]]]:
+    """A table for each shape of row, with the indices of its rows."""
+    columns = names_of(data)
     rows = _as_rows(data, name)
     if len(rows) == 0:
         raise ValueError(f"{name} has no rows.")
@@ -111,38 +112,50 @@ def read_table(data: Any, name: str, single_column_is_flat: bool = False) -> Tab
         if not leaves:
             raise ValueError(f"{name}, row {index} is empty.")
         for position, leaf in enumerate(leaves):
-            if fault := _fault(leaf):
-                column = columns[position] if len(columns) == len(leaves) else position
+            if fault := _fault(leaf, constants_only):
+                column = columns[position] if columns and len(columns) == len(leaves) else position
                 place = f"{name}, row {index}" + (f", column {column!r}" if nesting else "")
                 raise ValueError(f"{place} holds {fault}")
-        if single_column_is_flat and shape_of(nesting) == (1,):
-            nesting = None
         return [float(x.data if isinstance(x, Value) else x) for x in leaves], nesting
 
-    first, nesting = read_row(0)
-    if type(rows) is np.ndarray and rows.dtype.kind in "biuf":
-        numbers = np.require(rows.reshape(len(rows), -1), np.float64, ["C", "A"])
-        if not math.isfinite(numbers.min()) or not math.isfinite(numbers.max()):
+    if (numbers := _as_one_array(rows)) is not None:
+        if numbers.size == 0 or not (math.isfinite(numbers.min()) and math.isfinite(numbers.max())):
             read_row(int(np.isfinite(numbers).all(axis=1).argmin()))
-        return Table(numbers, nesting)
+        return [(Table(numbers, flatten(rows[0])[1], columns), range(len(rows)))]
 
-    numbers = np.empty((len(rows), len(first)))
+    groups: dict[object, tuple[Nesting, array[float], list[int]]] = {}
     for index in range(len(rows)):
-        row, found = read_row(index)
-        if found != nesting and outline(found) != outline(nesting):
-            raise ValueError(
-                f"{name} is ragged: row {index} has {describe(found)}, but row 0 has "
-                f"{describe(nesting)}. Pad or trim the rows to one shape."
-            )
-        numbers[index] = row
-    return Table(numbers, nesting)
+        row, nesting = read_row(index)
+        _, flat, indices = groups.setdefault(outline(nesting), (nesting, array("d"), []))
+        flat.extend(row)
+        indices.append(index)
+    return [
+        (Table(np.array(flat).reshape(len(indices), -1), nesting, columns), indices)
+        for nesting, flat, indices in groups.values()
+    ]
+
+
+def _as_one_array(rows: Any) -> Array | None:
+    """The quick way, for rows of plain numbers in one shape."""
+    if isinstance(rows, list):
+        if not _PLAIN_ROWS.issuperset(map(type, rows)):
+            return None
+        try:
+            rows = np.array(rows)
+        except ValueError:  # ragged
+            return None
+    if rows.dtype.kind not in "biuf":
+        return None
+    return np.require(rows.reshape(len(rows), rows[0].size), np.float64, ["C", "A"])
 
 
 def _as_rows(data: Any, name: str) -> Any:
+    if type(data) is np.ndarray and data.ndim:
+        return data
     if hasattr(data, "toarray"):  # a SciPy sparse matrix
         return data.toarray()
     if np.ma.isMaskedArray(data):
-        return data.tolist()  # masked entries become None
+        return np.array(data.tolist())  # masked entries become None
     if hasattr(data, "isna") and np.any(data.isna()):
         data = data.astype(object)  # or pandas may cast a missing category to some integer
     if hasattr(data, "__array__") and np.ndim(data) > 0:
@@ -155,11 +168,16 @@ def _as_rows(data: Any, name: str) -> Any:
     return list(data)
 
 
-def _fault(leaf: Any) -> str:
+def _fault(leaf: Any, constants_only: bool) -> str:
     """Why `leaf` is not usable as a number; empty if it is."""
     if type(leaf) is float and math.isfinite(leaf):
         return ""
     if isinstance(leaf, Value):
+        if constants_only and leaf.requires_grad:
+            return (
+                "a Value that takes a gradient, which data cannot pass on. Compute it inside the "
+                "function, as in batched(lambda z: critic(generator(z))), or give plain numbers."
+            )
         leaf = leaf.data
     if isinstance(leaf, str | bytes):
         return f"text, {leaf!r:.40}. Convert it to a number, and class names to 0, 1, 2, ..."

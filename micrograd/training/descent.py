@@ -29,9 +29,9 @@ class Descent:
 
     def plot(self, **options: Any) -> Any:
         """Draw the path on f's curve or contours; see `plots.descent_path`."""
-        from micrograd import plots
+        from micrograd.training.charts import descent_path  # matplotlib loads only now
 
-        return plots.descent_path(self, **options)
+        return descent_path(self, **options)
 
     def __repr__(self) -> str:
         advice = ": try a smaller lr" if self.reason == "diverged" else ""

@@ -11,13 +11,22 @@ import numpy as np
 from micrograd._support import messages, scalars
 from micrograd._support.arrays import Array
 from micrograd._support.nesting import Nesting, describe, flatten, outline
+from micrograd._support.walking import inputs_first
 from micrograd.engine import Value, number
 from micrograd.errors import DivergenceError
 from micrograd.optim import Optimizer
 from micrograd.training.data import Examples
+from micrograd.training.divergence import diverged
+from micrograd.training.modes import Modes
 
 Model = Callable[[Any], Any]
 Loss = Callable[[Any, Any], Any]
+
+NOTHING_CAN_LEARN = (
+    "Nothing can learn: the loss depends on none of the optimiser's parameters that are not "
+    "frozen. After replacing a layer, make a new optimiser from model.parameters(); and keep "
+    ".data, detach() and no_grad() off the way from the parameters to the loss."
+)
 
 
 @dataclass
@@ -28,16 +37,17 @@ class Trainer:
     loss: Loss
     optimizer: Optimizer
     examples: Examples
-    held_out: Examples | None
     batch_size: int
+    modes: Modes
     steps: int = 0
-
-    def close(self) -> None:
-        """Called when training ends, however it ends."""
+    learns: bool = False  # has a gradient reached one of the optimiser's parameters?
 
     def epoch(self, order: Any) -> float:
         starts = range(0, len(order), self.batch_size)
-        return sum(self.step(order[i : i + self.batch_size]) for i in starts) / len(order)
+        total = sum(self.step(order[i : i + self.batch_size]) for i in starts)
+        if not self.learns:
+            raise ValueError(NOTHING_CAN_LEARN)
+        return total / len(order)
 
     def step(self, batch: Sequence[int]) -> float:
         """Take one step on the batch's mean loss, and return its total loss."""
@@ -45,12 +55,11 @@ class Trainer:
         optimizer.zero_grad()
         total = 0.0
         for index in batch:  # gradients add up, so one example's graph at a time is enough
-            loss = self.row_loss(self.examples, index)
+            loss = self.finite_loss(index)
             total += loss.data
-            if not math.isfinite(loss.data):
-                raise self.diverged(f"the loss is {loss.data} at row {index}")
             if loss.requires_grad:
                 (loss / len(batch)).backward()
+                self.learns = self.learns or self._reaches_a_parameter(loss)
         if not math.isfinite(total):
             raise self.diverged(f"the loss is {total}")
         with _all_or_nothing(optimizer):
@@ -60,8 +69,31 @@ class Trainer:
         self.steps += 1
         return total
 
-    def validation_loss(self, examples: Examples) -> float:
-        return sum(self.row_loss(examples, i).data for i in range(len(examples))) / len(examples)
+    def mean_loss(self, examples: Examples) -> float:
+        with self.modes.evaluation():
+            losses = [self.row_loss(examples, i).data for i in range(len(examples))]
+        return sum(losses) / len(examples)
+
+    def outputs(self, examples: Examples) -> tuple[Array, Nesting]:
+        with self.modes.evaluation():
+            return predict_all(self.model, examples)
+
+    def store(self) -> None:
+        """Bring the Values and the optimiser up to date. Here they always are."""
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Inside, other code may read or change anything, and training then follows."""
+        yield
+
+    def close(self) -> None:
+        """Called when training ends, however it ends."""
+
+    def finite_loss(self, index: int) -> Value:
+        loss = self.row_loss(self.examples, index)
+        if not math.isfinite(loss.data):
+            raise self.diverged(f"the loss is {loss.data} at row {index}")
+        return loss
 
     def row_loss(self, examples: Examples, index: int) -> Value:
         try:
@@ -72,7 +104,7 @@ class Trainer:
                 raise
             raise self.diverged(f"a number overflowed at {examples.name} {index}") from error
 
-    def example_loss(self, x: Any, target: Any) -> Value:
+    def example_loss(self, x: Any, target: Any = None) -> Value:
         loss = self.loss(self.model(x), target)
         if not isinstance(loss, Value):
             raise TypeError(
@@ -81,28 +113,39 @@ class Trainer:
             )
         return loss
 
-    def diverged(self, symptom: str) -> DivergenceError:
-        return DivergenceError(
-            f"Training diverged at step {self.steps + 1}: {symptom}. Try a smaller learning rate "
-            f"than {self.optimizer.lr:g}, and inputs scaled to about ±1. The model keeps the "
-            "weights of the last finite step."
-        )
+    def diverged(self, symptom: str, step: int | None = None) -> DivergenceError:
+        return diverged(symptom, step or self.steps + 1, self.optimizer.lr, self.examples)
+
+    def _reaches_a_parameter(self, loss: Value) -> bool:
+        learners = {id(p) for p in self.optimizer.params if p.requires_grad}
+        return not learners.isdisjoint(map(id, inputs_first(loss)))
 
 
 @contextmanager
 def _all_or_nothing(optimizer: Optimizer) -> Iterator[None]:
-    weights, state = [p.data for p in optimizer.params], list(optimizer.state)
+    before = Checkpoint(optimizer)
     try:
         yield
     except BaseException:  # Ctrl-C included
-        for p, weight in zip(optimizer.params, weights):
-            p.data = weight
-        optimizer.state = state
+        before.restore()
         raise
 
 
+class Checkpoint:
+    """An optimiser's weights and memory at one moment."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self._optimizer = optimizer
+        self._weights, self._state = [p.data for p in optimizer.params], list(optimizer.state)
+
+    def restore(self) -> None:
+        for p, weight in zip(self._optimizer.params, self._weights):
+            p.data = weight
+        self._optimizer.state = list(self._state)
+
+
 def predict_row(model: Model, examples: Examples, index: int) -> tuple[list[float], Nesting]:
-    with messages.located(f"row {index}"):
+    with messages.located(f"{examples.name} {index}"):
         outputs, nesting = flatten(model(examples[index][0]))
         return [scalars.to_float(number(output)) for output in outputs], nesting
 
@@ -113,7 +156,7 @@ def predict_all(model: Model, examples: Examples) -> tuple[Array, Nesting]:
     rows = [first]
     for index in range(1, len(examples)):
         row, found = predict_row(model, examples, index)
-        if outline(found) != outline(nesting):
+        if found != nesting and outline(found) != outline(nesting):
             raise ValueError(
                 f"The model gave {describe(found)} for row {index}, but {describe(nesting)} for "
                 "row 0. predict() needs outputs of one shape."

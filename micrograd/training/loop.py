@@ -1,42 +1,26 @@
 """The training loop, `fit`, and its counterpart `predict`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from importlib import import_module
-from types import ModuleType
-from typing import Any
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import closing
+from typing import Any, Literal
 
 import numpy as np
 
 from micrograd import losses
 from micrograd._support.arguments import check_size
-from micrograd._support.arrays import Array
-from micrograd._support.nesting import describe, shape_of
+from micrograd._support.arrays import Array, Indices
+from micrograd.engine import recording
 from micrograd.optim import SGD, Optimizer
+from micrograd.training import columns, eager, monitors
+from micrograd.training import compiled as compiling
 from micrograd.training.data import Examples, read_examples
 from micrograd.training.eager import Loss, Model
+from micrograd.training.history import History
+from micrograd.training.modes import Modes
+from micrograd.training.monitors import Metric
+from micrograd.training.progress import shown
 
-
-@dataclass
-class History:
-    """The mean loss of each epoch, and why training stopped: "max_epochs" or "converged"."""
-
-    loss: list[float] = field(default_factory=list)
-    val_loss: list[float] = field(default_factory=list)
-    reason: str = "max_epochs"
-
-    def plot(self, **options: Any) -> Any:
-        """Draw the loss curves; see `plots.loss_curves`."""
-        from micrograd import plots
-
-        return plots.loss_curves(self, **options)
-
-    def __repr__(self) -> str:
-        curves = {"loss": self.loss, "val_loss": self.val_loss}
-        last = "".join(f", {name}={curve[-1]:.4g}" for name, curve in curves.items() if curve)
-        return f"History(epochs={len(self.loss)}{last}, reason={self.reason!r})"
+__all__ = ["History", "fit", "predict"]  # stored pickles look for History here
 
 
 def fit(
@@ -51,63 +35,136 @@ def fit(
     seed: int | None = 0,
     validation: tuple[Any, Any] | None = None,
     tol: float | None = None,
-    progress: bool = True,
+    progress: bool | Literal["plot"] = True,
     compiled: bool = False,
+    *,
+    callback: Callable[[History], object] | None = None,
+    metrics: Iterable[Metric] | Mapping[str, Metric] = (),
+    patience: int | None = None,
+    history: History | None = None,
 ) -> History:
     """Train `model` by mini-batch gradient descent on `loss(model(x), target)`.
 
     The default optimiser is SGD at a rate of 0.01, and `batch_size=None` takes all rows at
-    once. Training stops early when an epoch's mean loss changes by less than `tol`. After an
-    error or Ctrl-C, the model and the optimiser hold the last whole, finite step.
+    once. After an error or Ctrl-C, the model and the optimiser hold the last whole, finite step.
 
-    With `compiled=True`, the same code is traced once and replayed natively.
+    tol:      stop when an epoch's mean loss changes by less than this.
+    compiled: trace the same code once, and replay it.
+    callback: called with the History after each epoch; it returns True to stop.
+    metrics:  functions such as `losses.accuracy`, recorded for each epoch.
+    patience: stop after this many epochs with no lower validation loss, at the best weights.
+    history:  add to this History, in place of a new one.
     """
-    examples = read_examples(X, y)
-    held_out = _read_validation(validation)
+    examples = read_examples(X, y, columns=columns.remembered(model))
+    held_out = _read_validation(validation, examples, model)
     batch_size = len(examples) if batch_size is None else batch_size
-    check_size("epochs", epochs, least=0)
-    check_size("batch_size", batch_size)
-    if tol is not None and not tol >= 0:
-        raise ValueError(f"Expected tol to be None or at least 0, got {tol!r}.")
+    history = History() if history is None else history
+    _check_options(epochs, batch_size, tol, callback, patience, held_out, history)
+    measures = monitors.by_name(metrics, loss)
+    display = shown(progress, history, epochs)
+    keeper = vars(optimizer) if isinstance(optimizer, Optimizer) else columns.attributes_of(model)
     optimizer = _optimizer_for(model, optimizer)
-    trainer = _mode(compiled).Trainer(model, loss, optimizer, examples, held_out, batch_size)
+    modes = Modes({"model": model, "loss": loss})
+    kind = compiling.Trainer if compiled else eager.Trainer
 
-    history = History()
-    shuffler = np.random.default_rng(seed)
-    with closing(trainer), _progress_bar(epochs, progress) as report:
-        for _ in range(epochs):
-            order = shuffler.permutation(len(examples)) if shuffle else np.arange(len(examples))
-            history.loss.append(trainer.epoch(order))
-            if held_out is not None:
-                history.val_loss.append(trainer.validation_loss(held_out))
-            report(history)
-            if tol and len(history.loss) > 1 and abs(history.loss[-1] - history.loss[-2]) < tol:
-                history.reason = "converged"
-                break
+    def end_of_epoch(mean_loss: float) -> str:
+        """Record the epoch, and give the reason to stop, if there is one."""
+        runaway.check(mean_loss)
+        val_loss, scores = None, monitors.measure(trainer, measures, examples)
+        if held_out is not None:
+            val_loss = trainer.mean_loss(held_out)
+            validated = monitors.measure(trainer, measures, held_out)
+            scores |= {f"val_{name}": score for name, score in validated.items()}
+            if patience:
+                best.consider(val_loss)
+        history._add(mean_loss, val_loss, scores)
+        report()
+        if callback:
+            with trainer.paused():
+                verdict = callback(history)
+            if verdict is True or verdict is np.True_:
+                return "callback"
+        if tol and len(history.loss) > 1 and abs(mean_loss - history.loss[-2]) < tol:
+            return "converged"
+        return "patience" if patience and best.age >= patience else ""
+
+    with (
+        modes.training(),
+        closing(kind(model, loss, optimizer, examples, batch_size, modes)) as trainer,
+        closing(_orders(len(examples), shuffle, seed, keeper)) as orders,
+        display as report,
+    ):
+        runaway, best = monitors.Runaway(trainer), monitors.Best(trainer)
+        if patience and held_out is not None and history.loss:  # an earlier call's best still is
+            best.consider(trainer.mean_loss(held_out))
+        history.reason, reason = "interrupted", ""
+        try:
+            for _ in range(epochs):
+                if reason := end_of_epoch(trainer.epoch(next(orders))):
+                    break
+        finally:
+            if trainer.steps:  # not before: these may be the wrong columns
+                columns.remember(model, examples.inputs.columns)
+    best.restore()
+    history.reason = reason or "max_epochs"
     return history
 
 
 def predict(model: Model, X: Any, compiled: bool = False) -> Array:
     """The model's outputs for every row: shape (n,) for one output, else (n, k, ...)."""
-    examples = read_examples(X, None)
-    rows, nesting = _mode(compiled).predict_all(model, examples)
-    shape = shape_of(nesting)
-    if shape is None:
-        raise ValueError(f"predict() needs outputs that form an array, got {describe(nesting)}.")
-    outputs: Array = rows.reshape(len(examples), *(() if shape == (1,) else shape))
-    return outputs
+    examples = read_examples(X, None, columns=columns.remembered(model))
+    with Modes({"model": model}).evaluation():
+        return monitors.as_array(*(compiling if compiled else eager).predict_all(model, examples))
 
 
-def _mode(compiled: bool) -> ModuleType:
-    return import_module(f"micrograd.training.{'compiled' if compiled else 'eager'}")
+def _orders(
+    rows: int, shuffle: bool, seed: int | None, keeper: dict[str, Any]
+) -> Generator[Indices, None, None]:
+    """An order for each epoch. `keeper` notes where they stop, so the next call carries on."""
+    shuffler = np.random.default_rng(seed)
+    last_seed, state = keeper.get("_shuffling", (None, None))
+    if last_seed == repr(seed):
+        shuffler.bit_generator.state = state
+    try:
+        while True:
+            yield shuffler.permutation(rows) if shuffle else np.arange(rows)
+    finally:
+        keeper["_shuffling"] = repr(seed), shuffler.bit_generator.state
 
 
-def _read_validation(validation: tuple[Any, Any] | None) -> Examples | None:
+def _read_validation(
+    validation: tuple[Any, Any] | None, training: Examples, model: Model
+) -> Examples | None:
     if validation is None:
         return None
     if not isinstance(validation, tuple | list) or len(validation) != 2:
         raise ValueError("Expected validation to be a pair, (X_val, y_val).")
-    return read_examples(*validation, prefix="validation ")
+    inputs = training.inputs.columns or columns.remembered(model)
+    targets = training.targets.columns if training.targets and training.targets.nesting else None
+    return read_examples(*validation, "validation ", inputs, targets)
+
+
+def _check_options(
+    epochs: int,
+    batch_size: int,
+    tol: float | None,
+    callback: object,
+    patience: int | None,
+    held_out: Examples | None,
+    history: object,
+) -> None:
+    check_size("epochs", epochs, least=0)
+    check_size("batch_size", batch_size)
+    if tol is not None and not tol >= 0:
+        raise ValueError(f"Expected tol to be None or at least 0, got {tol!r}.")
+    if callback is not None and not callable(callback):
+        raise TypeError(f"Expected callback to be a function of the History, got {callback!r:.60}.")
+    if patience is not None:
+        check_size("patience", patience)
+        if held_out is None:
+            raise ValueError("patience watches the validation loss: pass validation=(X, y) too.")
+    if not isinstance(history, History):
+        raise TypeError(f"Expected history to be a History, got {history!r:.60}.")
 
 
 def _optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
@@ -126,23 +183,6 @@ def _optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
         )
     if not any(p.requires_grad for p in optimizer.params):
         raise ValueError("Every parameter is frozen (requires_grad=False), so nothing can learn.")
+    if not recording.get():
+        raise ValueError("Nothing can learn inside no_grad(). Call fit outside the `with` block.")
     return optimizer
-
-
-@contextmanager
-def _progress_bar(epochs: int, shown: bool) -> Iterator[Callable[[History], None]]:
-    if not shown:
-        yield lambda history: None
-        return
-    # A text bar suits notebooks too: it needs no widgets and survives saving.
-    from tqdm import tqdm
-
-    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter paints stderr red
-    with tqdm(total=epochs, unit="epoch", file=stream) as bar:
-
-        def report(history: History) -> None:
-            held_out = f", val_loss={history.val_loss[-1]:.4g}" if history.val_loss else ""
-            bar.set_postfix_str(f"loss={history.loss[-1]:.4g}{held_out}", refresh=False)
-            bar.update()
-
-        yield report

@@ -336,14 +336,11 @@ def test_a_second_process_loads_the_kernels_from_the_cache():
     assert (done.stdout, done.stderr) == ("3.0\n", "")
 
 
-def test_without_numba_compiling_says_what_to_install_and_the_rest_works():
+def test_without_numba_everything_still_compiles():
     done = run_python(
         "import sys; sys.modules['numba'] = None\n"
-        "from micrograd import fit, jit, nn\n"
-        "train = lambda **more: fit(nn.MLP(1, [1]), [1], [1], progress=False, **more)\n"
-        "train()\n"
-        "for attempt in (lambda: train(compiled=True), lambda: jit(sum)([1])):\n"
-        "    try: attempt()\n"
-        "    except ImportError as error: print(error)"
+        "from micrograd import batched, fit, jit, nn\n"
+        "fit(nn.MLP(1, [1]), [1], [1], progress=False, compiled=True)\n"
+        "print(jit(sum)([1, 2]), batched(sum)([[1, 2], [7]]).data)"
     )
-    assert done.stdout.count('pip install ".[fast]"') == 2
+    assert done.stdout == "3.0 5.0\n"

@@ -141,7 +141,7 @@ def test_state_kept_between_calls_is_refused_and_the_model_still_runs_eagerly():
             return self.total
 
     model = Running()
-    with pytest.raises(TraceError, match="different each time"):
+    with pytest.raises(TraceError, match="changes `model.total`"):
         predict(model, X, compiled=True)
     assert math.isfinite(fit(model, X, Y, epochs=1, progress=False).loss[0])
 
@@ -233,16 +233,16 @@ def test_constants_made_inside_may_be_read_and_changed():
 
 
 def test_other_threads_use_values_freely_during_a_trace():
-    seen = []
+    seen = set()
 
     def f(x):
-        thread = threading.Thread(target=lambda: seen.append((W * 2).data))
+        thread = threading.Thread(target=lambda: seen.add((W * 2).data))
         thread.start()
         thread.join()
         return W * x
 
     assert jit(f)(4.0) == 2.0
-    assert set(seen) == {1.0}
+    assert seen == {1.0}
 
 
 def test_a_refusal_leaves_nothing_behind():

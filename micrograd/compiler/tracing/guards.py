@@ -4,7 +4,6 @@ The guards are put on the Value class for the length of a trace and then taken o
 code pays nothing for them. They act only in the thread that is tracing.
 """
 
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -106,14 +105,12 @@ class Traced(Value):
         self._prev, self._op, self._rule, self._numbers = inputs, op.name if op else "", op, ()
 
     def __eq__(self, other: object) -> bool:
-        both_data = isinstance(other, Traced) and not (self.requires_grad or other.requires_grad)
-        if self is not other and (both_data or scalars.is_number(other)):
+        if self is not other and (isinstance(other, Traced) or scalars.is_number(other)):
             _refuse_while_tracing(refusals.READS_NUMBER)
-        return self is other
+        return self is other or NotImplemented  # an array then compares each of its numbers
 
     def __hash__(self) -> int:
-        if not self.requires_grad and sys._getframe(1).f_globals.get("__package__") != "micrograd":
-            _refuse_while_tracing(refusals.READS_NUMBER)  # as in `target in {1, 2}`
+        _refuse_while_tracing(refusals.READS_NUMBER)  # as in `target in {1, 2}`
         return object.__hash__(self)
 
     def __bool__(self) -> bool:
@@ -126,6 +123,10 @@ class Traced(Value):
 
     __index__ = __float__
 
+    def backward(self) -> None:
+        _refuse_while_tracing(refusals.USES_GRAD)
+        super().backward()
+
     @property
     def _backward(self) -> Any:
         return super()._backward
@@ -136,6 +137,12 @@ class Traced(Value):
 
     def _local_derivatives(self) -> Sequence[float]:
         return ()  # one that outlives its trace, kept on a module, is just a number
+
+
+def has_own_backward(thing: Value | type[Value]) -> bool:
+    """True if eager mode would run some `_backward` of the user's on this Value, or this kind."""
+    rule = thing._backward
+    return not isinstance(rule, property) and getattr(rule, "__module__", "") != Value.__module__
 
 
 def _refuse_while_tracing(problem: str) -> None:

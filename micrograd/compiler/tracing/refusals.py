@@ -29,13 +29,25 @@ HAND_WRITTEN = (
     "has a hand-written _backward, which the compiler cannot look inside. Define the operation "
     "as an Op, as in Op('cube', lambda x: x**3, lambda out, x: [3 * x**2])"
 )
-DRAWS_RANDOM = (
-    "draws a random number, and every replay would reuse that one draw. Draw the numbers outside "
-    "and pass them in as inputs"
+OWN_BACKWARD = (
+    "uses a {} with its own _backward, which a replay would skip. Define the operation as an Op, "
+    "or change the gradients after backward() in a loop of your own"
+)
+DRAWS = (
+    "draws a random number from `{}`, and every replay would reuse that one draw. Use "
+    "noise.uniform() or noise.normal(), which are drawn afresh each time"
+)
+CHANGES_STATE = (
+    "changes `{}` each time it is called, which a replay would not do again. Change it between "
+    "calls, or in fit's callback, and the compiled code will follow"
 )
 UNREPEATABLE = (
-    "computes something different each time it is called, as with a random draw, a counter, or "
-    "state kept from the last call. Pass whatever changes in as an input"
+    "computes something different each time it is called, as with a random draw or a clock. Use "
+    "noise.uniform() or noise.normal(), or pass whatever changes in as an input"
+)
+NEEDS_NUMBER = (
+    "needs a plain number, but while tracing every input and target is a Value ({}). Use a "
+    "Value's own operations, where() and take()"
 )
 DIFFERS_EAGERLY = (
     "gives another answer when traced than in eager mode. While tracing, every input and target is "
@@ -71,7 +83,8 @@ def definition(code: CodeType) -> str:
 
 
 def definitions(functions: Iterable[Any]) -> str:
-    """Where the user's functions and modules among `functions` are defined."""
-    plain = [f if inspect.isroutine(f) else type(f).__call__ for f in functions]
-    codes = [f.__code__ for f in plain if hasattr(f, "__code__")]
+    """Where the user's functions, modules and code among `functions` are defined."""
+    plain = [f if inspect.isroutine(f) or not callable(f) else type(f).__call__ for f in functions]
+    found = [getattr(f, "__code__", f) for f in plain]
+    codes = [code for code in found if isinstance(code, CodeType)]
     return " or ".join(definition(code) for code in codes if not is_ours(code)) or "the model"

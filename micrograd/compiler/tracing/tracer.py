@@ -1,22 +1,20 @@
-"""Stage 1: run the user's code on one example and write down every operation."""
+"""Runs the user's code on one example and writes down every operation."""
 
-import gc
 import math
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import takewhile
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
+from micrograd import noise
 from micrograd._support import ieee, messages, scalars
 from micrograd._support.nesting import Nesting, flatten
 from micrograd.compiler.tape import CAN_FAIL, EXPANDED, PRIMITIVE, Instruction, Tape
 from micrograd.compiler.tracing import guards, refusals
 from micrograd.compiler.tracing.guards import Traced
-from micrograd.compiler.tracing.randomness import Generators
 from micrograd.engine import Value, as_value, no_grad, recording
 from micrograd.errors import TraceError
 from micrograd.ops import Op
@@ -30,78 +28,19 @@ _number_in = guards.DATA.__get__
 _requires_grad = attrgetter("requires_grad")
 
 
-@contextmanager
-def collection_paused() -> Iterator[None]:
-    """Compiling makes many objects and no cycles; looking for cycles would double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+class Trace(NamedTuple):
+    tape: Tape  # its inputs are the example's numbers, and then the draws
+    nesting: Nesting  # of the outputs
+    draws: int  # how many uniform random numbers one call takes from `noise`
+    results: list[float]  # on the example
 
 
-def trace(
-    function: Function,
-    example: Sequence[float],
-    *,
-    inputs_take_gradient: bool,
-    run_eagerly: Callable[[], Sequence[float]],
-    sources: Sequence[Any],
-) -> tuple[Tape, Nesting]:
-    """The tape of `function` and the nesting of its outputs, or a TraceError.
-
-    `run_eagerly` makes the same call untraced. It is the check on the trace, and it gives a mistake
-    which has nothing to do with compiling its usual error. `sources` are the user's functions,
-    for messages.
-    """
-
-    def once() -> tuple[Tape, Nesting, list[float]]:
-        return _Tracer(len(example)).run(function, example, inputs_take_gradient)
-
-    generators = Generators()
-    try:
-        tape, nesting, results = once()
-        generators.keep_moved()
-        again, _, _ = once()
-    except TraceError:
-        raise
-    except Exception as error:
-        failure = error
-    else:
-        if generators.keep_moved():
-            drawer = generators.find_drawer(run_eagerly)
-            place = refusals.definition(drawer) if drawer else refusals.definitions(sources)
-            raise refusals.refusal(place, refusals.DRAWS_RANDOM)
-        if not tape.same_as(again):
-            raise refusals.refusal(refusals.definitions(sources), refusals.UNREPEATABLE)
-        if _differs_eagerly(results, run_eagerly):
-            raise refusals.refusal(refusals.definitions(sources), refusals.DIFFERS_EAGERLY)
-        return tape, nesting
-    run_eagerly()
-    place = refusals.line_in(reversed(list(traceback.walk_tb(failure.__traceback__))))
-    problem = (
-        f"needs a plain number, but while tracing every input and target is a Value ({failure}). "
-        "Use a Value's own operations, where() and take()"
-    )
-    raise refusals.refusal(place, problem) from failure
-
-
-def _differs_eagerly(results: list[float], run_eagerly: Callable[[], Sequence[float]]) -> bool:
-    if not all(map(math.isfinite, results)):
-        return False  # the replay meets the same fault, and hands it to eager mode
-    try:
-        expected = run_eagerly()
-    except (ArithmeticError, ValueError, IndexError):
-        return False  # likewise
-    close = partial(math.isclose, rel_tol=1e-6, abs_tol=1e-9)
-    return len(results) != len(expected) or not all(map(close, results, expected))
-
-
-class _Tracer:
-    def __init__(self, input_count: int) -> None:
+class Tracer:
+    def __init__(self, example_size: int, draws_expected: int) -> None:
+        input_count = example_size + draws_expected
         self.tape = Tape(input_count, size=input_count)
+        self.for_draws = range(example_size, input_count)
+        self.draws = 0
         self.fresh: dict[int, Value] = {}
         self.registers: dict[int, int] = {}  # by the Value's id
         self.traced: list[Value] = []
@@ -109,12 +48,12 @@ class _Tracer:
         self.expanding: list[Op] = []
         self.refusal: TraceError | None = None
 
-    def run(
-        self, function: Function, example: Sequence[float], inputs_take_gradient: bool
-    ) -> tuple[Tape, Nesting, list[float]]:
-        inputs: list[Value] = [Traced(x, (), None, inputs_take_gradient) for x in example]
+    def run(self, function: Function, example: Sequence[float], take_gradient: bool) -> Trace:
+        """Call it in a context of its own, since it redirects `noise`."""
+        inputs: list[Value] = [Traced(x, (), None, take_gradient) for x in example]
         self.traced += inputs
         self.registers |= {id(x): register for register, x in enumerate(inputs)}
+        noise.source.set(partial(self.draw, noise.source.get()))
         try:
             with guards.watched_by(self):
                 leaves, nesting = flatten(function(inputs))
@@ -127,7 +66,16 @@ class _Tracer:
             raise self.refusal
         live = (*self.traced, *self.tape.parameters.values())
         self.tape.frozen = {self.registers[id(x)] for x in live if not x.requires_grad}
-        return self.tape, nesting, [y.data for y in outputs]
+        return Trace(self.tape, nesting, self.draws, [y.data for y in outputs])
+
+    def draw(self, sample: Callable[[], Any]) -> Value:
+        """A draw is one more input. Past those expected, it is only counted for the next try."""
+        out = Traced(sample(), (), None, False)
+        expected = self.draws < len(self.for_draws)
+        self.registers[id(out)] = self.for_draws[self.draws] if expected else self.tape.register()
+        self.traced.append(out)
+        self.draws += 1
+        return out
 
     def apply(self, op: Op, operands: Sequence[Any]) -> Value:
         """Stands in for Value._apply."""
@@ -188,6 +136,8 @@ class _Tracer:
     def register_of(self, value: Value) -> int:
         register = self.registers.get(id(value))
         if register is None:
+            if type(value) is not Value and guards.has_own_backward(type(value)):
+                raise self.refuse(refusals.OWN_BACKWARD.format(type(value).__name__))
             if id(value) not in self.fresh:  # it outlives the trace, so its number may change
                 register = self.tape.register()
                 self.tape.parameters[register] = value
@@ -205,7 +155,7 @@ class _Tracer:
     def refuse(self, problem: str, place: str | None = None) -> TraceError:
         if self.refusal is None:
             stack = traceback.walk_stack(sys._getframe())
-            inside = takewhile(lambda entry: entry[0].f_code is not _Tracer.run.__code__, stack)
+            inside = takewhile(lambda entry: entry[0].f_code is not Tracer.run.__code__, stack)
             place = place or refusals.line_in(inside)
             if self.expanding:
                 place = f"the Op {self.expanding[0].name!r}, at {place}"

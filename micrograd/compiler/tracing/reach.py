@@ -1,0 +1,289 @@
+"""Finds the Python state that a function can reach, and the places from which to read it again.
+
+It follows closures, defaults, the globals that code names, containers, and attributes. Of the
+user's own objects it follows only the attributes that some reached code names, so that a list of
+past losses kept beside the weights does not count.
+"""
+
+import gc
+import io
+import pickle
+import sys
+import weakref
+from array import array
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextvars import ContextVar
+from functools import partial
+from numbers import Number
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from micrograd.compiler.tracing import contents, source_code
+from micrograd.compiler.tracing.source_code import owner_of
+from micrograd.engine import Value
+
+Reader = Callable[[], Any]
+
+_ABSENT = "(absent)"
+_ATOMS = (Number, str, bytes, range, slice, type(None), np.generic, CodeType)
+_CODE = (FunctionType, property, classmethod, staticmethod)
+_GUARDED = ("_apply", "data", "grad")  # on Value: another thread's trace swaps these in and out
+_CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
+
+# The parts of wrappers, which have no attributes to list.
+_PARTS: dict[type, tuple[str, ...]] = {
+    MethodType: ("__self__", "__func__"),
+    BuiltinMethodType: ("__self__", "__name__"),
+    MethodWrapperType: ("__self__", "__name__"),
+    property: ("fget", "fset"),
+    classmethod: ("__func__",),
+    staticmethod: ("__func__",),
+}
+
+
+class Opaque:
+    """Marks our own caches, which change without changing any answer."""
+
+
+class Place(NamedTuple):
+    name: str  # as the user would write it: `model.layers[0].scale`
+    code: CodeType | None = None  # the function that names it, if one does
+
+    def __truediv__(self, step: str) -> "Place":
+        return Place(self.name + step, self.code)
+
+
+class Reach:
+    def __init__(self, roots: dict[str, Any]) -> None:
+        self.things: list[Any] = []  # every object met, Values and plain numbers aside
+        self.values: list[Value] = []
+        self.readers: list[Reader] = []  # each gives what a variable or an attribute holds
+        self.containers: list[Collection[Any]] = []
+        self.probes: list[tuple[Place, Reader]] = []  # for arrays and iterators
+        self.generators: list[tuple[Place, Any]] = []
+        self.words: set[str] = set()
+        # What stands where. Objects go by their number, so an equal copy reads the same.
+        self.summary: list[tuple[Place, object]] = []
+
+        self._numbers: dict[int, int] = {}
+        self._classes: set[type] = set()
+        self._unnamed: defaultdict[str, list[tuple[Place, Reader]]] = defaultdict(list)
+        self._libraries: list[tuple[Place, dict[str, Any]]] = []
+        self._any_name = False
+        self._queue: deque[tuple[Place, Any]] = deque()
+        self._class(Place("Value"), Value)  # users may add methods to it
+        for name, root in roots.items():
+            self._token(Place(name), root)
+        while self._queue:
+            self._open(*self._queue.popleft())
+
+    def _token(self, place: Place, thing: Any) -> object:
+        """What stands for `thing` in the summary. An object met for the first time is queued."""
+        kind = type(thing)
+        if issubclass(kind, _ATOMS) and not hasattr(thing, "__dict__"):
+            return kind, repr(thing) if isinstance(thing, float) else thing  # nan equals itself
+        if issubclass(kind, Value):
+            self.values.append(thing)
+            if kind is Value and not vars(thing):
+                return id(thing), thing.requires_grad
+        if id(thing) not in self._numbers:
+            self._numbers[id(thing)] = len(self.things)
+            self.things.append(thing)
+            self._queue.append((place, thing))
+        return self._numbers[id(thing)]
+
+    def _follow(self, place: Place, reader: Reader) -> None:
+        self.readers.append(reader)
+        self.summary.append((place, self._token(place, reader())))
+
+    def _items(self, place: Place, items: Collection[Any], keys: Iterable[Any] = ()) -> None:
+        if not isinstance(items, tuple | frozenset):
+            self.containers.append(items)
+        items = tuple(items)
+        kinds = set(map(type, items))
+        tokens: object
+        if kinds == {Value} and not any(map(vars, items)):  # a row of weights, at the speed of C
+            self.values += items
+            tokens = [*map(id, items)], [p.requires_grad for p in items]
+        elif kinds <= {float, int, str}:
+            tokens = pickle.dumps(items)
+        else:
+            named = zip(tuple(keys) or range(len(items)), items)
+            tokens = [self._token(place / f"[{key!r:.40}]", item) for key, item in named]
+        self.summary.append((place, tokens))
+
+    def _open(self, place: Place, thing: Any) -> None:
+        kind = type(thing)
+        if contents.is_generator(thing):
+            self.generators.append((place, thing))
+            return
+        self._library(place, kind.__module__)
+        if kind is FunctionType:
+            self._function(place, thing)
+        elif kind in _PARTS:
+            self._library(place, getattr(thing, "__module__", ""))
+            for name in _PARTS[kind]:
+                self.summary.append((place, self._token(place, getattr(thing, name))))
+        elif issubclass(kind, ModuleType):
+            self._module(place, thing)
+        elif issubclass(kind, type):
+            self.summary.append((place, id(thing)))
+            self._class(place, thing)
+            for name in _CONSTRUCTORS if owner_of(thing.__module__) == "user" else ():
+                self._token(place, getattr(thing, name, None))
+        elif contents.is_array(thing):
+            self.probes.append((place, partial(contents.of_array, thing)))
+            if isinstance(thing, np.ndarray) and thing.dtype == object:
+                self.things.append(items := tuple(thing.flat))  # so that no address is reused
+                self._items(place, items)
+        elif not issubclass(kind, io.IOBase | Opaque):
+            self._object(place, thing)
+
+    def _function(self, place: Place, function: FunctionType) -> None:
+        code, space = function.__code__, function.__globals__
+        self.summary.append((place, code))
+        owner = owner_of(space.get("__name__"))
+        self._library(place, space.get("__name__"))
+        if owner == "micrograd":
+            self._mention(source_code.words_in(code))
+        if owner == "user":
+            names = source_code.names_in(code)
+            for name in names.variables:
+                self._follow(Place(name, code), partial(space.get, name, _ABSENT))
+            for name in names.modules:
+                self._token(Place(name, code), sys.modules.get(name))
+            self._mention(names.words)
+            if not source_code.BY_ANY_NAME.isdisjoint(names.words):
+                self._any_name = True
+                self._mention([name for name in self._unnamed if not _is_special(name)])
+            if "globals" in names.variables or "eval" in names.variables:
+                self._token(Place("globals()", code), space)
+            for name in ("__code__", "__defaults__", "__kwdefaults__"):
+                self._follow(place / f".{name}", partial(getattr, function, name))
+            self._namespace(place, vars(function))
+        for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+            if name != "__class__":  # super() needs it, and it leads to no state of its own
+                self._follow(Place(name, code) if owner == "user" else place, partial(_held, cell))
+
+    def _module(self, place: Place, module: ModuleType) -> None:
+        self.summary.append((place, id(module)))
+        self._library(place, module.__name__)
+        if owner_of(module.__name__) == "user":
+            self._namespace(place, vars(module))
+        else:
+            self._libraries.append((place, vars(module)))
+            for name in sorted(self.words.intersection(vars(module))):
+                self._follow(place / f".{name}", partial(vars(module).get, name))
+
+    def _class(self, place: Place, kind: type) -> None:
+        for base in kind.__mro__:
+            if base in self._classes or owner_of(base.__module__) == "library":
+                continue
+            self._classes.add(base)
+            self.containers.append(vars(base).keys())
+            for name, member in list(vars(base).items()):
+                where, reader = place / f".{name}", partial(vars(base).get, name)
+                if base is Value and name in _GUARDED:
+                    continue
+                if not _is_special(name) or name in (*_CONSTRUCTORS, "__repr__"):
+                    self._attribute(where, name, reader)
+                elif isinstance(member, _CODE) and base is not Value:  # operators go unnamed
+                    self._follow(where, reader)
+
+    def _object(self, place: Place, thing: Any) -> None:
+        kind = type(thing)
+        self._class(place, kind)
+        held = len(self.summary)
+        if issubclass(kind, dict | MappingProxyType):
+            self._items(place, thing.keys())
+            self._items(place, thing.values(), thing.keys())
+        elif issubclass(kind, list | tuple | set | frozenset | deque):
+            self._items(place, thing)
+        elif issubclass(kind, bytearray | array | memoryview):
+            self.probes.append((place, partial(bytes, thing)))
+        elif issubclass(kind, weakref.ref):
+            self._follow(place, thing)
+        elif kind is ContextVar:
+            self._follow(place, partial(thing.get, None))
+        elif issubclass(kind, Iterator) and not hasattr(thing, "__dict__"):
+            self.probes.append((place, partial(contents.of_iterator, thing)))
+            self._items(place, tuple(gc.get_referents(thing)))
+        elif issubclass(kind, Value):
+            self.summary.append((place, (id(thing), thing.requires_grad)))
+
+        named_only = owner_of(kind.__module__) == "user" or issubclass(kind, Value)
+        if named_only and hasattr(kind, "parameters"):  # which looks through every attribute
+            for name in ("parameters", "named_parameters"):
+                self._attribute(
+                    place / ".__dict__", name, partial(getattr, thing, "__dict__", None)
+                )
+        if has_attributes := isinstance(getattr(thing, "__dict__", None), dict):
+            self._namespace(place, vars(thing), named_only)
+        for base in kind.__mro__:
+            for name, member in () if base is Value else vars(base).items():
+                if type(member) is MemberDescriptorType and name != "__dict__":
+                    key = name if named_only else None
+                    self._attribute(place / f".{name}", key, partial(_slot, member, thing))
+        if hasattr(kind, "__func__") and hasattr(thing, "__self__"):  # another kind of method
+            self._token(place, thing.__self__)
+        readable = has_attributes or len(self.summary) > held
+        self.summary.append((place, (id(kind), None if readable else id(thing))))
+
+    def _namespace(self, place: Place, space: dict[str, Any], named_only: bool = True) -> None:
+        self.containers.append(space.keys())
+        for name in list(space):
+            reader = partial(space.get, name, _ABSENT)
+            self._attribute(place / f".{name}", name if named_only else None, reader)
+
+    def _attribute(self, place: Place, name: str | None, reader: Reader) -> None:
+        """Follow it now or as soon as some code names it; with no `name`, in any case."""
+        if name is None or name in self.words or (self._any_name and not _is_special(name)):
+            self._follow(place, reader)
+        else:
+            self._unnamed[name].append((place, reader))
+
+    def _mention(self, words: Iterable[str]) -> None:
+        for word in words:
+            if word in self.words:
+                continue
+            self.words.add(word)
+            for place, reader in self._unnamed.pop(word, ()):
+                self._follow(place, reader)
+            for place, space in self._libraries:
+                if word in space:
+                    self._follow(place / f".{word}", partial(space.get, word))
+
+    def _library(self, place: Place, module_name: object) -> None:
+        if source_code.may_draw(module_name):
+            for name, generator in contents.global_generators().items():
+                self._token(Place(name, place.code), generator)
+
+
+def _is_special(name: object) -> bool:
+    return str(name).startswith("__")
+
+
+def _held(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # a variable that has no value yet
+        return _ABSENT
+
+
+def _slot(member: Any, thing: Any) -> Any:
+    try:
+        return member.__get__(thing)
+    except AttributeError:
+        return _ABSENT

@@ -1,0 +1,130 @@
+"""scikit-learn estimators over `fit`, for tables as they come: any scale, and any labels."""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from micrograd import losses, nn, optim
+from micrograd._support.arguments import check_size
+from micrograd._support.arrays import Array
+from micrograd.functional import as_list
+from micrograd.training import loop
+from micrograd.training.eager import Loss
+from micrograd.training.history import History
+
+try:
+    from scipy.special import softmax
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.utils import check_random_state
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError('The estimators need: pip install "scikit-learn>=1.6"') from error
+
+__all__ = ["Classifier", "Regressor"]
+
+
+class _Network(BaseEstimator):  # type: ignore[misc]
+    """An MLP on standardised columns, trained by Adam at a rate that falls to zero.
+
+    `alpha` is the weight decay for the whole data set, so it matters less as the rows grow.
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Sequence[int] = (32,),
+        activation: str = "relu",
+        *,
+        alpha: float = 1.0,
+        batch_size: int = 32,
+        learning_rate_init: float = 0.01,
+        max_iter: int = 200,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.alpha = alpha
+        self.batch_size = batch_size
+        self.learning_rate_init = learning_rate_init
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def _train(self, X: Array, y: Any, outputs: int, loss: Loss, decay: float) -> Self:
+        check_size("max_iter", self.max_iter)
+        generator = check_random_state(self.random_state)
+        model = self._new_model(X.shape[1], outputs, generator)
+        optimizer = optim.Adam(model.parameters(), self.learning_rate_init, weight_decay=decay)
+
+        def slow_down(history: History) -> None:
+            done = len(history.loss) / self.max_iter
+            optimizer.lr = self.learning_rate_init * (1 + math.cos(math.pi * done)) / 2
+
+        scaler = StandardScaler().set_output(transform="default").fit(X)
+        self.history_ = loop.fit(
+            model, scaler.transform(X), y, loss, optimizer, self.max_iter, self.batch_size,
+            seed=generator.randint(2**31 - 1), progress=False, compiled=True, callback=slow_down,
+        )  # fmt: skip
+        self.model_, self.scaler_, self.n_iter_ = model, scaler, self.max_iter
+        return self
+
+    def _new_model(self, inputs: int, outputs: int, generator: Any) -> nn.MLP:
+        """Its weights come from `generator`, and Python's `random` is left as it was."""
+        untouched = random.getstate()
+        model = nn.MLP(inputs, [*as_list(self.hidden_layer_sizes), outputs], self.activation)
+        random.setstate(untouched)
+        for layer in model.layers:
+            for neuron in layer.neurons:
+                bound = math.sqrt(6 / (len(neuron.w) + len(layer.neurons)))  # Xavier's
+                for p in neuron.parameters():
+                    p.data = generator.uniform(-bound, bound)
+        return model
+
+    def _outputs(self, X: Any) -> Array:
+        check_is_fitted(self, "model_")
+        X = validate_data(self, X, reset=False, dtype=float)
+        return loop.predict(self.model_, self.scaler_.transform(X), compiled=True)
+
+
+class Classifier(ClassifierMixin, _Network):  # type: ignore[misc]
+    """Learns labels of any type. After `fit`, `model_` is the MLP and `history_` its History."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=float)
+        check_classification_targets(y)
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        decay = self.alpha / len(X)
+        return self._train(X, indices, len(self.classes_), losses.cross_entropy, decay)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probability for each of `classes_`."""
+        chances: Array = softmax(self._outputs(X).reshape(-1, len(self.classes_)), axis=1)
+        return chances
+
+    def predict(self, X: Any) -> Any:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class Regressor(RegressorMixin, _Network):  # type: ignore[misc]
+    """Learns one or several numbers, of any scale."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
+        self._row_shape, y = y.shape[1:], y.reshape(len(y), -1).astype(float)
+        self.target_scaler_ = StandardScaler().set_output(transform="default").fit(y)
+        decay = self.alpha / len(X)
+        return self._train(X, self.target_scaler_.transform(y), y.shape[1], losses.mse, decay)
+
+    def predict(self, X: Any) -> Array:
+        scaled = self._outputs(X)
+        y: Array = self.target_scaler_.inverse_transform(scaled.reshape(len(scaled), -1))
+        return y.reshape(len(y), *self._row_shape)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

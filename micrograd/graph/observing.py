@@ -10,7 +10,7 @@ from typing import Any
 
 from micrograd.graph.reading import Graph, local_derivatives
 from micrograd.graph.rules import as_gradient, clear_gradients, gradient_of, step_of
-from micrograd.graph.structure import PLAIN, Node, captured
+from micrograd.graph.structure import PLAIN, Node, captured, is_written
 from micrograd.graph.watching import undone
 
 SPARE_WRITES = 200  # how far a pass may run beyond four writes for each edge and node
@@ -56,7 +56,7 @@ def observe_backward(graph: Graph) -> Observation:
     nodes = [*graph.nodes, *(x for node in graph.nodes for x in captured(node))]
     observer = _Observer(graph)
     seen = observer.seen
-    seen.has_backward = hasattr(root, "backward")
+    seen.has_backward = is_written(root, "backward")
     with undone(nodes):
         clear_gradients(nodes)
         try:
@@ -84,7 +84,6 @@ class _Observer:
         self.read: list[int] = []  # the ids of the nodes whose .grad was read since the last write
         self.fetched: dict[int, int] = {}  # for each position, when its rule was last fetched
         self.written: Counter[tuple[int, int, int]] = Counter()  # by user, fetch and id of input
-        self.turn_fetch = 0
         self.finished = False
 
     def on_get(self, node: Node, name: str, content: Any) -> None:
@@ -140,18 +139,15 @@ class _Observer:
         turns, user = self.seen.turns, self._user(write, read)
         if user is None:
             return
-        fetch = self.fetched.get(user, 0)
-        again = self._is_served(user, write) or fetch != self.turn_fetch
-        repeats = bool(turns) and any(w.node is write.node for w in turns[-1].writes[-2:])
-        if not turns or turns[-1].position != user or (again and repeats and self._is_full()):
+        if not turns or turns[-1].position != user or self._starts_again(turns[-1], write):
             turns.append(Turn(user, self.grads.get(id(self.graph.nodes[user]), 0.0)))
         turns[-1].writes.append(write)
-        self.turn_fetch = fetch
-        self.written[user, fetch, id(write.node)] += 1
+        self.written[user, self.fetched.get(user, 0), id(write.node)] += 1
 
-    def _is_full(self) -> bool:
-        turn = self.seen.turns[-1]
-        return len(turn.writes) >= len(self.graph.inputs[turn.position])
+    def _starts_again(self, turn: Turn, write: Write) -> bool:
+        """True if the turn has reached all of its inputs, and now comes back to the first."""
+        is_full = len(turn.writes) >= len(self.graph.inputs[turn.position])
+        return is_full and turn.writes[0].node is write.node
 
     def _is_served(self, user: int, write: Write) -> bool:
         """True if, since its rule was fetched, this user has made all its writes to the node."""

@@ -13,6 +13,7 @@ from micrograd.graph.structure import (
     functions_of,
     is_node,
     is_number,
+    is_written,
 )
 from micrograd.graph.watching import undone
 
@@ -84,7 +85,7 @@ def claimed_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
     """∂node/∂input for each of these distinct inputs, according to the class."""
     if step_of(node):
         return try_backward(node, inputs, 1.0, [0.0] * len(inputs))
-    if not hasattr(node, "backward"):
+    if not is_written(node, "backward"):
         return _stored_slopes(node, inputs)
     # However the class keeps its derivatives, its backward() knows how to use them.
     with undone([node, *inputs]):

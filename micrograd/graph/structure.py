@@ -1,10 +1,12 @@
 """Finding the parts of a node by what they hold, whatever a class calls them."""
 
+import dis
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Real
-from types import FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,6 +15,7 @@ from micrograd.engine import Value
 Node = Any
 CONTAINERS = (tuple, list, set, frozenset)
 PLAIN = (float, int, str, type(None), type, ModuleType)  # these hold no nodes
+IDLE = re.compile("RESUME|NOP|LOAD_CONST|RETURN_|RAISE_|PUSH_NULL|PRECALL|CALL$")
 DEEPEST = 3  # enough for an operation object that holds a list of (input, derivative) pairs
 LOOKED_FOR = (
     "an attribute that holds them: alone, in a tuple, list, set or dict, in (input, derivative) "
@@ -42,6 +45,19 @@ def fields(thing: object) -> dict[str, Any]:
     if isinstance(state, tuple):
         return {**(state[0] or {}), **state[1]}
     return dict(state or {})
+
+
+def is_written(owner: object, method: str) -> bool:
+    """False if the method is absent, or is a placeholder such as `pass`."""
+    function = getattr(owner, method, None)
+    code = getattr(function, "__code__", None)
+    return _does_something(code) if code else callable(function)
+
+
+@lru_cache
+def _does_something(code: CodeType) -> bool:
+    steps = dis.get_instructions(code)
+    return any(not IDLE.match(x.opname) and x.argval != "NotImplementedError" for x in steps)
 
 
 def listed_inputs(node: Node) -> Sequence[Node] | set[Node] | frozenset[Node]:

@@ -46,12 +46,21 @@ def undone(
             stack.callback(_watch.reset, _watch.set(originals))
             for cls, methods in [(cls, hooks(cls)) for cls in set(map(type, nodes))]:
                 for name, method in methods.items():
-                    stack.callback(_put_back, cls, name, vars(cls).get(name, ABSENT))
-                    setattr(cls, name, method)
+                    stack.enter_context(replaced(cls, name, method))
             yield
     finally:
         for (_, name), (node, old) in originals.items():
             _put_back(node, name, old)
+
+
+@contextmanager
+def replaced(cls: type, name: str, method: Any) -> Iterator[None]:
+    old = vars(cls).get(name, ABSENT)
+    setattr(cls, name, method)
+    try:
+        yield
+    finally:
+        _put_back(cls, name, old)
 
 
 def _put_back(owner: Any, name: str, old: Any) -> None:

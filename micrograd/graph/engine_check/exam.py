@@ -1,0 +1,105 @@
+"""One class under examination: what is known of it so far, and the writing of a fault."""
+
+import traceback
+from collections.abc import Iterator
+
+from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
+from micrograd.graph.engine_check.report import Fault
+from micrograd.graph.engine_check.slips import HABITS, SLIPS
+from micrograd.graph.engine_check.trial import Call, Endless, Trial, files_of
+
+Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
+
+
+class Exam:
+    def __init__(self, cls: type) -> None:
+        self.cls, self.files = cls, files_of(cls)
+        self.faults: list[Fault] = []
+        self.missing: set[str] = set()
+        self.remarks: list[str] = []
+        self.reached: set[str] = set()  # the stages in which something was checked
+        self.uses: dict[Operation, set[Call]] = {}  # for each that works, the others that it calls
+        self.broken: set[Call] = set()
+        self.backward = "y.backward()"  # or what we must do in its place
+
+    def run(self, code: str) -> Trial:
+        return Trial(self.cls, self.files, code)
+
+    def differentiate(self, point: Point, lines: str) -> Trial:
+        return self.run(f"{leaves(point)}\n{lines}\n{self.backward}")
+
+    def is_spoiled(self, calls: set[Call]) -> bool:
+        """True if a fault already found would show through. One in a + b spoils a + 2 as well."""
+        return any(
+            (method, plain) in self.broken
+            or (plain and method != "__pow__" and (method, False) in self.broken)
+            for method, plain in calls
+        )
+
+    def sound(self, *names: str) -> bool:
+        """True if these operations exist, and neither they nor those they use have a fault."""
+        operations = [BY_NAME[name] for name in names]
+        return all(
+            op in self.uses and not self.is_spoiled({op.call, *self.uses[op]}) for op in operations
+        )
+
+    def report(
+        self,
+        stage: str,
+        slip: str,
+        trial: Trial,
+        numbers: Numbers | None = None,
+        op: Operation | str = "backward()",
+        result: str = "",
+    ) -> Fault:
+        """Record a fault, or add the operation to an earlier fault with the same root."""
+        if isinstance(op, Operation):
+            self.broken.add(op.call)
+        name = op if isinstance(op, str) else op.name
+        title, cause, hint = SLIPS[slip]
+        code = trial.code.replace("Value(", f"{self.cls.__name__}(")
+        code = code.replace("run_each_rule(y)", "# then y.grad = 1, and each node's rule in turn")
+        fault = Fault(stage, slip, title.format(op=name), code, cause, hint, error=result)
+        if numbers:
+            fault.quantity, fault.expected, fault.actual = numbers
+        if trial.error and not isinstance(trial.error, Endless):
+            fault.error = traceback.format_exception_only(trial.error)[-1].strip()[:300]
+        if frame := trial.their_frame():
+            fault.line, fault.source = frame.lineno, frame.line or ""
+        for earlier in self.faults:
+            same_line = fault.line and (earlier.line, earlier.source) == (fault.line, fault.source)
+            if earlier.slip == slip and (slip in HABITS or same_line):
+                earlier.also.append(name)
+                return earlier
+        self.faults.append(fault)
+        return fault
+
+    def report_error(self, stage: str, trial: Trial, op: Operation | str = "backward()") -> None:
+        slip, message = "exception", str(trial.error)
+        if isinstance(trial.error, Endless | RecursionError):
+            slip = "endless"
+        elif "unhashable type" in message and self.cls.__hash__ is None:
+            slip = "unhashable"
+        elif isinstance(op, Operation) and is_bare_number(trial):
+            slip = "bare number"
+        self.report(stage, slip, trial, op=op)
+
+
+def is_bare_number(trial: Trial) -> bool:
+    """True if the class looked for a node's attribute on a plain number that it was given."""
+    error = trial.error
+    given = any(plain for _, plain in trial.calls)
+    return given and isinstance(error, AttributeError) and type(error.obj) in (int, float)
+
+
+def leaves(point: Point) -> str:
+    """`a, b = Value(3.0), Value(5.0)`"""
+    return f"{', '.join(names(point))} = {', '.join(f'Value({x})' for x in point)}"
+
+
+def names(point: Point) -> str:
+    return "abcd"[: len(point)]
+
+
+def examples(op: Operation) -> Iterator[tuple[Point, str]]:
+    return ((point, expression) for expression in op.expressions for point in op.points)

@@ -1,0 +1,111 @@
+"""The first two stages: does each operation give the right number, with nodes and with numbers?"""
+
+from collections.abc import Callable
+from functools import partial
+
+from micrograd.graph.engine_check.exam import Exam, examples, is_bare_number, leaves, names
+from micrograd.graph.engine_check.features import BY_NAME, FEATURES, OPERATIONS, Operation, Point
+from micrograd.graph.engine_check.report import FORWARD, NUMBERS
+from micrograd.graph.engine_check.trial import Trial, agree
+from micrograd.graph.structure import fields, is_node, is_number, is_written
+
+
+def check_forward(exam: Exam) -> None:
+    exam.missing |= {op.name for op in OPERATIONS if not is_written(exam.cls, op.method)}
+    if not is_written(exam.cls, "backward"):
+        exam.missing.add("backward")
+    if not _holds_a_number(exam):
+        return
+    failures: dict[Operation, tuple[Trial, Callable[[], object]]] = {}
+    for op in OPERATIONS:
+        for point, expression in examples(op) if op.name not in exam.missing else ():
+            trial = exam.run(f"{leaves(point)}\ny = {expression}")
+            if _is_refused(op, trial):
+                if op not in exam.uses:  # or else it takes only some numbers, such as whole powers
+                    exam.missing.add(op.name)
+                break
+            exam.uses.setdefault(op, set()).update(trial.calls[1:])
+            if report := _judge(exam, op, point, trial):
+                failures[op] = trial, report
+                break
+    if _has_not_begun_on_numbers(exam, failures):
+        for op in [op for op in failures if op.takes_a_number]:
+            exam.missing.add(op.name)
+            del failures[op], exam.uses[op]
+    # An operation comes after those that it is built on, whose faults are then not its own.
+    for op in sorted(failures, key=lambda op: (len(set(failures[op][0].calls)), op.plain)):
+        trial, report = failures[op]
+        if not exam.is_spoiled({op.call, *trial.calls}):
+            report()
+        del exam.uses[op]
+    exam.reached |= {_stage(op) for op in exam.uses}
+
+
+def _holds_a_number(exam: Exam) -> bool:
+    trial = exam.run("a = Value(2.5)")
+    node = trial.theirs.get("a")
+    is_empty = exam.cls.__init__ is object.__init__ if trial.error else not fields(node)  # type: ignore[misc]
+    if is_empty and not is_node(node):
+        exam.missing.update(FEATURES)
+    elif trial.error:
+        exam.report_error(FORWARD, trial, f"{exam.cls.__name__}(2.5)")
+    elif not is_node(node):
+        held = [f".{name}" for name, x in fields(node).items() if is_number(x) and x == 2.5]
+        result = "a.data is not the number 2.5" + f", which is in {' and '.join(held)}" * bool(held)
+        exam.report(FORWARD, "no data", trial, result=result)
+    elif not agree(data := float(trial.theirs["a"].data), 2.5):
+        exam.report(FORWARD, "wrong result", trial, ("a.data", 2.5, data), "making a node")
+    else:
+        exam.reached.add(FORWARD)
+        if not hasattr(node, "grad"):
+            exam.missing |= {"grad", "rules"}
+        return True
+    return False
+
+
+def _is_refused(op: Operation, trial: Trial) -> bool:
+    """True if the class says that it does not offer this, which is no fault."""
+    if op.name == "x ** y":  # few classes mean to offer it
+        return bool(trial.error) or not is_node(trial.theirs["y"])
+    if isinstance(trial.error, NotImplementedError):
+        return True
+    frame = trial.their_frame()
+    if frame is None:  # Python's own complaint, after a method returned NotImplemented
+        return isinstance(trial.error, TypeError) and "unsupported operand" in str(trial.error)
+    on_purpose = isinstance(trial.error, AssertionError) or (frame.line or "").startswith("raise ")
+    return on_purpose and op.plain and len(trial.calls) == 1
+
+
+def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[], object] | None:
+    """How to report the trial, if it went wrong."""
+    if trial.error:
+        return partial(exam.report_error, _stage(op), trial, op)
+    report = partial(exam.report, _stage(op), trial=trial, op=op)
+    y, expected = trial.theirs["y"], trial.right["y"].data
+    if not is_node(y):
+        what, thing = ("y.data", y.data) if hasattr(y, "data") else ("y", y)
+        kind = "None" if thing is None else f"a {type(thing).__name__}"
+        return partial(report, "no node", result=f"{what} is {kind}")
+    for name, number in zip(names(point), point):
+        if not agree(now := float(trial.theirs[name].data), number):
+            return partial(report, "changed input", numbers=(f"{name}.data", number, now))
+    if agree(actual := float(y.data), expected):
+        return None
+    swapped = {"-": -expected, "/": 1 / (expected or 1)}
+    is_swapped = any(s in op.name and agree(actual, x) for s, x in swapped.items())
+    slip = "swapped operands" if is_swapped else "wrong result"
+    return partial(report, slip, numbers=("y.data", expected, actual))
+
+
+def _has_not_begun_on_numbers(
+    exam: Exam, failures: dict[Operation, tuple[Trial, Callable[[], object]]]
+) -> bool:
+    """True if nothing in the class handles a plain operand or relies on one."""
+    tripped = {op for op, (trial, _) in failures.items() if is_bare_number(trial)}
+    on_the_right = {BY_NAME[f"x {symbol} 2"] for symbol in "+*-/"}
+    with_numbers = {op for op in exam.uses if op.takes_a_number}
+    return tripped == with_numbers and tripped <= on_the_right
+
+
+def _stage(op: Operation) -> str:
+    return NUMBERS if op.takes_a_number else FORWARD

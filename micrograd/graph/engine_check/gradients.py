@@ -1,0 +1,98 @@
+"""Each operation's gradient: alone, inside a larger graph, and with a node used twice."""
+
+import re
+
+from micrograd.graph.engine_check.diagnosis import (
+    MISPLACED,
+    has_no_rule,
+    misplaced_rule,
+    slip_alone,
+    slip_twice,
+)
+from micrograd.graph.engine_check.exam import Exam, examples, leaves, names
+from micrograd.graph.engine_check.features import BY_NAME, Operation
+from micrograd.graph.engine_check.order import check_direction, check_order, check_start
+from micrograd.graph.engine_check.report import GRADIENTS, TWICE
+
+
+def check_gradients(exam: Exam) -> None:
+    """First the operations with rules of their own, then the pass, then those built on others."""
+    if "grad" in exam.missing and "backward" in exam.missing:
+        return
+    if "backward" in exam.missing:
+        exam.backward = "run_each_rule(y)"
+    if not check_start(exam):
+        return
+    basic = [op for op, uses in exam.uses.items() if not uses]
+    for op in basic:
+        if exam.sound(op.name):
+            _check_alone(exam, op)
+    if not all(BY_NAME[name] in exam.uses for name in "+*"):
+        exam.missing.add("rules")
+    if any(fault.slip in ("seeded again", "never run") for fault in exam.faults):
+        return
+    flows = exam.sound("*") and check_direction(exam)
+    can_add = flows and exam.sound("+") and _adds_products(exam)
+    for op in basic:
+        _check_in_company(exam, op, flows, can_add)
+    if flows and exam.sound("+", "*") and not check_order(exam):
+        return
+    for op in sorted(exam.uses.keys() - basic, key=lambda op: (len(exam.uses[op]), op.name)):
+        if flows and exam.sound("+", "*", op.name):
+            _check_alone(exam, op)
+            _check_in_company(exam, op, flows, can_add)
+
+
+def _adds_products(exam: Exam) -> bool:
+    """True if a sum reaches both of its terms, whatever else may be wrong with +."""
+    trial = exam.differentiate((3.0, 5.0, 2.0, 7.0), "y = a * b + c * d")
+    return not trial.error and all(trial.gradients("abcd")[1])
+
+
+def _check_alone(exam: Exam, op: Operation) -> None:
+    for point, expression in examples(op):
+        if op.name == "**" and exam.run(f"{leaves(point)}\ny = {expression}").error:
+            continue  # it takes only some powers
+        trial = exam.differentiate(point, f"y = {expression}")
+        slip = misplaced_rule(exam, trial)
+        if slip:
+            exam.report(GRADIENTS, slip, trial, op=op, result=MISPLACED[slip])
+        elif "backward" in exam.missing and has_no_rule(trial, names(point)):
+            del exam.uses[op]  # not written yet
+        elif trial.error:
+            exam.report_error(GRADIENTS, trial, op)
+        elif wrong := trial.first_wrong(names(point)):
+            exam.report(GRADIENTS, slip_alone(exam, op, trial, names(point)), trial, wrong, op)
+        else:
+            exam.reached.add(GRADIENTS)
+            continue
+        return
+
+
+def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> None:
+    """`flows` says that a gradient gets through two products, so we can build on them."""
+    point, expression = op.points[0], op.expressions[0]
+    inputs, scale = names(point), "abcd"[len(point)]
+    checks = []
+    if flows:
+        lines = f"h = {expression}\ny = h * {scale}"
+        checks.append((GRADIENTS, "no upstream", (*point, -4.0), lines, inputs))
+        for x in inputs:
+            lines = f"h = {x} * {scale}\ny = " + re.sub(rf"\b{x}\b", "h", expression)
+            checks.append((GRADIENTS, "input left out", (*point, 0.5), lines, x))
+    if op.name in ("+", "*"):
+        checks.append((TWICE, "overwrites", point[:1], f"y = a {op.name} a", "a"))
+    if can_add:
+        checks.append((TWICE, "overwrites", point, f"y = ({expression}) + ({expression})", inputs))
+    for stage, slip, at, lines, watched in checks:
+        if not exam.sound(op.name):
+            return
+        trial = exam.differentiate(at, lines)
+        wrong = None if trial.error else trial.first_wrong(watched)
+        if trial.error:
+            exam.report_error(stage, trial, op)
+        elif wrong and stage == TWICE:
+            exam.report(stage, slip_twice(trial, *wrong[1:]), trial, wrong, op)
+        elif wrong and (slip == "no upstream") == bool(wrong[2]):  # or else * is at fault
+            exam.report(stage, slip, trial, wrong, op)
+        exam.reached.add(stage)

@@ -1,0 +1,50 @@
+"""The last stage: many passes over the same weights. And a look at deep graphs."""
+
+import math
+import sys
+
+from micrograd.graph.engine_check.exam import Exam
+from micrograd.graph.engine_check.report import LEARNING
+from micrograd.graph.engine_check.trial import MOST_LINES, Trial, agree
+from micrograd.graph.structure import is_node
+
+# Two hidden neurons, and nothing that a class with only + and * lacks.
+NETWORK = """\
+w = [Value(x) for x in (0.5, -0.3, 0.2, 0.8, -0.6, 0.4)]
+for step in range({steps}):
+    y = Value(0.0)
+    for x, target in [(-1.0, -0.5), (0.5, 0.7), (1.0, 1.1)]:
+        h, k = (w[0] * Value(x) + w[1]){bend}, (w[2] * Value(x) + w[3]){bend}
+        error = w[4] * h + w[5] * k + Value(-target)
+        y = y + error * error
+    for p in w: p.grad = 0.0
+    y.backward()
+    for p in w: p.data = p.data - 0.05 * p.grad"""
+STEPS, CHAIN = 30, 100  # a far longer chain would overflow a browser's stack when it is freed
+
+
+def check_learning(exam: Exam) -> None:
+    bend = next((f".{name}()" for name in ("tanh", "relu") if exam.sound(name)), "")
+    exam.reached.add(LEARNING)
+    for steps in (3, STEPS):
+        trial = Trial(
+            exam.cls, exam.files, NETWORK.format(steps=steps, bend=bend), steps * MOST_LINES
+        )
+        if trial.error:
+            exam.report_error(LEARNING, trial, "training")
+            return
+        y = trial.theirs["y"]
+        expected, actual = trial.right["y"].data, float(y.data) if is_node(y) else math.nan
+        if not (agree(expected, actual) or math.isclose(expected, actual, rel_tol=1e-2)):
+            exam.report(LEARNING, "does not learn", trial, ("the loss y.data", expected, actual))
+            return
+
+
+def check_depth(exam: Exam) -> None:
+    trial = exam.differentiate((1.0,), f"y = a\nfor _ in range({CHAIN}): y = y + Value(1.0)")
+    if calls_per_node := trial.deepest // CHAIN:
+        depth = sys.getrecursionlimit() // calls_per_node
+        exam.remarks.append(
+            f"backward() is recursive, so a graph more than about {depth:,} nodes deep, such as "
+            "a long sum, will raise RecursionError. A loop with a stack of its own would not."
+        )

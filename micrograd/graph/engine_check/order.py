@@ -1,0 +1,118 @@
+"""The pass itself: where it starts, which way it goes, and that each node has one timely turn."""
+
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+
+from micrograd.graph.engine_check.diagnosis import misplaced_rule
+from micrograd.graph.engine_check.exam import Exam, names
+from micrograd.graph.engine_check.features import BY_NAME, Point
+from micrograd.graph.engine_check.report import GRADIENTS, ORDER
+from micrograd.graph.engine_check.trial import Trial, agree
+from micrograd.graph.observing import observe_backward
+from micrograd.graph.reading import Graph
+from micrograd.graph.structure import listed_inputs
+
+POINT = (3.0, 5.0, 2.0)
+DIAMONDS = (  # h reaches y by two paths; a wrong walk may be lucky when one of them comes first
+    "h + h", "h + h * c", "h * c + h", "h * c + h * a", "h + h * c * c", "h * c * c + h",
+)  # fmt: skip
+REPEATS = 4  # a set of inputs comes out in another order each time
+
+
+def check_start(exam: Exam) -> bool:
+    """False if there is no way to go on. We can make up for a missing seed."""
+    trial = exam.run("a = Value(3.0)")
+    if wrong := trial.first_wrong("a"):
+        exam.report(GRADIENTS, "starts above zero", trial, wrong)
+        return False
+    trials = [exam.differentiate(POINT[:2], f"y = a {s} b") for s in "*+" if exam.sound(s)]
+    if "backward" in exam.missing or not trials:
+        return True
+    same_error = all(trial.error for trial in trials) and len(set(map(_where, trials))) == 1
+    if same_error and not misplaced_rule(exam, trials[0]):
+        exam.report_error(GRADIENTS, trials[0])
+        return False
+    for trial in trials:
+        if not trial.error and trial.first_wrong("ab") and (wrong := trial.first_wrong("y")):
+            expected, actual = trial.gradients("ab")
+            if all(agree(wrong[2] * right, got) for right, got in zip(expected, actual)):
+                exam.report(GRADIENTS, "no seed", trial, wrong)
+                exam.backward = "y.grad = 1.0\ny.backward()"
+                again = exam.run(trial.code.replace("y.backward()", exam.backward))
+                return not (again.error or again.first_wrong("y"))
+    return True
+
+
+def _where(trial: Trial) -> object:
+    frame = trial.their_frame()
+    return frame and (frame.filename, frame.lineno)
+
+
+def check_direction(exam: Exam) -> bool:
+    """True if a gradient gets through one product to the one before it."""
+    trials = [exam.differentiate(POINT, f"h = a * b\ny = {y}") for y in ("h * c", "c * h")]
+    for trial in trials:
+        if trial.error:
+            exam.report_error(ORDER, trial)
+            return False
+    stuck = [trial for trial in trials if not any(trial.gradients("ab")[1])]
+    if not stuck:
+        return _tells_equal_nodes_apart(exam)
+    y, wrong = stuck[0].theirs["y"], stuck[0].first_wrong("ab")
+    listed = len(listed_inputs(y))
+    if len(stuck) == 1 or listed == 1 or (not listed and hasattr(y, "_prev")):
+        exam.report(GRADIENTS, "input left out", stuck[0], wrong, BY_NAME["*"])
+    else:
+        exam.report(ORDER, "not reversed", stuck[0], wrong)
+    return False
+
+
+def _tells_equal_nodes_apart(exam: Exam) -> bool:
+    trial = exam.differentiate((3.0, 5.0, 5.0, 3.0), "y = (a * b) * (c * d)")
+    if trial.error or all(trial.gradients("abcd")[1]):
+        return True
+    exam.report(ORDER, "equal nodes", trial, trial.first_wrong("abcd"))
+    return False
+
+
+def check_order(exam: Exam) -> bool:
+    if "backward" in exam.missing:
+        return True
+    exam.reached.add(ORDER)
+    kept = []  # alive, so that new nodes get new addresses, by which a set orders them
+    for point, lines in _graphs():
+        kept.append(trial := exam.differentiate(point, lines))
+        if trial.error:
+            exam.report_error(ORDER, trial)
+        elif wrong := trial.first_wrong(names(point)):
+            exam.report(ORDER, _slip(trial, *wrong[1:]), trial, wrong)
+        else:
+            continue
+        return False
+    return True
+
+
+def _graphs() -> Iterator[tuple[Point, str]]:
+    """From the smallest up."""
+    for y in DIAMONDS:
+        yield from [(POINT, f"h = a * b\ny = {y}")] * REPEATS
+    draw = random.Random(0)
+    for size in (4, 5, 6, 7, 8) * 3:
+        made = [*"abc", *(f"h{k}" for k in range(1, size)), "y"]
+        lines = [
+            f"{made[k]} = "
+            + draw.choice([" + ", " + ", " * "]).join(
+                draw.sample([made[k - 1], draw.choice(made[:k])], 2)
+            )
+            for k in range(3, len(made))
+        ]
+        yield (0.7, 1.1, 0.3), "\n".join(lines)
+
+
+def _slip(trial: Trial, expected: float, actual: float) -> str:
+    with suppress(Exception):
+        turns = [turn.position for turn in observe_backward(Graph(trial.theirs["y"])).turns]
+        if turns:
+            return "visited twice" if len(turns) > len(set(turns)) else "too early"
+    return "visited twice" if actual > expected else "too early"  # every number here is positive

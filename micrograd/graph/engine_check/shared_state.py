@@ -1,0 +1,73 @@
+"""Lists, sets and dicts that Python makes once: default arguments, and class attributes."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from typing import Any, Self
+
+from micrograd.graph.engine_check.exam import Exam
+from micrograd.graph.engine_check.report import FORWARD, ORDER
+from micrograd.graph.structure import fields
+
+MUTABLE = (list, set, dict)
+PER_NODE = re.compile("prev|child|parent|input|visited|seen|topo")  # unlike a tape, which is shared
+
+
+class SharedState:
+    """Notices which of them grow during the exam, and empties them of our nodes afterwards."""
+
+    def __init__(self, exam: Exam) -> None:
+        self.exam = exam
+        self.before = [(name, thing, thing.copy()) for name, thing in _shared(exam.cls)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for _name, thing, old in self.before:
+            thing.clear()
+            (thing.extend if isinstance(thing, list) else thing.update)(old)
+
+    def links_every_node(self) -> bool:
+        """True, with a fault, if even a new leaf now holds other nodes."""
+        leaf = self.exam.run("a = Value(2.0)").theirs.get("a")
+        for name, thing in self._grown():
+            if any(x is thing for x in (*fields(leaf).values(), getattr(leaf, name, None))):
+                trial = self.exam.run("y = Value(3.0) * Value(5.0)\nc = Value(2.0)")
+                result = f"the new leaf c already holds other nodes, in {name}"
+                self._report(FORWARD, name, thing, trial=trial, result=result)
+                return True
+        return False
+
+    def explain_faults(self) -> None:
+        """One that outlives a pass is the root of whatever went wrong in later passes."""
+        for name, thing in self._grown():
+            first = "a, b = Value(3.0), Value(5.0)\nh = a * b\nh.backward()\n"
+            again = "a.grad = b.grad = h.grad = 0.0\ny = h * Value(2.0)\ny.backward()"
+            trial = self.exam.run(first + again)
+            if trial.error or trial.first_wrong("ab"):
+                wrong = None if trial.error else trial.first_wrong("ab")
+                self.exam.faults = [f for f in self.exam.faults if f.stage == FORWARD]
+                self._report(ORDER, name, thing, trial=trial, numbers=wrong)
+                return
+
+    def _grown(self) -> list[tuple[str, Any]]:
+        return [(name, thing) for name, thing, old in self.before if len(thing) > len(old)]
+
+    def _report(self, stage: str, name: str, thing: Any, **details: Any) -> None:
+        self.exam.report(stage, "shared default", op=f"{type(thing).__name__}, {name},", **details)
+
+
+def _shared(cls: type) -> Iterator[tuple[str, Any]]:
+    members = {name: x for base in reversed(cls.__mro__) for name, x in vars(base).items()}
+    functions = [
+        x for x in (getattr(x, "__func__", x) for x in members.values()) if inspect.isfunction(x)
+    ]
+    helpers = [f.__globals__.get(name) for f in functions for name in f.__code__.co_names]
+    for function in dict.fromkeys([*functions, *filter(inspect.isfunction, helpers)]):
+        for name, parameter in inspect.signature(function).parameters.items():
+            if isinstance(parameter.default, MUTABLE):
+                yield name, parameter.default
+    for name, thing in members.items():
+        if isinstance(thing, MUTABLE) and PER_NODE.search(name):
+            yield name, thing

@@ -1,0 +1,171 @@
+"""What we say about each slip: its likely cause, and a hint that leaves the work to the learner."""
+
+SLIPS = {
+    # Forward values
+    "exception": (
+        "{op} raises an exception",
+        "Your code stopped with an error.",
+        "Run the example yourself, and print each name on that line just before it.",
+    ),
+    "endless": (
+        "{op} never finishes",
+        "A loop or a recursion never reaches its end.",
+        "What gets smaller on each round? Can the same node come round again?",
+    ),
+    "no data": (
+        "a node has no .data",
+        "The number is kept under another name, or not kept at all.",
+        "Any inner style works, but the number must be in .data and its gradient in .grad.",
+    ),
+    "no node": (
+        "{op} does not give a node",
+        "The method lacks a return, returns a bare number, or puts a node inside .data.",
+        "The result has to take part in the next operation. What must it be for that?",
+    ),
+    "wrong result": (
+        "{op} gives the wrong number",
+        "The forward formula is wrong.",
+        "Work the example by hand, then follow your method with the same numbers.",
+    ),
+    "swapped operands": (
+        "{op} has its operands the wrong way round",
+        "The result is that of the two operands in the other order.",
+        "In a method whose name starts with __r, which side of the operator is self on?",
+    ),
+    "changed input": (
+        "{op} changes its input",
+        "The result is written into an existing node, and not into a new one.",
+        "The backward pass will need the inputs as they were.",
+    ),
+    "bare number": (
+        "{op} cannot take a plain number",
+        "The number is treated as a node, and it has no .data or .grad.",
+        "What could the method turn the number into, before anything else?",
+    ),
+    "unhashable": (
+        "nodes cannot go into a set",
+        "A class that defines ==, as @dataclass does by default, loses its hash.",
+        "Are two nodes that hold equal numbers the same node?",
+    ),
+    "shared default": (
+        "one {op} is shared by every node",
+        "Python makes a default argument or a class attribute once, so it keeps all that any node "
+        "or any pass has put into it.",
+        "Each node, or each pass, needs a fresh one. Where could that be made?",
+    ),
+    # Each operation's gradient
+    "starts above zero": (
+        "a new node's gradient is not zero",
+        "Gradients are sums, so whatever they start from ends up in the answer.",
+        "Only one node needs a head start, and only when backward() is called on it.",
+    ),
+    "no seed": (
+        "the pass does not start from 1",
+        "backward() never sets the result's own gradient to 1, and every other gradient is a "
+        "multiple of that one.",
+        "How fast does y change as y changes? Say so before any rule runs.",
+    ),
+    "seeded again": (
+        "every node is treated as the result",
+        "backward() calls itself on the inputs, and each call sets that node's gradient to 1.",
+        "Separate what happens once in a pass from what happens once for each node.",
+    ),
+    "called early": (
+        "the rule of {op} is called, and not stored",
+        "The rule runs during the forward pass, and the node keeps what it returned: None.",
+        "What is the difference between f and f()?",
+    ),
+    "wrong owner": (
+        "the rule of {op} is attached to its input",
+        "The rule is stored on an input, where it replaces that node's own rule.",
+        "Whose gradient does this rule pass on? That node should keep it.",
+    ),
+    "never attached": (
+        "{op} passes no gradient back",
+        "Its rule is not written, or is written but never attached to the result.",
+        "When backward() reaches the result, how does it find out what to do there?",
+    ),
+    "never run": (
+        "backward() does not run the rules",
+        "The rule works when it is called by hand, so backward() never calls it.",
+        "Print the nodes that your loop visits. Is the result there, and is its rule called?",
+    ),
+    "swapped derivatives": (
+        "the derivatives of {op} are swapped",
+        "Each input gets the gradient that belongs to the other.",
+        "Hold b still and nudge a: which number says how fast the result moves?",
+    ),
+    "wrong sign": (
+        "a derivative of {op} has the wrong sign",
+        "The size is right, so a minus sign is missing or is one too many.",
+        "As that input grows, does the result rise or fall?",
+    ),
+    "wrong derivative": (
+        "a derivative of {op} is wrong",
+        "The local derivative is not the slope of what the forward pass computes.",
+        "Differentiate on paper. Does your formula need the input's .data, or the result's?",
+    ),
+    "no upstream": (
+        "the rule of {op} ignores the gradient from above",
+        "It is right only when the result's own gradient is 1. The factor out.grad is missing, or "
+        "multiplies only a part of the derivative.",
+        "The chain rule is a product of two things. Are both there, with brackets where needed?",
+    ),
+    "input left out": (
+        "{op} forgets an input",
+        "An input is not among those that the result remembers, so the pass never visits it.",
+        "Compare what goes into the formula with what goes into the new node.",
+    ),
+    # A node used twice
+    "overwrites": (
+        "{op} overwrites a gradient",
+        "The rule assigns with =, so the last use of a node wipes out what the others gave it.",
+        "A node that is used twice affects the result in two ways. What is their joint effect?",
+    ),
+    "inputs in a set": (
+        "{op} loses track of its inputs",
+        "The inputs are kept in a set, which forgets their order and holds a repeated one once.",
+        "Each derivative must meet the input that it belongs to. Which container sees to that?",
+    ),
+    "used twice": (
+        "{op} goes wrong when a node is used twice",
+        "The contributions of the two uses are not simply added up.",
+        "Follow the example by hand. Does the rule read a gradient that it has just changed?",
+    ),
+    # The order of the pass
+    "not reversed": (
+        "the gradient stops after one step",
+        "The nodes take their turns from the inputs to the result, or only the result has one.",
+        "A node can only pass on what it has received. Which end of your list must go first?",
+    ),
+    "visited twice": (
+        "a node passes its gradient on more than once",
+        "Nothing records which nodes have been visited, so a node that two paths lead to gets two "
+        "turns.",
+        "How can the walk tell that it has been at a node before?",
+    ),
+    "too early": (
+        "a node takes its turn too early",
+        "It passes its gradient on before all of its users have added to it: the order is not "
+        "topological.",
+        "Should a node join the list before its inputs have joined, or after?",
+    ),
+    "equal nodes": (
+        "nodes with equal numbers are taken for one",
+        "The walk or the class compares nodes by their numbers, so it skips the second.",
+        "Are two nodes that hold equal numbers the same node?",
+    ),
+    # Learning
+    "does not learn": (
+        "a small network does not learn as it should",
+        "One pass is right, but something survives from one step to the next: a saved order, a "
+        "visited mark, or a copy of .data.",
+        "Build and differentiate two graphs from the same leaves. What does the second inherit?",
+    ),
+}
+
+# One habit shows in many operations, and is reported once.
+HABITS = {
+    "bare number", "unhashable", "called early", "wrong owner", "never attached", "never run",
+    "no upstream", "overwrites", "inputs in a set", "input left out", "seeded again",
+}  # fmt: skip

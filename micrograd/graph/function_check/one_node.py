@@ -1,0 +1,57 @@
+"""The checks that need only one node: an Op's derivatives, and a closure's bookkeeping."""
+
+import math
+import sys
+from functools import partial
+
+from micrograd.graph.function_check.finite_differences import disproof, slopes_of
+from micrograd.graph.function_check.subject import GradientError, Subject
+from micrograd.graph.observing import observe_backward
+from micrograd.graph.reading import takes_gradient, try_backward
+from micrograd.graph.truth import unlisted_inputs
+
+
+def check_op(subject: Subject, i: int) -> None:
+    node, (inputs, slopes) = subject.nodes[i], subject.rules[i]
+    numbers = node._numbers[1:]
+    weight = sum(abs(s * x) for s, x in zip(slopes, numbers) if math.isfinite(s))
+    for k, (j, slope) in enumerate(zip(inputs, slopes)):
+        if takes_gradient(subject.nodes[j]):
+            sides = partial(slopes_of, node._rule.forward, numbers, k, slope, weight)
+            if found := disproof(sides, numbers[k], subject.rtol):
+                raise subject.wrong_slope(node, subject.nodes[j], found[1].measured, slope)
+
+
+def check_bookkeeping(subject: Subject, i: int) -> None:
+    """A hand-written `_backward` must add to its inputs' gradients, and scale by its own."""
+    node, (indices, slopes) = subject.nodes[i], subject.rules[i]
+    inputs = [subject.nodes[j] for j in indices]
+    for x in unlisted_inputs(node, inputs):
+        listing = "in its _prev" if hasattr(node, "_prev") else "among its inputs"
+        cause = f"It passes a gradient to {subject.name(x)}, which is not {listing}."
+        raise GradientError(f"{subject.accusation(node)} {cause}", node)
+    start = [4 * s or 1.0 for s in slopes]  # of the slope's own size, so neither is lost
+    added = try_backward(node, inputs, 1.0, start)
+    doubled = try_backward(node, inputs, 2.0, [0.0] * len(inputs))
+    for x, slope, before, after, twice in zip(inputs, slopes, start, added, doubled):
+        if not math.isfinite(8 * slope):
+            continue
+        if not math.isclose(after, before + slope, rel_tol=subject.rtol):
+            how = f"It must add to .grad: write += and not =. Starting from {before:.6g}"
+            raise subject.blame(
+                node, f"{how}, the gradient of {subject.name(x)}", before + slope, after
+            )
+        if not math.isclose(twice, 2 * slope, rel_tol=subject.rtol, abs_tol=sys.float_info.min):
+            how = "It must multiply by out.grad. With out.grad = 2"
+            raise subject.blame(node, f"{how}, the gradient of {subject.name(x)}", 2 * slope, twice)
+
+
+def check_adding(subject: Subject) -> None:
+    """For rules that only backward() can run: does it ever throw a gradient away?"""
+    for turn in observe_backward(subject.graph).turns:
+        for write in turn.writes:
+            if write.before and write.after and not write.adds:
+                how = f"It must add to .grad: write += and not =. Starting from {write.before:.6g}"
+                what = f"{how}, the gradient of {subject.name(write.node)}"
+                node = subject.nodes[turn.position]
+                raise subject.blame(node, what, write.before + write.after, write.after) from None

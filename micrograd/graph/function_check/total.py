@@ -1,0 +1,93 @@
+"""Every rule holds. Does the gradient that `backward()` gives, and if not, why not?"""
+
+import math
+
+from micrograd.graph.function_check.finite_differences import Slope, disproof, slope_between
+from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges, Subject
+from micrograd.graph.reading import Node, gradient_of, takes_gradient
+from micrograd.graph.rules import clear_gradients
+from micrograd.graph.structure import is_written
+from micrograd.graph.watching import undone
+
+WRONG_PASS = (
+    "Every local derivative is right, but backward() is wrong. It must set the result's grad to 1, "
+    "then visit each node once, in reverse topological order, and add upstream × local to each "
+    "input. check_engine names the slip."
+)
+
+
+class Totals:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.by_rules = self._by_rules()
+        self.by_backward = self._by_backward()
+
+    def check(self, x: Node, nudges: Nudges) -> None:
+        subject = self.subject
+        y, in_order = subject.data[-1], self._in_order(x)
+        got = self.by_backward.get(id(x), in_order)
+        size = sum(
+            abs(g * data) for g, data in zip(self.by_rules, subject.data) if math.isfinite(g)
+        )
+        weight = subject.weight(y, size)
+
+        def sides(h: float) -> list[Slope]:
+            return [
+                s for n in nudges(h) for s in slope_between(y, n.result - y, n.step, got, weight)
+            ]
+
+        if not (found := disproof(sides, float(x.data), subject.rtol)):
+            return
+        expected, nudge = found[1].measured, nudges(found[0])[0]
+        numbers = f"For {subject.name(x)}: expected {expected:.6g}, got {got:.6g}."
+        if not (math.isclose(in_order, got, rel_tol=subject.rtol) or math.isnan(in_order)):
+            raise GradientError(f"{WRONG_PASS} {numbers}", subject.y, expected, got)
+        if (node := self._cut(x, nudge, expected - got)) is not None:
+            cause = (
+                f"The graph is cut at {subject.name(node)}: it depends on {subject.name(x)} but "
+                "has no inputs. Look for .data, detach(), no_grad() or inputs left unrecorded."
+            )
+            raise GradientError(f"{cause} {numbers}", node, expected, got)
+        if not nudge.moves or math.isnan(got):  # or else kinks meet, as in relu(x) − relu(−x) at 0
+            raise GradientError(f"The gradient is wrong. {numbers}", x, expected, got)
+
+    def _cut(self, x: Node, nudge: Nudge, shortfall: float) -> Node:
+        """The leaf that moves with x, and so explains most of the shortfall; or None."""
+        graph = self.subject.graph
+        leaks = [
+            (self.by_rules[i] * move / nudge.step if self._is_visible(i) else shortfall, i)
+            for i, move in enumerate(nudge.moves)
+            if move and not graph.inputs[i] and graph.nodes[i] is not x
+        ]
+        if abs(sum(leak for leak, _ in leaks)) > abs(shortfall) / 2:
+            return graph.nodes[max(leaks, key=lambda leak: abs(leak[0]))[1]]
+        return None
+
+    def _is_visible(self, i: int) -> bool:
+        """False for a constant that a closure uses: it may keep that derivative to itself."""
+        graph = self.subject.graph
+        return takes_gradient(graph.nodes[i]) or all(graph.rules[j] for j in graph.users[i])
+
+    def _in_order(self, x: Node) -> float:
+        graph = self.subject.graph
+        return self.by_rules[graph.find(x)] if id(x) in graph.index else 0.0
+
+    def _by_rules(self) -> list[float]:
+        """The gradient of every node, constants too, from its users' local derivatives."""
+        grads = [0.0] * (len(self.subject.nodes) - 1) + [1.0]
+        for i in reversed(range(len(grads))):
+            for j, local in zip(*self.subject.rules[i]):
+                grads[j] += grads[i] * local if grads[i] and local else 0.0
+        return grads
+
+    def _by_backward(self) -> dict[int, float]:
+        """The gradient of each input, by id, from the class's own `backward()` if it has one."""
+        y, inputs = self.subject.y, self.subject.inputs
+        if not is_written(y, "backward"):
+            return {}
+        nodes = [*self.subject.nodes, *inputs]
+        with undone(nodes):
+            clear_gradients(nodes)
+            if takes_gradient(y):
+                y.backward()
+            return {id(x): gradient_of(x) for x in inputs}

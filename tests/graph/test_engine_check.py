@@ -1,0 +1,224 @@
+"""check_engine on right classes in every style, and on one class for each slip."""
+# ruff: noqa: E501
+
+import json
+import subprocess
+import sys
+
+import pytest
+from engines import CLOSURES, DERIVED, OBJECTS, PAIRS, RECURSIVE, RIGHT, STORED, build, edit
+
+from micrograd import Value
+from micrograd.graph.engine_check import check_engine
+
+WRAP = "        other = other if isinstance(other, V) else V(other)"
+TAPE = edit(
+    CLOSURES[: CLOSURES.index("    def backward")],
+    "        self._prev = set(inputs)\n", "        V.tape.append(self)\n", "class V:", "class V:\n    tape = []",
+) + """
+    def backward(self):
+        self.grad = 1.0
+        while V.tape: V.tape.pop()._backward()
+"""  # fmt: skip
+LOOP = CLOSURES[: CLOSURES.index("    def backward")] + """
+    def backward(self):
+        waiting, stack = {}, [self]
+        while stack:
+            for x in stack.pop()._prev:
+                waiting[x] = waiting.get(x, 0) + 1
+                if waiting[x] == 1: stack.append(x)
+        self.grad, ready = 1.0, [self]
+        while ready:
+            node = ready.pop()
+            node._backward()
+            for x in node._prev:
+                waiting[x] -= 1
+                if not waiting[x]: ready.append(x)
+"""  # fmt: skip
+ALSO_RIGHT = {
+    "a tape": TAPE,
+    "a loop with counts": LOOP,
+    "talkative": edit(CLOSURES, "visit(self)", "visit(self); print(order)"),
+    "frees its graph": edit(CLOSURES, "node._backward()", "node._backward(); node._backward = lambda: None"),
+    "clears inner gradients": edit(CLOSURES, "node._backward()", "node._backward(); node.grad *= not node._prev"),
+    "no rule on a leaf": edit(CLOSURES, "lambda: None", "None", "node._backward()", "node._backward and node._backward()"),
+    "a harmless list default": edit(CLOSURES, "inputs=()", "inputs=[]"),
+    "whole powers only": edit(CLOSURES, "k):\n", "k):\n        assert isinstance(k, int)\n"),
+    "tanh from exp": edit(CLOSURES, "    def tanh(self):", "    def tanh(self): return 1 - 2 / ((self * 2).exp() + 1)\n    def unused(self):"),
+    "aliases": edit(STORED, "def __radd__(self, other): return self + other", "__radd__ = __add__"),
+}  # fmt: skip
+
+TANH = "self.grad += (1 - out.data ** 2) * out.grad"
+LISTS = RIGHT["closures and a list"]
+WRONG = [
+    ("overwrites", "+", CLOSURES, "+=", "="),
+    ("overwrites", "+", STORED, "+=", "="),
+    ("overwrites", "+", OBJECTS, "+=", "="),
+    ("overwrites", "tanh", CLOSURES, TANH, TANH.replace("+=", "=")),
+    ("overwrites", "*", CLOSURES, "self.grad += other.data", "self.grad = other.data"),
+    ("no upstream", "tanh", CLOSURES, TANH, "self.grad += 1 - out.data ** 2"),
+    ("no upstream", "tanh", CLOSURES, TANH, "self.grad += 1 - out.data ** 2 * out.grad"),
+    ("no upstream", "*", CLOSURES, "other.data * out.grad", "other.data"),
+    ("no upstream", "+", CLOSURES, "other.grad += out.grad", "other.grad += 1"),
+    ("no upstream", "+", STORED, "slope * node.grad", "slope"),
+    ("wrong derivative", "tanh", CLOSURES, "out.data ** 2", "self.data ** 2"),
+    ("wrong derivative", "tanh", PAIRS, "t * t", "t"),
+    ("wrong derivative", "**", CLOSURES, "(k - 1)", "k"),
+    ("wrong derivative", "**", STORED, "k * self.data ** (k - 1)", "3 * self.data ** 2"),
+    ("wrong derivative", "relu", CLOSURES, "(self.data > 0)", "(out.data >= 0)"),
+    ("wrong derivative", "exp", CLOSURES, "+= out.data * out.grad", "+= self.data * out.grad"),
+    ("wrong derivative", "*", CLOSURES, "other.data * out.grad", "other.grad * out.grad"),
+    ("wrong sign", "tanh", STORED, "1 - t * t", "t * t - 1"),
+    ("swapped derivatives", "*", STORED, "(other.data, self.data)", "(self.data, other.data)"),
+    ("swapped operands", "2 - x", CLOSURES, "return self * -1 + other", "return self - other"),
+    ("swapped operands", "2 / x", STORED, "return self ** -1 * other", "return self / other"),
+    ("wrong result", "*", CLOSURES, "self.data * other.data", "self.data + other.data"),
+    ("wrong result", "tanh", RECURSIVE, "math.tanh(self.data)", "math.tanh(2 * self.data)"),
+    ("changed input", "relu", STORED, "def relu(self): return", "def relu(self): self.data = max(self.data, 0); return"),
+    ("no node", "tanh", CLOSURES, "# tanh\n        return out", ""),
+    ("no data", ".data", CLOSURES, ".data", ".number"),
+    ("bare number", "x * 2", CLOSURES, WRAP + "  # mul", ""),
+    ("called early", "*", CLOSURES, "back  # mul", "back()"),
+    ("called early", "+", CLOSURES, "= back", "= back()"),
+    ("wrong owner", "tanh", CLOSURES, "out._backward = back  # tanh", "self._backward = back"),
+    ("never attached", "tanh", CLOSURES, "out._backward = back  # tanh", ""),
+    ("never attached", "+", CLOSURES, "out._backward = back  # add", "out.backward_ = None"),
+    ("never run", "backward", CLOSURES, "node._backward()", "node._backward"),
+    ("input left out", "*", CLOSURES, '(self, other), "*"', '(self,), "*"'),
+    ("input left out", "+", CLOSURES, '(self, other), "+"', '(other,), "+"'),
+    ("input left out", "tanh", CLOSURES, '(self,), "tanh"', '(), "tanh"'),
+    ("input left out", "+", STORED, "(self, other), (1.0", "(self,), (1.0"),
+    ("no seed", "1", CLOSURES, "self.grad = 1.0", "pass"),
+    ("no seed", "1", STORED, "self.grad = 1.0", "self.grad = self.data"),
+    ("starts above zero", "zero", CLOSURES, "self.grad = 0.0", "self.grad = 1.0"),
+    ("seeded again", "result", LISTS, "for node in reversed(order):\n            node._backward()", "self._backward()\n        for x in self._prev: x.backward()"),
+    ("not reversed", "one step", CLOSURES, "reversed(order)", "order"),
+    ("not reversed", "one step", PAIRS, "reversed(order)", "order"),
+    ("visited twice", "more than once", CLOSURES, "if id(node) not in seen", "if True"),
+    ("visited twice", "more than once", STORED, "seen.add(id(node))", "pass"),
+    ("too early", "early", CLOSURES, "order.append(node)", "pass", "seen.add(id(node))", "seen.add(id(node)); order.insert(0, node)"),
+    ("too early", "early", LISTS, "reversed(order)", "sorted(order, key=lambda x: (x is not self, x._op))"),
+    ("equal nodes", "equal", LISTS, "id(node)", "node.data"),
+    ("unhashable", "set", PAIRS, "id(node)", "node"),
+    ("shared default", "inputs", STORED, "sources=()", "inputs=[]", "0.0, sources", "0.0, inputs", "return V(data, inputs, slopes)", "\n    out = V(data, slopes=slopes); out.sources += inputs\n    return out"),
+    ("shared default", "seen", LISTS, "backward(self)", "backward(self, seen=set())", "order, seen = [], set()", "order = []", "id(node)", "node"),
+    ("shared default", "order", LISTS, "backward(self)", "backward(self, order=[])", "order, seen = [], set()", "seen = set()"),
+    ("exception", "tanh", CLOSURES, "math.tanh", "maths.tanh"),
+    ("exception", "backward()", CLOSURES, "visit(self)", "visit(root)"),
+    ("exception", "exp", CLOSURES, "+= out.data * out.grad", "+= sys.exit()", "class V", "import sys\nclass V"),
+    ("endless", "backward()", LOOP, "ready.pop()", "ready[0]"),
+    ("endless", "2 + x", CLOSURES, "__radd__(self, other): return self + other", "__radd__(self, other): return other + self"),
+    ("does not learn", "network", STORED, '"slopes")', '"slopes", "first")', "sources, slopes\n", "sources, slopes; self.first = data\n", "(other.data, self.data)", "(other.first, self.first)"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("source", (RIGHT | ALSO_RIGHT).values(), ids=RIGHT | ALSO_RIGHT)
+def test_no_false_alarm(source, capsys):
+    cls = build(source)
+    before = dict(vars(cls))
+    report = check_engine(cls, require=["tanh", "**", "2 / x"])
+    assert (report.faults, report.missing, report.passed) == ([], ["log"], True)
+    assert set(report.stages.values()) == {"right"}
+    assert {name: x for name, x in vars(cls).items() if name != "__slotnames__"} == before
+    assert capsys.readouterr().out == ""
+
+
+def test_our_own_value_has_everything():
+    report = check_engine(Value, require=["sigmoid", "x ** y", "2 ** x", "abs"])
+    assert (report.passed, report.missing, report.remarks) == (True, [], [])
+
+
+@pytest.mark.parametrize("row", WRONG, ids=lambda row: f"{row[0]} {row[1]}")
+def test_each_slip_is_one_fault_whose_example_shows_it(row):
+    slip, where, *recipe = row
+    report = check_engine(build(*recipe))
+    assert [fault.slip for fault in report.faults] == [slip]
+    (fault,) = report.faults
+    assert where in fault.title
+    assert not report.passed
+    if fault.expected is not None:
+        quantity = fault.quantity.split()[-1]
+        right = {"V": Value}
+        exec(fault.code, right)
+        assert eval(quantity, right) == pytest.approx(fault.expected)
+        assert fault.actual != pytest.approx(fault.expected)
+    assert json.loads(json.dumps(report.as_dict(), allow_nan=False))["faults"][0]["slip"] == slip
+
+
+def test_independent_faults_are_all_listed_in_the_order_of_building():
+    cls = build(
+        CLOSURES, "self.grad = 1.0", "pass", "out.data ** 2", "out.data",
+        "return self * -1 + other", "return self - other", "other.grad += out", "other.grad = out",
+    )  # fmt: skip
+    slips = [fault.slip for fault in check_engine(cls).faults]
+    assert slips == ["swapped operands", "no seed", "wrong derivative", "overwrites"]
+
+
+def test_one_habit_is_one_fault_with_the_smallest_example():
+    (fault,) = check_engine(build(CLOSURES, "+=", "=")).faults
+    assert (fault.code, fault.expected, fault.actual) == (
+        "a = V(3.0)\ny = a + a\ny.backward()",
+        2,
+        1,
+    )
+    assert fault.also == ["*", "**", "tanh", "exp", "relu"]
+    assert "a.grad should be 2, and is 1" in str(fault)
+
+
+def test_an_exception_gives_the_learners_line():
+    (fault,) = check_engine(build(CLOSURES, TANH, "self.grad += slope")).faults
+    assert fault.source == "self.grad += slope"
+    assert fault.line == CLOSURES[: CLOSURES.index(TANH)].count("\n") + 3
+    assert fault.error == "NameError: name 'slope' is not defined"
+
+
+def test_what_is_not_written_is_missing_and_no_fault():
+    early = edit(CLOSURES, DERIVED, "", WRAP, "")
+    report = check_engine(build(early))
+    assert report.passed
+    assert {"-", "x + 2", "2 * x"} <= set(report.missing)
+    assert check_engine(build(early), require=["__rmul__", "tanh"]).needs == ["2 * x"]
+    for stub in ("pass", "...", "raise NotImplementedError('soon')"):
+        cls = build(
+            early, "def backward(self):", f"def backward(self): {stub}\n    def later(self):"
+        )
+        report = check_engine(cls, require=["rules"])
+        assert (report.passed, report.faults, report.needs) == (False, [], ["backward"])
+    report = check_engine(type("Empty", (), {}))
+    assert (report.faults, report.needs) == ([], ["data", "+", "*", "grad", "backward"])
+
+
+def test_rules_are_checked_before_there_is_a_backward():
+    without = ("def backward", "def later")
+    assert check_engine(build(CLOSURES, *without, "+=", "=")).faults[0].slip == "overwrites"
+    report = check_engine(build(CLOSURES, *without, "out._backward = back", ""), ["rules"])
+    assert (report.faults, report.needs) == ([], ["rules", "backward"])
+
+
+def test_recursion_is_a_remark():
+    assert "RecursionError" in check_engine(build(CLOSURES)).remarks[0]
+    assert check_engine(build(LOOP)).remarks == []
+
+
+def test_a_learners_text_stays_text():
+    cls = build(CLOSURES, "math.tanh(self.data)", "int('<script>')")
+    cls.__name__ = "<img>"
+    html = check_engine(cls)._repr_html_()
+    assert "&lt;script&gt;" in html
+    assert "<script" not in html and "<img" not in html
+
+
+def test_bad_input():
+    with pytest.raises(TypeError, match="the class itself"):
+        check_engine(Value(1))
+    with pytest.raises(ValueError, match="no check for 'tan'. You can require: .*'tanh'"):
+        check_engine(Value, require=["tan"])
+
+
+def test_it_needs_only_the_standard_library():
+    code = (
+        "import sys; before = set(sys.modules); from micrograd import Value;"
+        "from micrograd.graph.engine_check import check_engine; assert check_engine(Value);"
+        "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["micrograd"]

@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from micrograd.nn.weights import load, save
     from micrograd.training.batched import batched
     from micrograd.training.descent import minimize
+    from micrograd.training.history import History
     from micrograd.training.loop import fit, predict
     from micrograd.viz import backprop, draw_dot, forward_mode
 
 # These load on first use, so that `import micrograd` needs only the standard library.
 _HOMES = {
+    "History": "training.history",
     "backprop": "viz",
     "batched": "training.batched",
     "check_engine": "graph.engine_check",
@@ -39,7 +41,7 @@ _HOMES = {
 }
 
 __all__ = [
-    "DivergenceError", "Op", "TraceError", "Value",
+    "DivergenceError", "History", "Op", "TraceError", "Value",
     "argmax", "dot", "log_softmax", "maximum", "minimum", "softmax", "take", "where",
     "grad", "jacobian", "no_grad",
     "check_engine", "gradcheck",

@@ -1,0 +1,338 @@
+"""Python state around compiled code is followed when it changes, and refused when running moves it."""
+
+import collections
+import dataclasses
+import functools
+import itertools
+import logging
+import random
+import sys
+import threading
+import types
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+
+from micrograd import TraceError, Value, batched, fit, jit, losses, nn, no_grad, optim, predict
+from micrograd.compiler.tracing.tracer import Tracer
+
+X, Y = [[1.0, -2.0], [-1.0, 3.0], [0.5, 0.0]], [0, 1, 1]
+SCALE = 2.0
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """Grows with each run of the tracer."""
+    runs, run = [], Tracer.run
+    monkeypatch.setattr(Tracer, "run", lambda *arguments: runs.append(1) or run(*arguments))
+    return runs
+
+
+def scaled(x):
+    return SCALE * x
+
+
+def test_a_global_is_followed_through_other_functions(monkeypatch):
+    live = Value(3.0)
+    f = jit(lambda x: scaled(x) + live)
+    assert f(1.0) == 5
+    monkeypatch.setitem(globals(), "SCALE", 200.0)
+    live.data = 30.0
+    assert f(1.0) == 230
+    monkeypatch.setitem(globals(), "scaled", lambda x: -x)
+    assert f(1.0) == 29
+
+
+@dataclasses.dataclass(slots=True)
+class Slots:
+    k: float
+
+
+class Plain:
+    k = 2.0
+
+    @property
+    def through_property(self):
+        return self.k
+
+    @classmethod
+    def through_class(cls):
+        return cls.k
+
+    def __getitem__(self, _):
+        return self.k
+
+
+def set_k(thing):
+    thing.k = 5.0
+
+
+def set_item(key):
+    return lambda thing: thing.__setitem__(key, 5.0)
+
+
+def own_class():
+    return type("Own", (Plain,), {"__module__": __name__})
+
+
+def with_default():
+    def function(k=2.0):
+        return k
+
+    return function
+
+
+def user_module():
+    module = types.ModuleType("settings")
+    module.k = 2.0
+    return module
+
+
+NAME = "k"
+HOLDERS = {  # how to make something that holds 2, how to read it, and how to change it to 5
+    "list": (lambda: [2.0], lambda h: h[0], set_item(0)),
+    "longer list": (lambda: [2.0], sum, lambda h: h.append(3.0)),
+    "nested": (lambda: ({"a": [2.0]},), lambda h: h[0]["a"][0], lambda h: h[0]["a"].insert(0, 5)),
+    "new key": (dict, lambda h: h.get("k", 2.0), set_item("k")),
+    "set": (lambda: {2}, max, lambda h: h.add(5)),
+    "deque": (lambda: collections.deque([2]), sum, lambda h: h.append(3)),
+    "bytearray": (lambda: bytearray([2]), sum, lambda h: h.append(3)),
+    "array": (lambda: np.full(3, 2.0), lambda h: h[1], set_item(1)),
+    "view": (lambda: np.full(3, 2.0)[1:], lambda h: h[0], lambda h: h.base.fill(5)),
+    "object array": (lambda: np.array([Value(2)]), sum, lambda h: h.fill(Value(5))),
+    "series": (lambda: pd.Series({"k": 2.0}), lambda h: h["k"], set_item("k")),
+    "frame": (lambda: pd.DataFrame({"k": [2.0], "s": "a"}), lambda h: h["k"][0], set_item("k")),
+    "namespace": (lambda: types.SimpleNamespace(k=2.0), lambda h: h.k, set_k),
+    "slots": (lambda: Slots(2.0), lambda h: h.k, set_k),
+    "astuple": (lambda: Slots(2.0), lambda h: dataclasses.astuple(h)[0], set_k),
+    "shadowed class attribute": (Plain, lambda h: h.k, set_k),
+    "property": (Plain, lambda h: h.through_property, set_k),
+    "operator": (Plain, lambda h: h[0], set_k),
+    "computed name": (Plain, lambda h: getattr(h, NAME.lower()), set_k),
+    "class": (own_class, lambda h: h.through_class(), set_k),
+    "class of an instance": (lambda: own_class()(), lambda h: h.k, lambda h: set_k(type(h))),
+    "method": (lambda: Plain().__getitem__, lambda h: h(0), lambda h: set_k(h.__self__)),
+    "built-in method": (lambda: {0: 2}.get, lambda h: h(0), lambda h: set_item(0)(h.__self__)),
+    "partial": (lambda: functools.partial(sum, [2]), lambda h: h(), lambda h: h.args[0].append(3)),
+    "default": (with_default, lambda h: h(), lambda h: setattr(h, "__defaults__", (5.0,))),
+    "module": (user_module, lambda h: h.k, set_k),
+    "on a Value": (lambda: Value(0), lambda h: getattr(h, "k", 2.0), set_k),
+}
+
+
+@pytest.mark.parametrize("name", HOLDERS)
+def test_a_change_is_followed_wherever_it_is_kept(name, traces):
+    make, read, change = HOLDERS[name]
+    holder = make()
+    f, mean = jit(lambda x: x * read(holder)), batched(lambda x: x * read(holder))
+    for _ in range(2):
+        traces.clear()
+        assert (f(3.0), mean([2, 4]).data) == (6, 6)
+    assert not traces
+    change(holder)
+    assert (f(3.0), mean([2, 4]).data) == (15, 15)
+
+
+def test_a_flag_a_new_layer_and_a_frozen_parameter_are_followed(traces):
+    model, twice = nn.Sequential(nn.Linear(2, 1)), False
+    f = jit(lambda x: model(x)[0] * (2 if twice else 1))
+    for twice in False, True, False, True:  # noqa: B007 (f reads it)
+        assert f(X[0]) == pytest.approx(model(X[0])[0].data * (1 + twice))
+    assert len(traces) == 4  # two for each state; switching back needs none
+    model[0] = nn.Linear(2, 1)
+    assert f(X[0]) == pytest.approx(2 * model(X[0])[0].data)
+
+    mean = batched(model)
+    model.freeze()
+    assert not mean(X).requires_grad
+    model.unfreeze()
+    mean(X).backward()
+    assert model[0].bias[0].grad == pytest.approx(1)
+
+
+def test_state_that_the_function_does_not_name_or_that_stays_equal_costs_no_trace(traces):
+    class Run:
+        def __init__(self):
+            self.model, self.losses, self.step = nn.MLP(2, [1]), [], 0
+
+        def loss(self, x, target):
+            return losses.mse(self.model(x), target) + sum(p * p for p in params)
+
+    run = Run()
+    mean = batched(run.loss)
+    for _ in range(3):
+        params = run.model.parameters()
+        run.losses.append(mean(X, Y).data)
+        run.step += 1
+        random.random()
+    assert len(traces) == 2
+
+
+class Counter:
+    def __init__(self):
+        self.calls, self.log, self.array = 0, [], np.zeros(2)
+        self.count, self.range = itertools.count(), iter(range(1000))
+        self.cycle = itertools.cycle([0] * 99 + [1])
+        self.generator = (step // 100 for step in itertools.count())
+        self.wrapped = map(float, [0] * 1000)
+
+
+def count_calls(counter):
+    counter.calls += 1
+    return counter.calls // 100
+
+
+CHANGES = {
+    "counter.calls": count_calls,
+    "counter.log": lambda counter: counter.log.append(0),
+    "counter.array": lambda counter: np.add(counter.array, 1, out=counter.array),
+    "counter.count": lambda counter: next(counter.count),
+    "counter.range": lambda counter: next(counter.range),
+    "counter.cycle": lambda counter: next(counter.cycle),
+    "counter.generator": lambda counter: next(counter.generator),
+    "counter.wrapped": lambda counter: next(counter.wrapped),
+}
+RUNNERS = [
+    lambda model: jit(model)(X[0]),
+    lambda model: batched(model)(X),
+    lambda model: predict(model, X, compiled=True),
+]
+
+
+@pytest.mark.parametrize("name", CHANGES)
+@pytest.mark.parametrize("run", RUNNERS)
+def test_a_function_that_changes_state_is_refused_by_the_name_of_that_state(name, run):
+    counter, change = Counter(), CHANGES[name]
+    with pytest.raises(TraceError, match=f"changes `{name}"):
+        run(lambda x: [change(counter), x[0]][1])
+
+
+def test_a_warm_up_or_a_schedule_inside_the_loss_is_refused():
+    model, step = nn.MLP(2, [1]), 0
+    optimizer = optim.SGD(model.parameters(), lr=0.1)
+
+    def warming(output, target):
+        nonlocal step
+        step += 1
+        return losses.mse(output, target) * (1 if step > 100 else 0.1)
+
+    def decaying(output, target):
+        optimizer.lr *= 0.99
+        return losses.mse(output, target)
+
+    for loss, name in (warming, "`step`"), (decaying, r"`optimizer\._?lr`"):
+        with pytest.raises(TraceError, match=f"{loss.__name__} at .* changes {name}"):
+            fit(model, X, Y, loss, optimizer, compiled=True)
+
+
+def import_and_draw():
+    import random
+
+    return random.random()
+
+
+FRAME = pd.DataFrame({"a": [0.5] * 9})
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        import_and_draw,
+        lambda: np.random.normal(),
+        lambda: scipy.stats.uniform.rvs(),
+        lambda: FRAME.sample()["a"].sum(),
+        random.SystemRandom().random,
+    ],
+)
+def test_a_draw_that_leaves_no_mark_on_the_tape_is_refused(draw):
+    with pytest.raises(TraceError, match="draws a random number.*noise"):
+        jit(lambda x: x if draw() < 1e9 else -x)(1.0)
+
+
+@pytest.mark.torch
+def test_pytorchs_generators_and_tensors_are_watched():
+    import torch
+    from torch import rand
+
+    own, tensor = torch.Generator(), torch.tensor([2.0], requires_grad=True)
+    for draw in (lambda: torch.rand(1), lambda: rand(1), lambda: rand(1, generator=own)):
+        with pytest.raises(TraceError, match="draws a random number"):
+            jit(lambda x, draw=draw: x if draw() < 2 else -x)(1.0)
+    f = jit(lambda x: x * tensor.item())
+    assert f(1.0) == 2
+    tensor.data += 3
+    assert f(1.0) == 5
+
+
+def test_state_that_settles_is_fine(traces):
+    class Masked(nn.Module):
+        def __init__(self):
+            self.masks, self.w = {}, Value(2.0)
+
+        def __call__(self, x):
+            logging.getLogger("model").debug("called")
+            print(end="", file=sys.stderr)
+            self.shape = [len(x)]  # a new list each time, but an equal one
+            if len(x) not in self.masks:
+                self.masks[len(x)] = [Value(size(i), requires_grad=False) for i in range(len(x))]
+            return self.w * sum(m * xi for m, xi in zip(self.masks[len(x)], x))
+
+    size = functools.cache(float)
+    f = jit(Masked())
+    for _ in range(3):
+        traces.clear()
+        assert (f([1, 2]), f([1, 2, 3])) == (4, 16)
+    assert not traces
+
+
+def test_other_threads_are_neither_disturbed_nor_blamed():
+    stop, errors = threading.Event(), []
+
+    def busy():
+        while not stop.is_set():
+            try:
+                tuple(random.random() + np.random.rand() for _ in range(1000))
+            except SystemError as error:
+                errors.append(error)
+
+    thread = threading.Thread(target=busy)
+    thread.start()
+    try:
+        for n in range(1, 6):
+            assert jit(lambda p: np.sum(p * p))(np.ones(300 * n)) == 300 * n
+    finally:
+        stop.set()
+        thread.join()
+    assert not errors
+
+
+def test_a_first_call_under_no_grad_keeps_the_gradient():
+    f = jit(lambda p: p[0] ** 2 * p[1])
+    with no_grad():
+        assert f.value_and_grad([3.0, 2.0]) == (18, [12, 9])
+    assert f.value_and_grad([3.0, 2.0]) == (18, [12, 9])
+
+
+@pytest.mark.parametrize("name", ["step", "zero_grad"])
+@pytest.mark.parametrize("on_instance", [False, True])
+def test_an_optimiser_method_that_a_replay_would_skip_is_refused(name, on_instance):
+    model = nn.MLP(2, [1])
+    optimizer = type("Mine", (optim.Adam,), {})(model.parameters())
+    setattr(optimizer if on_instance else type(optimizer), name, lambda *_: None)
+    with pytest.raises(TraceError, match=rf"Mine has its own {name}\(\)"):
+        fit(model, X, Y, optimizer=optimizer, compiled=True)
+
+
+def test_a_backward_on_a_parameter_or_in_a_subclass_is_refused():
+    class Clipped(Value):
+        def _backward(self):
+            self.grad = max(-1, min(1, self.grad))
+
+    hooked, subclassed = nn.Neuron(2), nn.Neuron(2)
+    hooked.b._backward = lambda: None
+    subclassed.b = Clipped(0.0)
+    for model in hooked, subclassed:
+        with pytest.raises(TraceError, match="its own _backward"):
+            fit(model, X, Y, compiled=True)

@@ -1,0 +1,48 @@
+"""The estimators, against scikit-learn's own checks and its scaled MLP."""
+
+import random
+
+import numpy as np
+import pytest
+from sklearn import datasets
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from micrograd.estimators import Classifier, Regressor
+
+
+@pytest.mark.slow
+@parametrize_with_checks([Classifier(), Regressor()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_raw_table_with_text_labels():
+    wine = datasets.load_wine(as_frame=True)
+    labels, before = wine.target.map(dict(enumerate(["x", "y", "z"]))), random.getstate()
+    model = Classifier(random_state=0).fit(wine.data[::2], labels[::2])
+    assert np.mean(model.predict(wine.data[1::2]) == labels[1::2]) > 0.95
+    assert random.getstate() == before
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["wine", "breast_cancer", "diabetes"])
+def test_defaults_match_the_scaled_mlp_on_raw_tables(name):
+    if name == "diabetes":
+        X, y = datasets.load_diabetes(return_X_y=True, scaled=False)
+        network = TransformedTargetRegressor(
+            MLPRegressor(random_state=0), transformer=StandardScaler()
+        )
+        ours = Regressor(random_state=0)
+    else:
+        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+        network, ours = MLPClassifier(random_state=0), Classifier(random_state=0)
+    folds = KFold(5, shuffle=True, random_state=0)
+    theirs = make_pipeline(StandardScaler(), network)
+    our_score, their_score = (cross_val_score(m, X, y, cv=folds).mean() for m in (ours, theirs))
+    assert our_score >= their_score - 1e-9

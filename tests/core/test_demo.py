@@ -15,7 +15,7 @@ import pytest
 from matplotlib.image import imread
 from sklearn.datasets import load_iris
 
-from micrograd import __main__ as demo
+from micrograd._commands import demo
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -45,8 +45,22 @@ def test_the_demo_learns_iris_both_ways(tmp_path, monkeypatch, capsys):
     check_files(tmp_path / "micrograd-demo")
 
 
+def test_without_graphviz_it_says_what_to_install_and_still_trains(tmp_path, monkeypatch, capsys):
+    def cannot_draw(_):
+        raise ImportError("Install Graphviz like this.")
+
+    monkeypatch.setattr(demo, "draw_dot", cannot_draw)
+    monkeypatch.setenv("MICROGRAD_BACKEND", "numpy")
+    demo.main(["--output", str(tmp_path), "--epochs", "2"])
+    printed = capsys.readouterr().out
+    assert "Install Graphviz like this." in printed
+    assert list(results(printed)) == ["eager", "compiled"]
+    assert "graph.svg" not in printed
+    assert [path.name for path in tmp_path.iterdir()] == ["loss.png"]
+
+
 def test_the_shipped_data_is_fishers_iris_with_its_credit():
-    lines = (resources.files("micrograd") / "iris.csv").read_text().splitlines()
+    lines = (resources.files("micrograd._commands") / "iris.csv").read_text().splitlines()
     iris = load_iris()
     assert "Fisher" in lines[1]
     assert np.loadtxt(lines[4:], delimiter=",", usecols=range(4)).tolist() == iris.data.tolist()
@@ -92,7 +106,7 @@ def test_the_wheel_runs_the_demo_with_its_base_dependencies_alone(tmp_path):
     bare = os.environ | {"PATH": str(scripts), "PYTHONPATH": ""}  # no system Graphviz either
     command = [scripts / "python", "-m", "micrograd", "--output", "my pictures/new"]
     printed = subprocess.check_output(command, cwd=tmp_path, env=bare, text=True)
-    assert list(results(printed)) == ["eager"]
+    assert results(printed)["compiled"] == pytest.approx(results(printed)["eager"], abs=2e-6)
     assert results(printed)["eager"][1] >= 93
     assert 'pip install ".[fast]"' in printed
     check_files(tmp_path / "my pictures" / "new")

@@ -1,0 +1,1 @@
+"""What `python -m micrograd` runs: the demo, and the checking of files."""

@@ -29,6 +29,11 @@ SLIPS = {
     "no upstream": (CLOSURES, "other.data * out.grad", "other.data"),
     "never attached": (CLOSURES, "out._backward = back  # mul", "pass"),
 }
+CAUSES = {
+    "+=": "= in place of +=", "reversed": "too early", "seed": "and not at 1",
+    "visited": "is passed on", "tanh": "through tanh", "upstream": "not multiplied by upstream",
+    "attached": "Nothing is passed back",
+}  # fmt: skip
 
 
 def program(cls, seed, size=7):
@@ -95,10 +100,7 @@ def test_a_slip_shows_their_result_beside_the_true_one(slip, seed):
         assert any(frame.alert for frame in frames[: marked.index(True) + 1])
         assert "First wrong step" in frames[steps._timeline.frame_of_step[steps.first_wrong]].alert
         assert "should be" in frames[-1].text and "complete" not in frames[-1].text
-        if "tanh" in slip:
-            assert "tanh" in steps[steps.first_wrong].names.definition(
-                steps[steps.first_wrong].position
-            )
+        assert next(said for word, said in CAUSES.items() if word in slip) in str(steps)
 
 
 def test_the_lectures_example_with_overwriting():

@@ -66,10 +66,6 @@ class FoldedTimeline(BackwardTimeline):
             slopes_through(self.names.operations, box),
         )
         verb = self.replay.verb if self.replay else "gains"
-        frame.text = (
-            f"Upstream is the gradient that {box.name} has received, {numeral(upstream)}. "
-            f"Each input{' and parameter' * bool(box.parameters)} {verb} upstream × local."
-        )
         frame.table, frame.secret = [[self.headings[0], *self.headings[2:]]], [3, 5]
         for j, share in shares.items():
             local, before, name = slopes.get(j, 0.0), grads[j], self.called(j)
@@ -78,9 +74,15 @@ class FoldedTimeline(BackwardTimeline):
             frame.table.append([name, *map(numeral, numbers)])
             if boxes[a := self.diagram.box_of[j]].outputs == [j]:
                 frame.callouts[a] = arithmetic(upstream, local, product)
-            if not differ(share, product, rel_tol=1e-4):  # else the fault is out of sight
+            if self.replay and differ(share, product, rel_tol=1e-4):
+                verb = "should gain"  # a fault lies inside the box, so there is no sum to ask for
+            else:
                 working = [as_shown(before), as_shown(upstream) * as_shown(local)]
                 frame.questions += self._ask(f"the gradient of {name}", [working], [before, share])
+        frame.text = (
+            f"Upstream is the gradient that {box.name} has received, {numeral(upstream)}. "
+            f"Each input{' and parameter' * bool(box.parameters)} {verb} upstream × local."
+        )
         self._beside_the_right_ones(frame, list(shares))
 
     def _sizes(self, frame: Frame, b: int, shares: dict[int, float]) -> None:

@@ -7,7 +7,7 @@ from micrograd.viz.steps.chain_rule import chain_rules
 from micrograd.viz.steps.questions import Question, as_shown, slopes_from_screen
 from micrograd.viz.steps.recording import Flow, Step
 from micrograd.viz.steps.replay import gradient
-from micrograd.viz.steps.timeline import Frame, arithmetic, callouts_for
+from micrograd.viz.steps.timeline import MOST_QUESTIONS, Frame, arithmetic, callouts_for
 from micrograd.viz.text import differ, numeral
 
 
@@ -25,7 +25,8 @@ class NodeTimeline(BackwardTimeline):
             for j, flow in {flow.position: flow for flow in flows}.items():
                 grads[j] = flow.after
                 frame.changes += self._gradient(box_of[j], grads, self.finishes and not awaited[j])
-                frame.questions += self._question(step, j)
+                if len(frame.questions) < MOST_QUESTIONS:
+                    frame.questions += self._question(step, j)
             self._add_steps(frame, [k])
 
     def _question(self, step: Step, j: int) -> list[Question]:

@@ -1,19 +1,16 @@
 """The backward pass of a class of your own: what its code really does, beside what is right."""
 
 import math
-from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 from micrograd.engine import Value
-from micrograd.graph.observing import Observation, Turn, observe_backward
+from micrograd.graph.observing import Observation, observe_backward
 from micrograd.graph.truth import unlisted_inputs
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.steps.recording import HEADINGS, Recording, Step
 from micrograd.viz.steps.replay import Called, Replay, gradient
+from micrograd.viz.steps.watched import ROUNDING, Watched
 from micrograd.viz.text import count, differ, factor, numeral, printable
-
-ROUNDING = 1e-5  # of a product; enough for a class that works in float32
 
 
 class Passes(NamedTuple):
@@ -33,60 +30,6 @@ def backward_passes(names: Names) -> Passes:
         return Passes(own.wrong, right, own)
     # Right gradients by steps that we cannot follow are no fault of the class.
     return Passes(own.wrong if own.first_wrong is None else right, right, None)
-
-
-class Watched(Recording):
-    """An observed pass as steps: their order and their results, with the true local derivatives."""
-
-    def __init__(self, names: Names, seen: Observation) -> None:
-        super().__init__(names, order=())
-        root = len(self.graph) - 1
-        self.grads[root] = self.start[root] = seen.seed or 0.0
-        turns = [turn for turn in seen.turns if self.graph.inputs[turn.position]]
-        self._written: dict[int, set[int | None]] = defaultdict(set)
-        for turn in turns:
-            self._written[turn.position].update(write.position for write in turn.writes)
-        idle = [i for i in range(root + 1) if self.passes_back(i) and i not in self._written]
-        if seen.error or seen.capped:
-            idle = []
-        self._passed: dict[tuple[int, int], float] = {}  # the gradient last seen going down an edge
-        self._cleared: set[int] = set()
-        for turn in turns:
-            self._sit_out(idle, above=turn.position)
-            self._follow(turn)
-        self._sit_out(idle, above=-1)
-        for i, grad in enumerate(seen.grads):
-            if self.takes[i] and i not in self._cleared:
-                self.grads[i] = grad
-
-    def _sit_out(self, idle: list[int], above: int) -> None:
-        """A node that never passes anything back gets an empty step, where its turn would be."""
-        while idle and idle[-1] > above:
-            i = idle.pop()
-            self._follow(Turn(i, self.grads[i]))
-
-    def _follow(self, turn: Turn) -> None:
-        i, grads, upstream = turn.position, self.grads, turn.upstream
-        inputs, slopes = self.names.operations.slopes(i)
-        start, now = [grads[j] for j in inputs], {write.position for write in turn.writes}
-        for write in turn.writes:
-            if (j := write.position) is None or not self.takes[j]:
-                continue
-            if write.after == 0 and not write.adds and j >= i:  # it is freed, as PyTorch does
-                self._cleared.add(j)
-            else:
-                grads[j] = write.after
-        # Recursion serves one input at a time, and may pass on only what is new.
-        waiting = frozenset(j for j in inputs if j in self._written[i] and j not in now)
-        outcome = [grads[j] for j in inputs]
-        step = Step(self.names, self.takes, i, upstream, inputs, slopes, start, outcome, waiting)
-        earlier = max((self._passed.get((i, j), 0.0) for j in step.served), key=abs, default=0.0)
-        self._passed |= {(i, j): upstream for j in step.served}
-        if earlier:
-            share = replace(step, upstream=upstream - earlier)
-            if not any(differ(share.expected(j), grads[j], ROUNDING) for j in step.served):
-                step = share
-        self.steps.append(step)
 
 
 class OwnReplay(Replay):
@@ -154,9 +97,11 @@ class OwnReplay(Replay):
         if not _beyond(after, expected, noise):
             return ""
         terms = (f"{factor(step.upstream)} × {factor(step.locals[k])}" for k in own)
+        working = " + ".join([numeral(before), *terms])
+        op = printable(self.right.graph.ops[step.position]) or "this operation"
         text = (
-            f"Your code leaves {gradient(called(j))} at {numeral(after)}, where the chain rule "
-            f"gives {' + '.join([numeral(before), *terms])} = {numeral(expected)}."
+            f"Going back through {op}, your code leaves {gradient(called(j))} at {numeral(after)}, "
+            f"where the chain rule gives {working} = {numeral(expected)}."
         )
         if any(not _beyond(after, step.contribution(k), noise) for k in own):
             return f"{text} What it held is thrown away, as happens with = in place of +=."

@@ -5,8 +5,10 @@ pictures only apply its frames, so they cannot disagree.
 """
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import NamedTuple
 
 from micrograd.viz.diagram.box_numbers import Row, data_rows
@@ -75,11 +77,13 @@ class Timeline(ABC):
         self.selection, self.diagram, self.names = selection, selection.diagram, selection.names
         self.data, self.root = self.names.operations.data, len(selection.graph) - 1
         self.slots: list[Slot] = []
-        self._slots_of: dict[tuple[int, str], range] = {}
+        self._slots_of: dict[tuple[int, str], list[int]] = defaultdict(list)
         for b, box in enumerate(self.diagram.boxes):
-            for role, rows in {"data": data_rows(box, self.data), **self._rows(b)}.items():
-                self._slots_of[b, role] = range(len(self.slots), len(self.slots) + len(rows))
-                self.slots += [Slot(b, role, key) for key, _ in rows]
+            by_role = {"data": data_rows(box, self.data), **self._rows(b)}
+            rows = [(k, role, row) for role in by_role for k, row in enumerate(by_role[role])]
+            for _, role, (key, _) in sorted(rows, key=itemgetter(0)):  # each right below its grad
+                self._slots_of[b, role].append(len(self.slots))
+                self.slots.append(Slot(b, role, key))
         self.frames: list[Frame] = []
         self.frame_of_step: dict[int, int] = {}
         self._forward(preview)
@@ -108,6 +112,7 @@ class Timeline(ABC):
         """Add a frame, cut to what fits on a screen. It shows these steps of the recording."""
         if (extra := len(frame.table) - 1 - MOST_ROWS) > 1:
             frame.table[-extra:] = [[f"… {extra:,} more", *[""] * (len(frame.table[0]) - 1)]]
+        if len(frame.callouts) > MOST_ROWS:
             frame.callouts = {b: [] for b in frame.callouts}
         del frame.questions[MOST_QUESTIONS:]
         if frame.node is None and frame.box is not None:

@@ -81,7 +81,7 @@ class Update(Report):
     def _recompute(self, i: int) -> str:
         """Give node `i` its new value, or say what prevents that."""
         if not (operation := self._names.operations[i]):
-            return "is not a known operation. Run your code again to see the new result."
+            return "fits no known operation. Run your code again to see the new result."
         data, exponent = self.numbers(i), operation.numbers[1 + len(operation.inputs) :]
         try:
             result = operation.op.forward(*(data[j] for j in operation.inputs), *exponent)

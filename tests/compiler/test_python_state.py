@@ -1,4 +1,4 @@
-"""Python state around compiled code is followed when it changes, and refused when running moves it."""
+"""Python state around compiled code: followed if it changes, refused if running changes it."""
 
 import collections
 import dataclasses
@@ -65,6 +65,10 @@ class Plain:
         return self.k
 
 
+class Settings(collections.UserDict):
+    pass
+
+
 def set_k(thing):
     thing.k = 5.0
 
@@ -117,6 +121,8 @@ HOLDERS = {  # how to make something that holds 2, how to read it, and how to ch
     "built-in method": (lambda: {0: 2}.get, lambda h: h(0), lambda h: set_item(0)(h.__self__)),
     "partial": (lambda: functools.partial(sum, [2]), lambda h: h(), lambda h: h.args[0].append(3)),
     "default": (with_default, lambda h: h(), lambda h: setattr(h, "__defaults__", (5.0,))),
+    "cached": (lambda: functools.cache(lambda: [2]), lambda h: h()[0], lambda h: set_item(0)(h())),
+    "library base": (lambda: Settings(k=2), lambda h: h["k"], set_item("k")),
     "module": (user_module, lambda h: h.k, set_k),
     "on a Value": (lambda: Value(0), lambda h: getattr(h, "k", 2.0), set_k),
 }
@@ -274,7 +280,7 @@ def test_state_that_settles_is_fine(traces):
         def __call__(self, x):
             logging.getLogger("model").debug("called")
             print(end="", file=sys.stderr)
-            self.shape = [len(x)]  # a new list each time, but an equal one
+            self.kind = ["masked"]  # a new list each time, but an equal one
             if len(x) not in self.masks:
                 self.masks[len(x)] = [Value(size(i), requires_grad=False) for i in range(len(x))]
             return self.w * sum(m * xi for m, xi in zip(self.masks[len(x)], x))

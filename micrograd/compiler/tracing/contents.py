@@ -1,4 +1,4 @@
-"""Reading state that Python keeps out of sight: in arrays, iterators and random generators.
+"""Reading state that Python keeps out of sight: in closures, arrays, iterators and generators.
 
 Each function gives something that compares equal for as long as that state stays the same.
 """
@@ -13,6 +13,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+
+ABSENT = "(absent)"
+
+
+def of_cell(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # a variable that has no value yet
+        return ABSENT
+
+
+def of_slot(member: Any, thing: Any) -> Any:
+    try:
+        return member.__get__(thing)
+    except AttributeError:
+        return ABSENT
 
 
 def is_array(thing: Any) -> bool:

@@ -36,7 +36,6 @@ from micrograd.engine import Value
 
 Reader = Callable[[], Any]
 
-_ABSENT = "(absent)"
 _ATOMS = (Number, str, bytes, range, slice, type(None), np.generic, CodeType)
 _CODE = (FunctionType, property, classmethod, staticmethod)
 _GUARDED = ("_apply", "data", "grad")  # on Value: another thread's trace swaps these in and out
@@ -148,6 +147,9 @@ class Reach:
             if isinstance(thing, np.ndarray) and thing.dtype == object:
                 self.things.append(items := tuple(thing.flat))  # so that no address is reused
                 self._items(place, items)
+        elif kind is list or kind is tuple:
+            self.summary.append((place, kind))
+            self._items(place, thing)
         elif not issubclass(kind, io.IOBase | Opaque):
             self._object(place, thing)
 
@@ -156,16 +158,16 @@ class Reach:
         self.summary.append((place, code))
         owner = owner_of(space.get("__name__"))
         self._library(place, space.get("__name__"))
-        if owner == "micrograd":
-            self._mention(source_code.words_in(code))
-        if owner == "user":
+        if owner != "library":
             names = source_code.names_in(code)
+            self._mention(names.words)
+        if owner == "user":
             for name in names.variables:
-                self._follow(Place(name, code), partial(space.get, name, _ABSENT))
+                self._follow(Place(name, code), partial(space.get, name, contents.ABSENT))
             for name in names.modules:
                 self._token(Place(name, code), sys.modules.get(name))
-            self._mention(names.words)
-            if not source_code.BY_ANY_NAME.isdisjoint(names.words):
+                self._token(Place(name, code), sys.modules.get(name.partition(".")[0]))
+            if not source_code.BY_ANY_NAME.isdisjoint(names.variables + names.words):
                 self._any_name = True
                 self._mention([name for name in self._unnamed if not _is_special(name)])
             if "globals" in names.variables or "eval" in names.variables:
@@ -175,7 +177,9 @@ class Reach:
             self._namespace(place, vars(function))
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # super() needs it, and it leads to no state of its own
-                self._follow(Place(name, code) if owner == "user" else place, partial(_held, cell))
+                self._follow(
+                    Place(name, code) if owner == "user" else place, partial(contents.of_cell, cell)
+                )
 
     def _module(self, place: Place, module: ModuleType) -> None:
         self.summary.append((place, id(module)))
@@ -202,10 +206,8 @@ class Reach:
                 elif isinstance(member, _CODE) and base is not Value:  # operators go unnamed
                     self._follow(where, reader)
 
-    def _object(self, place: Place, thing: Any) -> None:
+    def _contents(self, place: Place, thing: Any) -> None:
         kind = type(thing)
-        self._class(place, kind)
-        held = len(self.summary)
         if issubclass(kind, dict | MappingProxyType):
             self._items(place, thing.keys())
             self._items(place, thing.values(), thing.keys())
@@ -220,22 +222,29 @@ class Reach:
         elif issubclass(kind, Iterator) and not hasattr(thing, "__dict__"):
             self.probes.append((place, partial(contents.of_iterator, thing)))
             self._items(place, tuple(gc.get_referents(thing)))
+        elif hasattr(kind, "cache_clear"):  # functools.cache hands out the objects it holds
+            self._items(place, tuple(gc.get_referents(thing)))
         elif issubclass(kind, Value):
             self.summary.append((place, (id(thing), thing.requires_grad)))
 
-        named_only = owner_of(kind.__module__) == "user" or issubclass(kind, Value)
+    def _object(self, place: Place, thing: Any) -> None:
+        kind = type(thing)
+        self._class(place, kind)
+        held = len(self.summary)
+        self._contents(place, thing)
+        named_only = source_code.is_all_read(kind) or issubclass(kind, Value)
         if named_only and hasattr(kind, "parameters"):  # which looks through every attribute
             for name in ("parameters", "named_parameters"):
-                self._attribute(
-                    place / ".__dict__", name, partial(getattr, thing, "__dict__", None)
-                )
+                self._attribute(place, name, partial(getattr, thing, "__dict__", None))
         if has_attributes := isinstance(getattr(thing, "__dict__", None), dict):
             self._namespace(place, vars(thing), named_only)
         for base in kind.__mro__:
             for name, member in () if base is Value else vars(base).items():
                 if type(member) is MemberDescriptorType and name != "__dict__":
                     key = name if named_only else None
-                    self._attribute(place / f".{name}", key, partial(_slot, member, thing))
+                    self._attribute(
+                        place / f".{name}", key, partial(contents.of_slot, member, thing)
+                    )
         if hasattr(kind, "__func__") and hasattr(thing, "__self__"):  # another kind of method
             self._token(place, thing.__self__)
         readable = has_attributes or len(self.summary) > held
@@ -244,7 +253,7 @@ class Reach:
     def _namespace(self, place: Place, space: dict[str, Any], named_only: bool = True) -> None:
         self.containers.append(space.keys())
         for name in list(space):
-            reader = partial(space.get, name, _ABSENT)
+            reader = partial(space.get, name, contents.ABSENT)
             self._attribute(place / f".{name}", name if named_only else None, reader)
 
     def _attribute(self, place: Place, name: str | None, reader: Reader) -> None:
@@ -273,17 +282,3 @@ class Reach:
 
 def _is_special(name: object) -> bool:
     return str(name).startswith("__")
-
-
-def _held(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # a variable that has no value yet
-        return _ABSENT
-
-
-def _slot(member: Any, thing: Any) -> Any:
-    try:
-        return member.__get__(thing)
-    except AttributeError:
-        return _ABSENT

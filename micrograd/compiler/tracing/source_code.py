@@ -22,28 +22,25 @@ BY_ANY_NAME = {"getattr", "vars", "__dict__", "attrgetter", "asdict", "astuple",
 class Names(NamedTuple):
     variables: tuple[str, ...]  # the globals
     modules: tuple[str, ...]  # those that it imports as it runs
-    words: tuple[str, ...]  # all of its names, attributes among them
+    words: tuple[str, ...]  # attributes, and strings too, as in `hasattr(x, "name")`
 
 
 @lru_cache(4096)
 def names_in(code: CodeType) -> Names:
     """What the code names, together with the functions and comprehensions inside it."""
-    steps = [step for part in _parts(code) for step in dis.get_instructions(part)]
-    return Names(
-        tuple({s.argval: 0 for s in steps if "GLOBAL" in s.opname or s.opname == "LOAD_NAME"}),
-        tuple({s.argval: 0 for s in steps if s.opname == "IMPORT_NAME"}),
-        words_in(code),
-    )
-
-
-def words_in(code: CodeType) -> tuple[str, ...]:
-    """Its names, and its strings too, for `hasattr(x, "name")` and `case Point(name=0)`."""
-    words: list[object] = []
+    variables, modules, words = [], [], []
     for part in _parts(code):
-        words += part.co_names
+        for step in dis.get_instructions(part):
+            if "GLOBAL" in step.opname or step.opname == "LOAD_NAME":
+                variables.append(step.argval)
+            elif step.opname == "IMPORT_NAME":
+                modules.append(step.argval)
+            elif step.opcode in dis.hasname:
+                words.append(step.argval)
         for constant in part.co_consts:
-            words += constant if isinstance(constant, tuple) else [constant]
-    return tuple(word for word in words if isinstance(word, str))
+            items = constant if isinstance(constant, tuple) else [constant]
+            words += [item for item in items if isinstance(item, str)]
+    return Names(*(tuple(dict.fromkeys(names)) for names in (variables, modules, words)))
 
 
 def _parts(code: CodeType) -> Iterator[CodeType]:
@@ -53,6 +50,7 @@ def _parts(code: CodeType) -> Iterator[CodeType]:
             yield from _parts(constant)
 
 
+@lru_cache(1024)
 def owner_of(module_name: object) -> Owner:
     package = str(module_name).partition(".")[0]
     if package == "micrograd":
@@ -63,6 +61,14 @@ def owner_of(module_name: object) -> Owner:
     return "library" if package in _LARGE or package in _LARGE_AND_RANDOM else "user"
 
 
+def is_all_read(kind: type) -> bool:
+    """True for a class of the user's that inherits no library's methods, which go unread."""
+    bases = [base for base in kind.__mro__ if base.__module__ not in ("builtins", "abc", "typing")]
+    owners = {owner_of(base.__module__) for base in bases}
+    return "user" in owners and "library" not in owners
+
+
+@lru_cache(1024)
 def may_draw(module_name: object) -> bool:
     """True for a library whose functions may use a global random generator out of our sight."""
     parts = str(module_name).split(".")

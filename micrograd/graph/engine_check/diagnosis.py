@@ -5,6 +5,8 @@ from contextlib import suppress
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.features import Operation
 from micrograd.graph.engine_check.trial import Trial, agree
+from micrograd.graph.observing import observe_backward
+from micrograd.graph.reading import Graph
 from micrograd.graph.rules import claimed_slopes, step_of
 from micrograd.graph.structure import Node, fields, listed_inputs
 
@@ -60,6 +62,11 @@ def _pairs_with_a_set(y: Node) -> bool:
 
 
 def slip_twice(trial: Trial, expected: float, actual: float) -> str:
-    if not agree(2 * actual, expected):
-        return "used twice"
-    return "inputs in a set" if _pairs_with_a_set(trial.theirs["y"]) else "overwrites"
+    y = trial.theirs["y"]
+    with suppress(Exception):
+        writes = [write for turn in observe_backward(Graph(y)).turns for write in turn.writes]
+        if any(write.before and not write.adds for write in writes):
+            return "overwrites"
+        if writes:
+            return "inputs in a set" if _pairs_with_a_set(y) else "used twice"
+    return "overwrites" if agree(2 * actual, expected) else "used twice"  # we could not watch

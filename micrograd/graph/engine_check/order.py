@@ -96,7 +96,7 @@ def check_order(exam: Exam) -> bool:
 def _graphs() -> Iterator[tuple[Point, str]]:
     """From the smallest up."""
     for y in DIAMONDS:
-        yield from [(POINT, f"h = a * b\ny = {y}")] * REPEATS
+        yield from [(POINT[: 2 + ("c" in y)], f"h = a * b\ny = {y}")] * REPEATS
     draw = random.Random(0)
     for size in (4, 5, 6, 7, 8) * 3:
         made = [*"abc", *(f"h{k}" for k in range(1, size)), "y"]

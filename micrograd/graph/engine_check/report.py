@@ -16,6 +16,7 @@ STAGES = FORWARD, NUMBERS, GRADIENTS, TWICE, ORDER, LEARNING = (
 MARKS = {"right": "✓", "wrong": "✗", "not reached": "·"}
 COLOURS = {"right": "#2a9d58", "wrong": "#e0483e", "not reached": "#888"}  # for either theme
 WIDTH = 92
+NO_BREAK = "\N{NO-BREAK SPACE}"  # keeps 2 * x on one line
 
 
 @dataclass(repr=False)
@@ -112,16 +113,29 @@ class Report:
         return f"{self.name} has no faults so far{done}."
 
     def _notes(self) -> list[str]:
-        others = [name for name in self.missing if name not in self.needs]
+        # Where - is missing, x - 2 and 2 - x go without saying.
+        others = [
+            name
+            for name in self.missing
+            if name not in self.needs and not set(name.split()[1:2]) & set(self.missing)
+        ]
         lists = [("A whole engine still needs", self.needs), ("Not written yet", others)]
-        notes = [f"{heading}: {', '.join(names)}" for heading, names in lists if names]
+        notes = [
+            f"{heading}: {', '.join(name.replace(' ', NO_BREAK) for name in names)}"
+            for heading, names in lists
+            if names
+        ]
         return notes + [f"Remark: {remark}" for remark in self.remarks]
 
     def __repr__(self) -> str:
         stages = [f"  {MARKS[state]} {stage}" for stage, state in self.stages.items()]
         notes = [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in self._notes()]
         faults = [f"Fault {k}: {fault}" for k, fault in enumerate(self.faults, 1)]
-        parts = ["\n".join([self.summary, *stages]), *faults, "\n".join(notes)]
+        parts = [
+            "\n".join([self.summary, *stages]),
+            *faults,
+            "\n".join(notes).replace(NO_BREAK, " "),
+        ]
         return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:

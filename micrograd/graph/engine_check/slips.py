@@ -130,7 +130,7 @@ SLIPS = {
     "used twice": (
         "{op} goes wrong when a node is used twice",
         "The contributions of the two uses are not simply added up.",
-        "Follow the example by hand. Does the rule read a gradient that it has just changed?",
+        "Follow the example by hand. Does each use get to add its share, exactly once?",
     ),
     # The order of the pass
     "not reversed": (
@@ -167,5 +167,5 @@ SLIPS = {
 # One habit shows in many operations, and is reported once.
 HABITS = {
     "bare number", "unhashable", "called early", "wrong owner", "never attached", "never run",
-    "no upstream", "overwrites", "inputs in a set", "input left out", "seeded again",
+    "no upstream", "overwrites", "inputs in a set", "used twice", "input left out", "seeded again",
 }  # fmt: skip

@@ -1,6 +1,7 @@
-"""Stage 2: turn runs of small steps into few large ones."""
+"""Turns runs of small steps into few large ones."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from itertools import chain
 
 from micrograd import ops
@@ -9,66 +10,80 @@ from micrograd.compiler.tape import DENSE, LOOKUP, SUM, Instruction, Tape
 SMALLEST_DENSE = 4  # weights; below this a plain dot is quicker
 
 
+@dataclass
+class _Sum:
+    """A run of additions, which may still grow."""
+
+    terms: list[int]
+
+    def finished(self, out: int) -> Instruction:
+        return Instruction(SUM if len(self.terms) > 2 else ops.add, (out,), tuple(self.terms))
+
+
+@dataclass
+class _Dot:
+    """A run of products added to `start`, which may still grow."""
+
+    start: int
+    products: list[tuple[int, ...]]
+
+    def finished(self, out: int) -> Instruction:
+        left, right = zip(*self.products)
+        return Instruction(ops.dot, (out,), (*left, *right, self.start))
+
+
 def fuse_sums(tape: Tape) -> None:
     """Make `a*b + c*d + …` one dot and `a + b + c + …` one sum, adding in the same order."""
     uses = Counter(chain(tape.outputs, *(step.inputs for step in tape.steps)))
-    frozen = tape.frozen
     zero = tape.constant(0.0)
-    steps: dict[int, Instruction] = {}  # by output, in order
-    products: dict[int, tuple[int, ...]] = {}
-    dots: dict[int, tuple[list[int], list[int], int]] = {}  # left factors, right factors, start
-    sums: dict[int, list[int]] = {}
+    made: dict[int, Instruction | _Sum | _Dot] = {}  # how each register is computed, in order
 
-    def absorbs(out: int, part: int) -> bool:
-        return uses[part] == 1 and (part in frozen) == (out in frozen)
+    def private(x: int, out: int) -> Instruction | _Sum | _Dot | None:
+        """What makes x, if it can become part of `out` because nothing else needs it."""
+        return made.get(x) if uses[x] == 1 and (x in tape.frozen) == (out in tape.frozen) else None
 
-    def extends(dot: int, term: int) -> bool:
-        """Products of parameters stay apart from others, so that they can become a matrix."""
-        left, right, _ = dots[dot]
-        has_no_parameter = tape.parameters.keys().isdisjoint
-        return has_no_parameter((left[0], right[0])) == has_no_parameter(products[term])
+    def factors(x: int, out: int) -> tuple[int, ...]:
+        step = private(x, out)
+        return step.inputs if isinstance(step, Instruction) and step.op is ops.mul else ()
+
+    def add_product(base: int, product: tuple[int, ...], out: int) -> _Dot:
+        run, plain = private(base, out), tape.parameters.keys().isdisjoint
+        # Products of parameters stay apart from others, so that they can become a matrix.
+        if isinstance(run, _Dot) and plain(run.products[0]) == plain(product):
+            del made[base]
+            run.products.append(product)
+            return run
+        if first := factors(base, out):
+            del made[base]
+            return _Dot(zero, [first, product])
+        return _Dot(base, [product])
+
+    def add(a: int, b: int, out: int) -> _Sum | _Dot:
+        for base, term in (a, b), (b, a):
+            if product := factors(term, out):
+                del made[term]
+                return add_product(base, product, out)
+        for base, term in (a, b), (b, a):
+            if isinstance(run := private(base, out), _Sum):
+                del made[base]
+                run.terms.append(term)
+                return run
+        return _Sum([a, b])
 
     for step in tape.steps:
-        (out,) = step.outputs
-        if step.op is ops.sub and (term := step.inputs[1]) in products and absorbs(out, term):
-            constant, factor = sorted(products[term])
-            if constant in tape.constants:  # a - 2*b is exactly a + -2*b
-                products[term] = tape.constant(-tape.constants[constant]), factor
-                step = step._replace(op=ops.add)
-        steps[out] = step
-        if step.op is ops.mul:
-            products[out] = step.inputs
-        elif step.op is ops.dot and len(step.inputs) % 2 == 0:
-            steps[out] = step._replace(inputs=(*step.inputs, zero))
-        elif step.op is ops.add:
-            base, term = step.inputs
-            if term not in products and (base in products or base not in sums and term in sums):
-                base, term = term, base
-            if term in products and absorbs(out, term):
-                del steps[term]
-                if base in dots and absorbs(out, base) and extends(base, term):
-                    del steps[base]
-                    dots[out] = dots.pop(base)
-                elif base in products and absorbs(out, base):
-                    del steps[base]
-                    dots[out] = [products[base][0]], [products[base][1]], zero
-                else:
-                    dots[out] = [], [], base
-                dots[out][0].append(products[term][0])
-                dots[out][1].append(products[term][1])
-            elif base in sums and absorbs(out, base):
-                del steps[base]
-                sums[out] = sums.pop(base)
-                sums[out].append(term)
-            else:
-                sums[out] = [base, term]
-
-    for out, (left, right, start) in dots.items():
-        steps[out] = Instruction(ops.dot, (out,), (*left, *right, start))
-    for out, terms in sums.items():
-        if len(terms) > 2:
-            steps[out] = Instruction(SUM, (out,), tuple(terms))
-    tape.steps = list(steps.values())
+        op, (out,), inputs = step[:3]
+        if op is ops.add:
+            made[out] = add(inputs[0], inputs[1], out)
+        elif op is ops.sub and min(product := factors(inputs[1], out), default=0) < 0:
+            constant, factor = sorted(product)  # a - 2*b is exactly a + -2*b
+            del made[inputs[1]]
+            negated = tape.constant(-tape.constants[constant])
+            made[out] = add_product(inputs[0], (negated, factor), out)
+        elif op is ops.dot and len(inputs) % 2 == 0:
+            made[out] = step._replace(inputs=(*inputs, zero))
+        else:
+            made[out] = step
+    tape.steps = [x if isinstance(x, Instruction) else x.finished(out) for out, x in made.items()]
 
 
 def fuse_parameters(tape: Tape) -> None:

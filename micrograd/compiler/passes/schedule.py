@@ -7,7 +7,7 @@ from micrograd.compiler.tape import Instruction, Tape
 
 
 def schedule(tape: Tape) -> list[list[Instruction]]:
-    """Groups of like steps, in an order in which they can run.
+    """Groups of like steps that do not depend on each other, in an order in which they can run.
 
     A result is computed as late as it can be, just before its first use, which keeps few
     results waiting in memory. A step whose result no step reads runs as early as it can.

@@ -1,7 +1,7 @@
 """Holds a model's weights and its optimiser's memory in arrays, and trains on them."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -56,7 +56,7 @@ class Learner:
         self._trained = {p: i for i, p in enumerate(optimizer.params) if p.requires_grad}
         # Weight decay and momentum move even the parameters that the loss does not use.
         self.parameters = list(dict.fromkeys([*traced.parameters.values(), *optimizer.params]))
-        self._numbers = {p: i for i, p in enumerate(self.parameters)}
+        self._numbers = dict(zip(self.parameters, count()))
         numbers = np.array([self._numbers[p] for p in self._trained], np.int64)
         moves = np.zeros(len(self.parameters), bool)
         moves[numbers] = True

@@ -33,8 +33,8 @@ class Program:
 def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
     """Encode `tape` for tiles of `width` examples."""
     zero = tape.constant(0.0)
-    steps = [step for group in schedule(tape) for step in group]
-    slots = _Slots(tape, steps, width)
+    groups = schedule(tape)
+    slots = _Slots(tape, width)
     placement = Placement(tape, spare_parameters)
     gradient_slots: defaultdict[int, int] = defaultdict(slots.new)
     words: list[int] = []
@@ -56,10 +56,11 @@ def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
             matrix = [placement.place(weights, 1), len(weights[0])]
         return (OPCODES[op, step.checked], len(outputs), len(inputs)), outputs + inputs + matrix
 
-    # Steps share a header only if their encodings agree on it, whatever the schedule thought.
-    for (opcode, *counts), run in groupby(map(encode, steps), itemgetter(0)):
-        body = [word for _, encoded in run for word in encoded]
-        words += [opcode, len(body), *counts, *body]
+    for group in groups:
+        # Steps share a header only if their encodings agree on it, whatever the schedule thought.
+        for (opcode, *counts), run in groupby(map(encode, group), itemgetter(0)):
+            body = [word for _, encoded in run for word in encoded]
+            words += [opcode, len(body), *counts, *body]
     cost += len(words)
 
     sources, homes = placement.finish()
@@ -84,11 +85,11 @@ def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
 class _Slots:
     """Hands out slots, as offsets into memory, and takes each back after its last read."""
 
-    def __init__(self, tape: Tape, steps: list[Instruction], width: int) -> None:
+    def __init__(self, tape: Tape, width: int) -> None:
         self.width = width
         self.of = tape.table(-1)
         self.reads_left = tape.table(0)
-        for step in steps:
+        for step in tape.steps:
             for x in step.inputs:
                 self.reads_left[x] += 1
         for y in tape.outputs:

@@ -10,7 +10,7 @@ from functools import reduce
 from operator import add
 
 from micrograd.compiler.runners.native.elementwise import chain
-from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable, loop, vector, when
+from micrograd.compiler.runners.native.emitter import Expr, Variable, in_blocks, loop, vector, when
 from micrograd.compiler.runners.native.operands import Operands
 from micrograd.compiler.runners.native.placement import PANEL
 
@@ -32,24 +32,26 @@ def _in_two_forms(kernel: Callable[[Operands, MulAdd], None]) -> Callable[[Opera
 def dense(step: Operands) -> None:
     """outputs = W · inputs"""
     offset, columns = step.matrix()
-    with loop(step.output_count, PANEL) as row:
-        panel = step.weights + offset + row * columns
-        if step.width == 1:
-            total = Variable(step.zeros(PANEL))
+    single = step.width == 1
+    for rows in in_blocks(step.output_count, PANEL, 4 if single else 1):
+        panels = [step.weights + offset + row * columns for row in rows]
+        if single:
+            totals = [Variable(step.zeros(PANEL)) for _ in panels]
             with loop(columns) as i:
                 x = step.memory.broadcast(step.inputs[i], PANEL)
-                total.value = panel.load(i * PANEL, PANEL).mul_add(x, total.value)
-            results = total.value.lanes()
+                for panel, total in zip(panels, totals):
+                    total.value = panel.load(i * PANEL, PANEL).mul_add(x, total.value)
+            results = [lane for total in totals for lane in total.value.lanes()]
         else:
             totals = [Variable(step.zeros(step.width)) for _ in range(PANEL)]
             with loop(columns) as i:
                 x = step.read(i)
                 for r, total in enumerate(totals):
-                    w = panel.broadcast(i * PANEL + r, step.width)
+                    w = panels[0].broadcast(i * PANEL + r, step.width)
                     total.value = w.mul_add(x, total.value)
             results = [total.value for total in totals]
         for r, result in enumerate(results):
-            step.write(row + r, result)
+            step.write(rows[0] + r, result)
 
 
 @_in_two_forms
@@ -79,25 +81,20 @@ def dense_back(step: Operands, mul_add: MulAdd) -> None:
 def dense_grad(step: Operands, mul_add: MulAdd) -> None:
     """W.grad += g · xᵀ, summed over the tile. The inputs are x and then g."""
     offset, columns = step.matrix()
-    with loop(step.input_count - columns, PANEL) as row:
-        panel = step.gradients + offset + row * columns
-        by_row = [step.read(columns + row + r) for r in range(PANEL)]
-        by_example = [vector([g[lane] for g in by_row]) for lane in range(step.width)]
-
-        # Each sum waits for its previous term, so several columns go side by side.
-        blocked = columns // PANEL * PANEL
-        with when(blocked > 0), loop(blocked, PANEL) as i:
-            _add_outer_product(step, mul_add, panel, by_example, [i + c for c in range(PANEL)])
-        with when(blocked < columns), loop(columns - blocked) as i:
-            _add_outer_product(step, mul_add, panel, by_example, [blocked + i])
-
-
-def _add_outer_product(
-    step: Operands, mul_add: MulAdd, panel: Pointer, gs: list[Expr], columns: list[Expr]
-) -> None:
-    xs = [step.memory + step.inputs[i] for i in columns]
-    totals = [panel.load(i * PANEL, PANEL) for i in columns]
-    for lane, g in enumerate(gs):
-        totals = [mul_add(g, x.broadcast(lane, PANEL), total) for x, total in zip(xs, totals)]
-    for i, total in zip(columns, totals):
-        panel[i * PANEL] = total
+    quick = mul_add is Expr.mul_add  # the careful form is rare, so it is kept short
+    for rows in in_blocks(step.input_count - columns, PANEL, 2 if quick else 1):
+        panels = [step.gradients + offset + row * columns for row in rows]
+        by_row = [[step.read(columns + row + r) for r in range(PANEL)] for row in rows]
+        by_example = [
+            [vector([g[lane] for g in gs]) for gs in by_row] for lane in range(step.width)
+        ]
+        for block in in_blocks(columns, 1, 4 if quick else 1):
+            xs = [step.memory + step.inputs[i] for i in block]
+            totals = [[panel.load(i * PANEL, PANEL) for panel in panels] for i in block]
+            for lane, gs in enumerate(by_example):
+                for c, x in enumerate(xs):
+                    spread = x.broadcast(lane, PANEL)
+                    totals[c] = [mul_add(g, spread, total) for g, total in zip(gs, totals[c])]
+            for i, column in zip(block, totals):
+                for panel, total in zip(panels, column):
+                    panel[i * PANEL] = total

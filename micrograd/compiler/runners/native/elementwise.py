@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from micrograd import ops
-from micrograd.compiler.runners.native.emitter import Expr
+from micrograd.compiler.runners.native.emitter import Expr, Variable, rarely
 from micrograd.compiler.tape import SQUARE
 from micrograd.ops import Op
 
@@ -47,7 +47,11 @@ def sigmoid(x: Expr) -> Expr:
 
 
 def chain(a: Expr, b: Expr) -> Expr:
-    return (a.differs(0.0) & b.differs(0.0)).choose(a * b, 0.0)
+    """The plain product is right unless it is nan. Adding 0 turns a product of -0 into 0."""
+    product = Variable(a.mul_add(b, 0.0))
+    with rarely(product.value.differs(product.value)):
+        product.value = (a.differs(0.0) & b.differs(0.0)).choose(product.value, 0.0)
+    return product.value
 
 
 ELEMENTWISE: dict[Op, Callable[..., Expr]] = {

@@ -67,6 +67,10 @@ class Expr:
     def lanes(self) -> list["Expr"]:
         return [self[lane] for lane in range(len(self))]
 
+    def any(self) -> "Expr":
+        bits = self.builder.bitcast(self.value, ir.IntType(len(self)))
+        return Expr(self.builder, bits).differs(0)
+
     def like(self, x: Any) -> "Expr":
         """A Python number as a constant of this type; an Expr as it is."""
         if isinstance(x, Expr):
@@ -183,12 +187,27 @@ def when(condition: Expr) -> Iterator[None]:
         yield
 
 
+def in_blocks(stop: Expr, step: Expr | int, size: int) -> Iterator[list[Expr]]:
+    """Like `loop`, with `size` indices at a time while there are that many, and then one.
+
+    A sum waits for its previous term, so it takes several side by side to fill the processor.
+    """
+    if size == 1:
+        with loop(stop, step) as i:
+            yield [i]
+        return
+    done, last = Variable(stop.like(0)), stop - step * (size - 1)
+    with when(last > 0), loop(last, step * size) as i:
+        yield [i + step * k for k in range(size)]
+        done.value = i + step * size
+    with when(done.value < stop), loop(stop - done.value, step) as i:
+        yield [done.value + i]
+
+
 @contextmanager
 def rarely(lanes: Expr) -> Iterator[None]:
     """`if any(lanes)`, laid out for the case that none is true."""
-    builder, bits = lanes.builder, ir.IntType(len(lanes))
-    some = builder.icmp_unsigned("!=", builder.bitcast(lanes.value, bits), bits(0))
-    with builder.if_then(some, likely=False):
+    with lanes.builder.if_then(lanes.any().value, likely=False):
         yield
 
 

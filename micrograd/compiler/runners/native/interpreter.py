@@ -23,12 +23,13 @@ from micrograd.compiler.runners.native.emitter import (
     Expr,
     Pointer,
     Variable,
+    in_blocks,
     jump,
     loop,
     rarely,
     vector,
 )
-from micrograd.compiler.runners.native.operands import Operands
+from micrograd.compiler.runners.native.operands import Operands, SideBySide
 from micrograd.ops import Op
 
 FAULT_SLOT = 0  # after a run, 1 for each example on which eager mode raises
@@ -122,6 +123,7 @@ _KERNELS: dict[Op, Kernel] = {
     tape.CHAIN_SUM: _chain_sum,
     tape.ACCUMULATE: _accumulate,
 }
+_COSTLY = ops.exp, ops.tanh, ops.sigmoid, ops.div  # worth gathering into vectors: see SideBySide
 _VARIANTS = [(op, False) for op in _KERNELS] + [
     (op, True) for op in _KERNELS if op in tape.CAN_FAIL
 ]
@@ -144,12 +146,13 @@ def _write_interpreter(width: int, careful: Expr, words: Pointer, arrays: list[P
     for (op, checked), case in zip(OPCODES, cases):
         builder.position_at_end(case)
         outputs_each = output_count if op in WITH_WEIGHTS else output_count.like(1)
-        with loop(length, outputs_each + input_count + 2 * (op in WITH_WEIGHTS)) as at:
+        stride = outputs_each + input_count + 2 * (op in WITH_WEIGHTS)
+        for at, *others in in_blocks(length, stride, 4 if width == 1 and op in _COSTLY else 1):
             outputs = header + HEADER + at
             slots = outputs, outputs_each, outputs + outputs_each, input_count
-            step = Operands(
-                width, memory, weights, gradients, *slots, careful, fault if checked else None
-            )
+            view = width, memory, weights, gradients, *slots, careful, fault if checked else None
+            distances = [stride * k for k in range(1 + len(others))]
+            step = SideBySide(*view, distances) if others else Operands(*view)
             result = _KERNELS[op](step)
             if result is not None:
                 step.write(0, result)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable
+from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable, vector
 
 
 @dataclass
@@ -34,3 +34,20 @@ class Operands:
     def matrix(self) -> tuple[Expr, Expr]:
         """The offset of the step's weights, and the length of a row."""
         return self.inputs[self.input_count], self.inputs[self.input_count + 1]
+
+
+@dataclass
+class SideBySide(Operands):
+    """With a tile of one example, the lanes of a vector can be several steps of the group."""
+
+    distances: list[Expr]  # from the first step's words to each step's
+
+    def read(self, i: Expr | int) -> Expr:
+        return vector([self.memory[self.inputs[far + i]] for far in self.distances])
+
+    def write(self, i: Expr | int, x: Expr) -> None:
+        for far, lane in zip(self.distances, x.lanes()):
+            self.memory[self.outputs[far + i]] = lane
+
+    def fail_where(self, lanes: Expr) -> None:
+        super().fail_where(lanes.any())

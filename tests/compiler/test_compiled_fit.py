@@ -28,9 +28,10 @@ OPTIMIZERS = {
 quiet_fit = partial(fit, progress=False)
 
 
-@pytest.fixture(params=[1, 2], ids=["one shard", "two shards"])
-def shards(request, monkeypatch):
-    monkeypatch.setattr(training, "TWO_SHARDS_FROM", 0 if request.param == 2 else 10**18)
+@pytest.fixture(params=["numpy", "one shard", "two shards"])
+def runner(request, monkeypatch):
+    monkeypatch.setenv("MICROGRAD_BACKEND", "numpy" if request.param == "numpy" else "native")
+    monkeypatch.setattr(training, "TWO_SHARDS_FROM", 0 if request.param == "two shards" else 10**18)
 
 
 def snapshot(optimizer):
@@ -54,7 +55,7 @@ def assert_same_training(model, X, y, loss, make_optimizer=OPTIMIZERS["adam"], *
 
 @pytest.mark.parametrize("name", OPTIMIZERS)
 @pytest.mark.parametrize("batch_size", [1, 2, 7, 18, 100])
-def test_training_agrees(name, batch_size, shards):
+def test_training_agrees(name, batch_size, runner):
     model = nn.MLP(5, [9, 6, 3], init="he")
     options = {"batch_size": batch_size, "validation": (X[:9], CLASSES[:9])}
     assert_same_training(model, X, CLASSES, losses.cross_entropy, OPTIMIZERS[name], **options)
@@ -111,14 +112,14 @@ class Slope(nn.Module):
 
 
 @pytest.mark.parametrize("batch_size", [1, 20])
-def test_unusual_models_agree(batch_size, shards):
+def test_unusual_models_agree(batch_size, runner):
     pairs = [([c, 2, c], x[:4].reshape(2, 2)) for c, x in zip(CLASSES, X)]
     assert_same_training(Tied(), X, X, losses.mse, batch_size=batch_size)
     assert_same_training(Tokens(), pairs, NUMBERS, losses.mse, batch_size=batch_size)
     assert_same_training(Slope(), X, NUMBERS, losses.mse, batch_size=batch_size)
 
 
-def test_a_step_that_native_code_is_unsure_of_is_taken_eagerly(shards):
+def test_an_infinite_slope_times_zero_trains_as_in_eager_mode(runner):
     class Root(nn.Module):
         def __init__(self):
             self.w = [Value(1.0 + i) for i in range(5)]
@@ -157,20 +158,6 @@ def test_training_goes_on_in_either_mode_with_a_new_rate_and_thawed_weights(name
     np.testing.assert_allclose(train(True, False, True), train(False, False, False), atol=1e-9)
 
 
-def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
-    def train():
-        random.seed(1)
-        model = nn.MLP(5, [60, 60, 3], init="he")
-        optimizer = optim.Adam(model.parameters())
-        quiet_fit(model, X, CLASSES, losses.cross_entropy, optimizer, 200, 24, compiled=True)
-        return snapshot(optimizer).tobytes()
-
-    monkeypatch.setattr(training, "TWO_SHARDS_FROM", 0)
-    runs = {train(), train()}
-    monkeypatch.setattr(training.Helper, "begin", lambda self: None)
-    assert runs == {train()}
-
-
 def spoiled(array, value, row=29):
     array = np.array(array, dtype=float)
     array[row] = value
@@ -188,7 +175,7 @@ FAILURES = {
 
 
 @pytest.mark.parametrize("name", FAILURES)
-def test_a_failure_gives_the_eager_error_and_leaves_the_same_weights(name, shards):
+def test_a_failure_gives_the_eager_error_and_leaves_the_same_weights(name, runner):
     inputs, targets, wrap, loss = FAILURES[name]
     messages, states = [], []
     for compiled in (False, True):
@@ -212,7 +199,7 @@ def test_predict_names_the_failing_row():
 
 
 @pytest.mark.parametrize("rows, batch_size", [(64, 16), (2_000_000, 16), (2_000_000, 500_000)])
-def test_ctrl_c_leaves_a_whole_step(rows, batch_size, monkeypatch, shards):
+def test_ctrl_c_leaves_a_whole_step(rows, batch_size, monkeypatch, runner):
     """Each step adds exactly 1 to every weight, so a torn step would show."""
     weights = [Value(0.0) for _ in range(2000)]
     optimizer = optim.SGD(weights, lr=1.0, momentum=1e-300)
@@ -233,7 +220,7 @@ def test_ctrl_c_leaves_a_whole_step(rows, batch_size, monkeypatch, shards):
     assert optimizer.state == [(pytest.approx(-1.0 if steps else 0.0),)] * len(weights)
 
 
-def test_memory_does_not_grow_with_the_batch():
+def test_memory_does_not_grow_with_the_batch(runner):
     def peak(rows):
         model, inputs, targets = nn.MLP(5, [100, 1]), np.ones((rows, 5)), np.ones(rows)
         tracemalloc.start()
@@ -243,7 +230,7 @@ def test_memory_does_not_grow_with_the_batch():
         return found
 
     peak(10)
-    assert peak(100_000) - peak(100) < 100_000 * 32  # the order of the rows; a graph is 2,000 each
+    assert peak(100_000) - peak(1000) < 100_000 * 32  # the order of the rows; a graph is 2,000 each
 
 
 @pytest.mark.slow

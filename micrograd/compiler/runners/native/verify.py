@@ -49,7 +49,7 @@ def _decode(encoded: np.ndarray, weight_count: int) -> Indices:
             for end in range(at + stride, at + length + 1, stride):
                 offset, columns = words[end - 2 : end]
                 reach = _reach(op, outputs, inputs, columns)
-                _require(columns > 0 and reach > 0, "a step that does not fit its matrix")
+                _require(0 < columns <= weight_count and reach > 0, "a step unlike its matrix")
                 _require(0 <= offset <= weight_count - reach, "a matrix out of bounds")
                 matrices += end - 2, end - 1
         else:

@@ -5,7 +5,7 @@ import pytest
 from screen_arithmetic import false_sums
 from viz_examples import batch_loss, boxes, neuron, random_graph, texts
 
-from micrograd import Value, backprop, dot, losses, nn, optim
+from micrograd import Op, Value, backprop, dot, losses, nn, optim
 from micrograd.engine import topological_order
 from micrograd.viz import forward_mode
 
@@ -50,6 +50,16 @@ def test_an_update_that_leaves_the_domain_says_so():
     with pytest.raises(ValueError, match="cannot be recomputed"):
         steps.update.data(y)
     assert "detach()" in str(backprop(x * x.detach(), lr=0.1))
+
+
+def test_a_node_that_cannot_run_again_is_not_blamed_on_the_rate():
+    def only_once(x):
+        raise ValueError("worked out elsewhere")
+
+    op = Op("once", abs, lambda out, x: [1.0])
+    y = op(Value(1.0))
+    op.forward = only_once
+    assert "cannot be run on its own" in backprop(y, lr=0.1).update.problem
 
 
 def test_an_input_that_was_refilled_keeps_each_of_its_numbers():

@@ -30,7 +30,7 @@ class NodeTimeline(BackwardTimeline):
             self._add_steps(frame, [k])
 
     def _question(self, step: Step, j: int) -> list[Question]:
-        own = [k for k, position in enumerate(step.inputs) if position == j]
+        own = step.uses(j)
         before, upstream = step.start[own[0]], step.upstream
         _, routes = slopes_from_screen(self.names.operations, step.position)
         workings = [

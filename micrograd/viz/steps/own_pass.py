@@ -89,7 +89,7 @@ class OwnReplay(Replay):
 
     def _slip(self, step: Step, j: int, called: Called) -> str:
         """How the step's arithmetic for input `j` departs from the chain rule."""
-        own = [k for k, position in enumerate(step.inputs) if position == j]
+        own = step.uses(j)
         assert step.outcome is not None
         before, after, expected = step.start[own[0]], step.outcome[own[0]], step.expected(j)
         noise = sum(self._rounding(step.upstream, step.locals[k]) for k in own)

@@ -60,12 +60,16 @@ class Step:
         """The inputs that it passes a gradient to, each once."""
         return [j for j in dict.fromkeys(self.inputs) if self.takes[j] and j not in self.waiting]
 
+    def uses(self, j: int) -> list[int]:
+        """Where node `j` stands among the inputs; in a + a, twice."""
+        return [k for k, position in enumerate(self.inputs) if position == j]
+
     def contribution(self, k: int) -> float:
         return float(ops.chain.forward(self.upstream, self.locals[k]))
 
     def expected(self, j: int) -> float:
         """The gradient with which the chain rule leaves input `j`."""
-        own = [k for k, position in enumerate(self.inputs) if position == j]
+        own = self.uses(j)
         return sum(map(self.contribution, own), self.start[own[0]])
 
     def gains(self) -> Iterable[tuple[int, float]]:

@@ -54,7 +54,7 @@ class Replay(ABC):
             f"{numeral(self.right.grads[i])}"
             for i in wrong[:3]
         )
-        return examples + (f"; {len(wrong) - 3:,} more are wrong." if len(wrong) > 3 else ".")
+        return examples + (f"; {len(wrong):,} are wrong in all." if len(wrong) > 3 else ".")
 
     @cached_property
     def _turns(self) -> dict[tuple[int, int], list[int]]:

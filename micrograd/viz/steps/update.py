@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from micrograd.graph.reading import Node, is_leaf, takes_gradient
+from micrograd.viz.diagram.operations import Operation
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality
-from micrograd.viz.text import Report, aligned, count, differ, left_out, numeral
+from micrograd.viz.text import Report, aligned, differ, left_out, numeral
 
 HEADINGS = ["leaf", "data", "− lr", "× grad", "→ after"]
+FAILURES = (ArithmeticError, ValueError, IndexError)
 
 
 class Move(NamedTuple):
@@ -85,7 +87,9 @@ class Update(Report):
         data, exponent = self.numbers(i), operation.numbers[1 + len(operation.inputs) :]
         try:
             result = operation.op.forward(*(data[j] for j in operation.inputs), *exponent)
-        except (ArithmeticError, ValueError, IndexError):
+        except FAILURES:
+            if not _repeats(operation):
+                return "cannot be run on its own. Run your code again to see the new result."
             return f"would be {self._names.expression(i, data)}, which fails. Try a smaller lr."
         self.new_data[i] = float(result)
         return ""
@@ -105,12 +109,8 @@ class Update(Report):
             if before == after:
                 text = f"{name} {verb} from {before} by {numeral(abs(self.after - self.before))}."
         graph = self._graph
-        held = [i for i, x in enumerate(graph.nodes) if not (graph.inputs[i] or is_leaf(x))]
-        if held:
-            text += (
-                f" That holds {count(len(held), 'node')} made by detach() or no_grad() at the old "
-                "value, since such a node forgets its inputs."
-            )
+        if not all(inputs or is_leaf(node) for node, inputs in zip(graph.nodes, graph.inputs)):
+            text += " Results of detach() or no_grad() cannot be recomputed, and are held fixed."
         return text
 
     def __str__(self) -> str:
@@ -123,6 +123,15 @@ class Update(Report):
         if again:
             lines += ["Forward again", *again, *left_out(len(self.recomputed), limit, "nodes"), ""]
         return "\n".join([*lines, self.verdict(self._names[len(self._graph) - 1])])
+
+
+def _repeats(operation: Operation) -> bool:
+    """False for a node that only records a result worked out elsewhere, as `batched` does."""
+    try:
+        operation.op.forward(*operation.numbers[1:])
+    except FAILURES:
+        return False
+    return True
 
 
 def _trainable(selection: Selection) -> list[int]:

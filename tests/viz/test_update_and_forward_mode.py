@@ -52,14 +52,14 @@ def test_an_update_that_leaves_the_domain_says_so():
     assert "detach()" in str(backprop(x * x.detach(), lr=0.1))
 
 
-def test_a_node_that_cannot_run_again_is_not_blamed_on_the_rate():
+def test_a_node_that_cannot_run_again_gives_its_reason():
     def only_once(x):
-        raise ValueError("worked out elsewhere")
+        raise ValueError("it was worked out elsewhere")
 
     op = Op("once", abs, lambda out, x: [1.0])
     y = op(Value(1.0))
     op.forward = only_once
-    assert "cannot be run on its own" in backprop(y, lr=0.1).update.problem
+    assert backprop(y, lr=0.1).update.problem.endswith("it was worked out elsewhere.")
 
 
 def test_an_input_that_was_refilled_keeps_each_of_its_numbers():

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from micrograd.graph.reading import Node, is_leaf, takes_gradient
-from micrograd.viz.diagram.operations import Operation
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality
 from micrograd.viz.text import Report, aligned, differ, left_out, numeral
 
 HEADINGS = ["leaf", "data", "− lr", "× grad", "→ after"]
-FAILURES = (ArithmeticError, ValueError, IndexError)
 
 
 class Move(NamedTuple):
@@ -87,10 +85,8 @@ class Update(Report):
         data, exponent = self.numbers(i), operation.numbers[1 + len(operation.inputs) :]
         try:
             result = operation.op.forward(*(data[j] for j in operation.inputs), *exponent)
-        except FAILURES:
-            if not _repeats(operation):
-                return "cannot be run on its own. Run your code again to see the new result."
-            return f"would be {self._names.expression(i, data)}, which fails. Try a smaller lr."
+        except (ArithmeticError, ValueError, IndexError) as error:
+            return f"would be {self._names.expression(i, data)}, which fails: {error}."
         self.new_data[i] = float(result)
         return ""
 
@@ -123,15 +119,6 @@ class Update(Report):
         if again:
             lines += ["Forward again", *again, *left_out(len(self.recomputed), limit, "nodes"), ""]
         return "\n".join([*lines, self.verdict(self._names[len(self._graph) - 1])])
-
-
-def _repeats(operation: Operation) -> bool:
-    """False for a node that only records a result worked out elsewhere, as `batched` does."""
-    try:
-        operation.op.forward(*operation.numbers[1:])
-    except FAILURES:
-        return False
-    return True
 
 
 def _trainable(selection: Selection) -> list[int]:

@@ -73,8 +73,7 @@ def _as_recorded(x: Value, recorded: float) -> Value:
     """`x`, or if its data has changed since the forward pass, a stand-in with the old number."""
     if x.data == recorded:
         return x
-    stand_in: Value = ops.Op("recorded", lambda _: recorded, lambda out, _: (1.0,))(x)
-    return stand_in
+    return ops.Op("recorded", lambda _: recorded, lambda out, _: (1.0,))(x)
 
 
 def jacobian(ys: Iterable[Value] | Value, xs: Iterable[Value] | Value) -> list[list[float]]:

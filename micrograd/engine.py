@@ -1,17 +1,20 @@
-"""A number that remembers how it was made, and the backward pass over that memory."""
+"""A number that remembers how it was made, and the backward pass over that memory.
+
+Read `_apply`, `backward` and `_backward`: they are the whole idea. Calls into `_support` deal
+with rare cases and the wording of errors, and can be skipped.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn, SupportsFloat
 
 from micrograd import ops
-from micrograd._support import ieee, messages, scalars
+from micrograd._support import ieee, messages, pickling, scalars
+from micrograd._support.recording import is_recording, no_grad, recording
 from micrograd.ops import Op
 
-recording = ContextVar("recording", default=True)  # False inside `no_grad`
+__all__ = ["Value", "as_value", "no_grad", "number", "recording", "topological_order"]
 
 
 class Value:
@@ -27,13 +30,6 @@ class Value:
     (25.0, 20.0)
     """
 
-    # Slots keep a node small; __dict__ still lets you attach attributes of your own.
-    __slots__ = (
-        "data", "grad", "label", "requires_grad",
-        "_prev", "_op", "_rule", "_numbers",
-        "__dict__", "__weakref__",
-    )  # fmt: skip
-
     def __init__(
         self,
         data: SupportsFloat,
@@ -45,38 +41,33 @@ class Value:
         self.data: float = data if type(data) is float else scalars.to_float(data)
         self.grad: float = 0.0
         self.label = label
-        self.requires_grad = requires_grad
-        self._prev = tuple(_children)  # the inputs this was made from; none for a leaf
-        self._op = _op  # the operation's name, for people to read
-        self._rule: Op | None = None  # the operation itself
-        self._numbers: tuple[float, ...] = ()  # its result and its inputs, as they were then
+        self.requires_grad = requires_grad  # False for a constant, whose gradient nobody needs
+        self._prev = tuple(_children)  # the Values this was made from; a leaf has none
+        self._op = _op  # the name of the operation that made it, such as "+"
+        self._rule: Op | None = None  # that operation, which knows its own derivatives
+        self._numbers: tuple[float, ...] = ()  # the operation's result, then its inputs
         if isinstance(_children, str):
-            raise TypeError(f"A label goes by name: Value({data}, label={_children!r}).")
-        if self._prev and not recording.get():
+            raise messages.misplaced_label(data, _children)
+        if self._prev and not is_recording():  # inside `with no_grad():`
             self._prev, self.requires_grad = (), False
 
-    # The forward pass: every operation goes through here and leaves a node behind.
+    # The forward pass: a + b is `_apply(ops.add, a, b)`, and so on for every operation.
 
-    def _apply(self, op: Op, *operands: Any) -> Value:
-        numbers = []
-        requires_grad = False
-        for x in operands:
-            if not isinstance(x, Value):
-                if scalars.handles_values_itself(x):  # such as a NumPy array
-                    return NotImplemented  # type: ignore[no-any-return]
-                return self._apply(op, *map(as_value, operands))
-            numbers.append(float(x.data))  # someone may have set it to a NumPy float32
-            if x.requires_grad:
-                requires_grad = True
+    def _apply(self, op: Op, *inputs: Any) -> Value:
+        """Compute `op` on the inputs' numbers, and return a Value that remembers how."""
+        numbers, requires_grad = [], False
+        for x in inputs:
+            if not isinstance(x, Value):  # such as the 2 in w * 2
+                return self._apply_with_constants(op, inputs, x)
+            numbers.append(float(x.data))
+            requires_grad = requires_grad or x.requires_grad
         try:
             result = op.forward(*numbers)
-        except messages.EXPLAINED as error:
-            if not ieee.active.get():
-                raise messages.explain(error, op, operands) from None
-            result = ieee.result(op, numbers)
-        out = Value(result, operands, op.name, "", requires_grad)
+        except messages.EXPLAINED as error:  # such as log(0)
+            result = ieee.result_or_raise(error, op, inputs)
+        out = Value(result, inputs, op.name, "", requires_grad)
         out._rule = op
-        out._numbers = (out.data, *numbers)
+        out._numbers = (out.data, *numbers)  # a copy, as `data` may change before backward()
         return out
 
     # The backward pass
@@ -86,17 +77,19 @@ class Value:
         if not self.requires_grad:
             raise messages.no_gradient(self)
         steps = [node for node in topological_order(self) if node.requires_grad]
+        # A computed node hands its whole `grad` to its inputs. If that still held the gradient
+        # of an earlier backward(), the inputs would be given it a second time.
         for node in steps:
-            if node._prev:  # only leaves keep their total, or an old pass would flow down again
+            if node._prev:
                 node.grad = 0.0
         self.grad += 1.0  # ∂self/∂self
         for node in reversed(steps):  # a node's turn comes after everything that uses it
             node._backward()
 
     def _backward(self) -> None:
-        """One step of the chain rule: each input gains upstream × local."""
+        """One step of the chain rule: each input gains this node's gradient × the local slope."""
         upstream = self.grad
-        if upstream == 0:  # skipping zeros, here and below, also keeps 0 × inf from being nan
+        if upstream == 0:  # a zero passes nothing on, even through an infinite slope
             return
         for child, local in zip(self._prev, self._local_derivatives()):
             if local and child.requires_grad:
@@ -108,14 +101,11 @@ class Value:
             return ()
         try:
             slopes = self._rule.derivatives(*self._numbers)
-        except ieee.FLOATS_FALL_SHORT:  # as with the infinite slope of sqrt at 0
-            slopes = ieee.derivatives(self._rule, [as_value(x) for x in self._numbers])
+        except ieee.FLOATS_FALL_SHORT as error:  # such as the infinite slope of sqrt at 0
+            slopes = ieee.slopes_or_raise(error, self._rule, map(as_value, self._numbers))
         return messages.one_per_input(slopes, self)
 
-    def detach(self) -> Value:
-        """The same number, with no way back for the gradient."""
-        with no_grad():
-            return self._apply(ops.detach, self)
+    # A first reading can skip from here to `topological_order`, below the class.
 
     # Operators. Python calls the __r…__ ones when the Value is on the right, as in 2 * x.
 
@@ -190,6 +180,15 @@ class Value:
     def softplus(self) -> Value:
         return self._apply(ops.softplus, self)
 
+    def detach(self) -> Value:
+        """The same number, with no way back for the gradient."""
+        with no_grad():
+            return self._apply(ops.detach, self)
+
+    def conjugate(self) -> Value:
+        """Itself, as for any real number. NumPy's `var` and `std` ask for it."""
+        return self
+
     # Order compares the numbers. == and hash stay identity: equal numbers are still two nodes.
 
     def __lt__(self, other: Value | float) -> bool:
@@ -214,6 +213,26 @@ class Value:
         label = f", label={self.label!r}" if self.label else ""
         return f"Value(data={self.data}, grad={self.grad}{label})"
 
+    # Plumbing. Drawing, stepping and compiling read `_prev`, `_rule` and `_numbers`. While the
+    # compiler traces a function, it also swaps `_apply`, `data` and `grad` on this class for
+    # versions that watch. docs/engine.md says what they all may rely on.
+
+    def _apply_with_constants(self, op: Op, inputs: tuple[Any, ...], other: object) -> Value:
+        if scalars.handles_values_itself(other):  # an array: Python now gives it its turn
+            return NotImplemented  # type: ignore[no-any-return]
+        return self._apply(op, *map(as_value, inputs))
+
+    # pickle and deepcopy call these, which cope with a graph of any depth.
+    __getstate__ = pickling.get_state
+    __setstate__ = pickling.set_state
+
+    # Slots keep a node small; __dict__ still lets you attach attributes of your own.
+    __slots__ = (
+        "data", "grad", "label", "requires_grad",
+        "_prev", "_op", "_rule", "_numbers",
+        "__dict__", "__weakref__",
+    )  # fmt: skip
+
 
 def topological_order(root: Value) -> list[Value]:
     """Every node that `root` was made from, each after all of its inputs; `root` is last."""
@@ -235,19 +254,12 @@ def topological_order(root: Value) -> list[Value]:
 
 def as_value(x: Value | float) -> Value:
     """A plain number becomes a constant: a leaf that takes no gradient."""
-    return x if isinstance(x, Value) else Value(x, requires_grad=False)
+    if not isinstance(x, Value):
+        x = Value(x)
+        x.requires_grad = False
+    return x
 
 
 def number(x: Value | float) -> float:
     """The number in a Value; a plain number as it is."""
     return x.data if isinstance(x, Value) else x
-
-
-@contextmanager
-def no_grad() -> Iterator[None]:
-    """Inside `with no_grad():`, results forget their inputs and take no gradient."""
-    token = recording.set(False)
-    try:
-        yield
-    finally:
-        recording.reset(token)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from functools import reduce
-from typing import Any
+from typing import Any, overload
 
 from micrograd import ops
 from micrograd._support import messages, scalars
@@ -10,6 +10,7 @@ from micrograd.engine import Value, as_value, number
 
 Scalar = Value | float
 Vector = Iterable[Scalar] | Scalar  # a bare number counts as a list of one
+Plain = Iterable[float] | float  # a Vector with no Value in it
 
 
 def as_list(x: Any) -> list[Any]:
@@ -42,7 +43,11 @@ def _call(op: ops.Op, *operands: Any) -> Any:
     return op(*map(scalars.to_float, operands))  # NumPy's small integers would wrap around
 
 
-def dot(a: Vector, b: Vector, start: Scalar | None = None) -> Value:
+@overload
+def dot(a: Plain, b: Plain, start: float | None = None) -> float: ...  # type: ignore[overload-overlap]
+@overload
+def dot(a: Vector, b: Vector, start: Scalar | None = None) -> Value: ...
+def dot(a: Vector, b: Vector, start: Scalar | None = None) -> Any:
     """start + a₁b₁ + … + aₙbₙ, as a single node.
 
     >>> dot([Value(1), Value(2)], [3, 4], start=10).data
@@ -53,23 +58,32 @@ def dot(a: Vector, b: Vector, start: Scalar | None = None) -> Value:
         raise ValueError(f"dot() needs two lists of one length, got {len(left)} and {len(right)}.")
     if start is not None:
         right.append(start)
-    result: Value = _call(ops.dot, *left, *right)
-    return result
+    return _call(ops.dot, *left, *right)
 
 
-def maximum(a: Scalar, b: Scalar) -> Value:
+@overload
+def maximum(a: float, b: float) -> float: ...  # type: ignore[overload-overlap]
+@overload
+def maximum(a: Scalar, b: Scalar) -> Value: ...
+def maximum(a: Scalar, b: Scalar) -> Any:
     """The larger of two numbers. A tie splits the gradient evenly."""
-    result: Value = _call(ops.maximum, a, b)
-    return result
+    return _call(ops.maximum, a, b)
 
 
-def minimum(a: Scalar, b: Scalar) -> Value:
+@overload
+def minimum(a: float, b: float) -> float: ...  # type: ignore[overload-overlap]
+@overload
+def minimum(a: Scalar, b: Scalar) -> Value: ...
+def minimum(a: Scalar, b: Scalar) -> Any:
     """The smaller of two numbers. A tie splits the gradient evenly."""
-    result: Value = _call(ops.minimum, a, b)
-    return result
+    return _call(ops.minimum, a, b)
 
 
-def where(condition: Scalar, a: Scalar, b: Scalar) -> Value:
+@overload
+def where(condition: float, a: float, b: float) -> float: ...  # type: ignore[overload-overlap]
+@overload
+def where(condition: Scalar, a: Scalar, b: Scalar) -> Value: ...
+def where(condition: Scalar, a: Scalar, b: Scalar) -> Any:
     """`a` if `condition` > 0, else `b`.
 
     Both are computed before the choice, so guard an operand that could fail:
@@ -78,8 +92,7 @@ def where(condition: Scalar, a: Scalar, b: Scalar) -> Value:
     >>> where(x, where(x, x, 1).log(), 0).data  # not where(x, x.log(), 0)
     0.0
     """
-    result: Value = _call(ops.where, condition, a, b)
-    return result
+    return _call(ops.where, condition, a, b)
 
 
 def take(values: Iterable[Any], index: Scalar) -> Any:
@@ -112,14 +125,22 @@ def _shifted(logits: Vector) -> list[Any]:
     return [x - top for x in items]
 
 
-def softmax(logits: Vector) -> list[Value]:
+@overload
+def softmax(logits: Plain) -> list[float]: ...  # type: ignore[overload-overlap]
+@overload
+def softmax(logits: Vector) -> list[Value]: ...
+def softmax(logits: Vector) -> list[Any]:
     """Turn scores into probabilities: exp(xᵢ) / Σⱼ exp(xⱼ)."""
     weights = [ops.exp(x) for x in _shifted(logits)]
-    total = sum(weights[1:], weights[0])
+    total = reduce(ops.add, weights)
     return [weight / total for weight in weights]
 
 
-def log_softmax(logits: Vector) -> list[Value]:
+@overload
+def log_softmax(logits: Plain) -> list[float]: ...  # type: ignore[overload-overlap]
+@overload
+def log_softmax(logits: Vector) -> list[Value]: ...
+def log_softmax(logits: Vector) -> list[Any]:
     """The log of `softmax`, exact even where a probability is too small for a float."""
     shifted = _shifted(logits)
     log_total = ops.log(reduce(ops.add, map(ops.exp, shifted)))

@@ -56,15 +56,19 @@ def cross_entropy(output: Vector, target: Vector) -> Value:
     return -chosen
 
 
-def accuracy(outputs: Iterable[Vector], targets: Iterable[Vector]) -> float:
+def accuracy(
+    outputs: Iterable[Vector], targets: Iterable[Vector], threshold: float | None = None
+) -> float:
     """The share of examples classified rightly.
 
-    Several outputs predict the class of the largest. A single output is a logit, which
-    predicts class 1 when above 0, and otherwise class 0 or -1.
+    Several outputs predict the class of the largest. A single output predicts class 1 when above
+    `threshold`, and otherwise class 0 or -1. Use 0.5 for a probability; the default is a logit's 0.
 
-    >>> accuracy([[0.1, 2.0], [3.0, 1.0]], [1, 1])
-    0.5
+    >>> accuracy([[0.1, 2.0], [3.0, 1.0]], [1, 1]), accuracy([0.1, 0.8], [0, 1], threshold=0.5)
+    (0.5, 1.0)
     """
+    if threshold is not None and not (scalars.is_number(threshold) and threshold == threshold):
+        raise ValueError(f"Expected threshold to be a number, got {threshold!r}.")
     scores, labels = _rows(outputs), _rows(targets)
     if len(scores) != len(labels) or not scores:
         raise ValueError(
@@ -72,20 +76,26 @@ def accuracy(outputs: Iterable[Vector], targets: Iterable[Vector]) -> float:
             f"and {len(labels)} targets."
         )
     right = 0
-    for row, (score, label) in enumerate(zip(scores, labels)):
-        with messages.located(f"row {row}"):
-            right += _is_right(
-                as_list(score), [scalars.to_float(number(t)) for t in as_list(label)]
-            )
+    for i in range(len(scores)):
+        with messages.located(f"row {i}"):
+            scores[i], labels[i] = _floats(scores[i]), _floats(labels[i])
+            right += _is_right(scores[i], labels[i], threshold)
+    if threshold is None and _could_be_probabilities(scores, labels):
+        raise ValueError(
+            "Every output lies from 0 to 1, so they could be probabilities or logits. "
+            "Pass threshold=0.5 for probabilities, or threshold=0 for logits."
+        )
     return right / len(scores)
 
 
-def error_rate(outputs: Iterable[Vector], targets: Iterable[Vector]) -> float:
+def error_rate(
+    outputs: Iterable[Vector], targets: Iterable[Vector], threshold: float | None = None
+) -> float:
     """The share of examples classified wrongly: 1 − accuracy."""
-    return 1 - accuracy(outputs, targets)
+    return 1 - accuracy(outputs, targets, threshold)
 
 
-def _is_right(scores: list[Any], label: list[float]) -> bool:
+def _is_right(scores: list[float], label: list[float], threshold: float | None) -> bool:
     classes = range(len(scores)) if len(scores) > 1 else range(-1, 2)
     if len(label) != 1 or label[0] not in classes:
         raise ValueError(
@@ -93,8 +103,21 @@ def _is_right(scores: list[Any], label: list[float]) -> bool:
             f"{len(scores)} output(s), got {label}."
         )
     if len(scores) == 1:
-        return argmax([0.0, scores[0]]) == (label[0] == 1)
+        return argmax([threshold or 0.0, scores[0]]) == (label[0] == 1)
+    if threshold is not None:
+        raise ValueError(f"A threshold is for a single output; of {len(scores)}, the largest wins.")
     return argmax(scores) == label[0]
+
+
+def _could_be_probabilities(scores: list[list[float]], labels: list[list[float]]) -> bool:
+    """An output of exactly 0 means "no" either way, so it raises no doubt."""
+    if [-1] in labels or not all(len(row) == 1 and 0 <= row[0] <= 1 for row in scores):
+        return False
+    return any(0 < p <= 0.5 for (p,) in scores) and any(p > 0.5 for (p,) in scores)
+
+
+def _floats(row: Vector) -> list[float]:
+    return [scalars.to_float(number(x)) for x in as_list(row)]
 
 
 def _rows(table: Any) -> list[Any]:

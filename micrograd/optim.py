@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable
 
 from micrograd._support.scalars import is_number
+from micrograd._support.walking import is_leaf
 from micrograd.engine import Value
 
 Floats = tuple[float, ...]
@@ -25,7 +26,7 @@ class Optimizer:
         if not given:
             raise ValueError("The optimiser got no parameters. Keep Values on the model's `self`.")
         for i, p in enumerate(given):
-            if not isinstance(p, Value) or p._prev or p._op:
+            if not isinstance(p, Value) or not is_leaf(p):
                 got = "the result of an operation" if isinstance(p, Value) else type(p).__name__
                 raise TypeError(f"Parameter {i} must be a leaf such as Value(0.5), got {got}.")
         self.params = list(dict.fromkeys(given))  # a shared weight takes one step, not two
@@ -49,10 +50,10 @@ class Optimizer:
 
     def step(self) -> None:
         """Move every parameter that is not frozen, using its current `grad`."""
-        settings = self.settings()
+        rule, state, settings = self.rule, self.state, self.settings()
         for i, p in enumerate(self.params):
             if p.requires_grad:
-                p.data, self.state[i] = self.rule(float(p.data), p.grad, self.state[i], settings)
+                p.data, state[i] = rule(float(p.data), p.grad, state[i], settings)
 
     def zero_grad(self) -> None:
         """Forget the gradients, which would otherwise add up over backward passes."""
@@ -88,6 +89,14 @@ class SGD(Optimizer):
             return w - lr * velocity, memory
         velocity += momentum * memory[0]
         return w - lr * velocity, (velocity,)
+
+    def step(self) -> None:
+        lr, *extras = self.settings()
+        if any(extras) or self.rule is not SGD.rule:
+            return super().step()
+        for p in self.params:  # all that is left of the rule, without a call for each weight
+            if p.requires_grad:
+                p.data = float(p.data) - lr * p.grad
 
 
 class Adam(Optimizer):

@@ -5,18 +5,26 @@ infinite, so derivatives get the answers of the IEEE 754 standard: inf, -inf or 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from micrograd import ops
+from micrograd._support import messages
 from micrograd.ops import Op
 
 active = ContextVar("ieee", default=False)
 
 # What a rule can raise on floats and not on Values: at 1 / 0.0, at log(-1.0), and at x.exp().
 FLOATS_FALL_SHORT = (ArithmeticError, ValueError, AttributeError)
+
+# `math` has no error class of its own, so its wording must serve. Python 3.14 added all but one.
+_OUTSIDE_THE_DOMAIN = (
+    "math domain error", "expected a positive input", "expected a nonnegative input",
+    "expected a finite input", "expected a number in range", "expected a number between",
+    "expected argument value", "expected a noninteger",
+)  # fmt: skip
 
 
 @contextmanager
@@ -43,10 +51,30 @@ def result(op: Op, numbers: Sequence[float]) -> float:
     return math.nan
 
 
-def derivatives(op: Op, constants: Sequence[Any]) -> list[float]:
+def result_or_raise(error: Exception, op: Op, inputs: Sequence[Any]) -> float:
+    """`op` raised on these Values. Inside `arithmetic` that has an answer, unless it is a bug."""
+    if active.get() and (_is_undefined(error) or op in (ops.take, ops.require)):
+        return result(op, [float(x.data) for x in inputs])
+    raise messages.explain(error, op, inputs) from None
+
+
+def slopes_or_raise(error: Exception, op: Op, constants: Iterable[Any]) -> list[float]:
     """Run a rule that raised on floats again, on Values that hold the same numbers."""
+    out, *inputs = constants
     try:
         with arithmetic():
-            return [getattr(slope, "data", slope) for slope in op.derivatives(*constants)]
-    except (TypeError, ArithmeticError, ValueError):  # the rule works on floats alone
-        return [math.nan] * (len(constants) - 1)
+            return [getattr(slope, "data", slope) for slope in op.derivatives(out, *inputs)]
+    except Exception as again:
+        floats_only = isinstance(again, TypeError) or _is_undefined(again)  # it calls `math`
+        if floats_only and _is_undefined(error):
+            return [math.nan] * len(inputs)
+        bug = error if floats_only else again
+    bug.add_note(f"This came from the derivatives of the Op {op.name!r}.")
+    raise bug from None
+
+
+def _is_undefined(error: Exception) -> bool:
+    """True if the numbers were at fault, as in 1 / 0 or log(-1), and not the code."""
+    if isinstance(error, ValueError):
+        return str(error).startswith(_OUTSIDE_THE_DOMAIN)
+    return isinstance(error, ArithmeticError)

@@ -54,6 +54,10 @@ def explain(error: Exception, op: Op, inputs: Sequence[Any]) -> Exception:
     return error
 
 
+def misplaced_label(data: object, label: str) -> TypeError:
+    return TypeError(f"A label goes by name: Value({data}, label={label!r}).")
+
+
 def one_per_input(slopes: Sequence[Any], node: Any) -> Sequence[Any]:
     try:
         if len(slopes) == len(node._prev):

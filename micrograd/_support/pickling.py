@@ -15,7 +15,6 @@ from typing import Any
 from micrograd import ops
 from micrograd._support import messages
 from micrograd._support.walking import inputs_first
-from micrograd.engine import Value
 from micrograd.ops import Op
 
 _BUILT_IN_NAMES = {op: name for name, op in vars(ops).items() if isinstance(op, Op)}
@@ -39,7 +38,7 @@ class _Listed:
 class _Ancestors:
     """Pickles as the nodes below `node` that are not listed yet, inputs first."""
 
-    def __init__(self, node: Value, listed: _Listed) -> None:
+    def __init__(self, node: Any, listed: _Listed) -> None:
         self.node, self.listed = node, listed
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -49,7 +48,7 @@ class _Ancestors:
         return len, (ancestors,)
 
 
-def _get_state(node: Value) -> tuple[Any, ...]:
+def get_state(node: Any) -> tuple[Any, ...]:
     state: Any = object.__getstate__(node)
     attributes, slots = state
     if not node._prev:
@@ -70,7 +69,7 @@ def _refuse(message: str) -> None:
     raise TypeError(message)
 
 
-def _set_state(node: Value, state: tuple[Any, ...]) -> None:
+def set_state(node: Any, state: tuple[Any, ...]) -> None:
     *_, attributes, slots = state
     for name, value in (slots | (attributes or {})).items():
         setattr(node, name, value)
@@ -83,6 +82,5 @@ def _reduce_op(op: Op) -> Any:
 
 
 def install() -> None:
-    Value.__getstate__ = _get_state  # type: ignore[method-assign, assignment]
-    Value.__setstate__ = _set_state  # type: ignore[attr-defined]
+    """Teach pickle about Ops. A Value names its own two methods."""
     copyreg.pickle(Op, _reduce_op)

@@ -1,5 +1,6 @@
 """Which objects count as one number, and how they become floats."""
 
+import math
 from numbers import Complex, Number, Real
 from typing import Any
 
@@ -29,6 +30,12 @@ def to_float(data: Any) -> float:
     else:
         got, remedy = f"{data!r:.60}", "Give it an int or a float."
     raise TypeError(f"A Value holds one real number, got {got}. {remedy}")
+
+
+def real_power(a: float, b: float) -> float:
+    if -math.inf < a < 0 and b % 1 > 0:  # Python would answer with a complex number
+        raise ValueError("math domain error")
+    return float(a**b)
 
 
 def handles_values_itself(x: object) -> bool:

@@ -1,15 +1,19 @@
 """A deep belief network: RBMs trained one by one without labels, then used as an MLP."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from micrograd import nn, optim
+from micrograd import nn, noise, optim
 from micrograd._support.arguments import check_size
 from micrograd.engine import Value
+from micrograd.nn.nested import Row
+from micrograd.training import columns
 from micrograd.training.data import read_table
 from micrograd.training.loop import fit, predict
 
@@ -22,15 +26,16 @@ class DeepBeliefNetwork(nn.Module):
         self.rbms = nn.Sequential(*(nn.RBM(below, above) for below, above in pairwise(sizes)))
         self.head = nn.Linear(sizes[-1], n_classes)
 
-    def __call__(self, x: Any) -> Any:
-        return self.head(self.rbms(x))
+    def __call__(self, x: Any) -> Row:
+        features: Row = self.rbms(x)
+        return self.head(features)
 
-    def reconstruct(self, x: Any) -> Any:
+    def reconstruct(self, x: Any) -> Row:
         """Up to the top layer's probabilities, and back down."""
-        x = self.rbms(x)
-        for rbm in self.rbms[::-1]:
-            x = rbm.visible(x)
-        return x
+        chances: Row = self.rbms(x)
+        for k in reversed(range(len(self.rbms))):
+            chances = self.rbms[k].visible(chances)
+        return chances
 
     def pretrain(
         self,
@@ -43,24 +48,35 @@ class DeepBeliefNetwork(nn.Module):
     ) -> None:
         """Train each RBM by one-step contrastive divergence on the outputs of the one below."""
         check_size("epochs", epochs, least=0)
+        X = columns.in_order(X, columns.remembered(self), "X")
         data = read_table(X, "X").numbers
         if data.min() < 0 or data.max() > 1:
             raise ValueError(
                 f"Expected X to lie from 0 to 1, got {data.min():g} to {data.max():g}."
             )
-        rng = np.random.default_rng(seed)
-        for rbm in self.rbms[:]:
-            optimizer = optim.SGD(rbm.parameters(), lr, momentum=0.9)
-            for _ in range(epochs):
-                # Each row carries its own random numbers, fresh in every epoch.
-                noise = rng.random((len(data), rbm.n_hidden + rbm.n_visible))
-                rows = rng.permutation(np.hstack([data, noise]))
+        with _seeded(seed):
+            for k in range(len(self.rbms)):
+                rbm = self.rbms[k]
+                optimizer = optim.SGD(rbm.parameters(), lr, momentum=0.9)
                 fit(
-                    partial(_contrast, rbm), rows, None, lambda contrast, _: contrast, optimizer,
-                    epochs=1, batch_size=batch_size, progress=False, compiled=compiled,
+                    partial(_contrast, rbm), data, None, lambda contrast, _: contrast, optimizer,
+                    epochs, batch_size, seed=seed, progress=False, compiled=compiled,
                 )  # fmt: skip
-            data = predict(rbm, data, compiled=compiled).reshape(len(data), -1)
+                data = predict(rbm, data, compiled=compiled).reshape(len(data), -1)
+        columns.remember(self, columns.names_of(X))
 
 
-def _contrast(rbm: nn.RBM, row: Sequence[Value]) -> Value:
-    return rbm.contrastive_divergence(row[: rbm.n_visible], noise=[row[rbm.n_visible :]])
+def _contrast(rbm: nn.RBM, v: Sequence[Value]) -> Value:
+    draws = [noise.uniform() for _ in range(rbm.n_hidden + rbm.n_visible)]
+    return rbm.contrastive_divergence(v, [draws])
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """`noise` draws from `random`. Seed that for a while, and then give the caller's state back."""
+    before = random.getstate()
+    random.seed(np.random.default_rng(seed).bytes(16))  # any seed that fit() takes
+    try:
+        yield
+    finally:
+        random.setstate(before)

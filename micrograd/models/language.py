@@ -1,7 +1,7 @@
 """A small language model: causal Transformer blocks that predict the next token."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from micrograd import nn
@@ -9,7 +9,8 @@ from micrograd._support.arguments import check_size
 from micrograd.engine import no_grad
 from micrograd.functional import softmax
 from micrograd.models.tokens import END
-from micrograd.nn.nested import Matrix, add
+from micrograd.nn.module import in_mode
+from micrograd.nn.nested import Matrix, added
 
 
 class CharTransformer(nn.Module):
@@ -25,7 +26,7 @@ class CharTransformer(nn.Module):
         self.blocks = [nn.TransformerEncoderLayer(width, heads, 4 * width) for _ in range(depth)]
         self.head = nn.Linear(width, n_tokens)
 
-    def __call__(self, tokens: Sequence[Any]) -> Any:
+    def __call__(self, tokens: Sequence[Any]) -> Matrix:
         x = self.embed(tokens)
         for block in self.blocks:
             x = block(x, is_causal=True)
@@ -34,20 +35,25 @@ class CharTransformer(nn.Module):
     def embed(self, tokens: Sequence[Any]) -> Matrix:
         if not 1 <= len(tokens) <= self.max_length:
             raise ValueError(f"Expected from 1 to {self.max_length} tokens, got {len(tokens)}.")
-        x: Matrix = add(self.tokens(tokens), self.positions(range(len(tokens))))
-        return x
+        return added(self.tokens(tokens), self.positions(range(len(tokens))))
 
-    def sample(self, temperature: float = 1.0) -> list[int]:
-        """Draw tokens one by one until END. A low temperature favours the likeliest."""
+    def sample(self, temperature: float = 1.0, prefix: Iterable[int] = ()) -> list[int]:
+        """`prefix`, then tokens drawn one by one until END. A low temperature plays safe."""
         if not temperature > 0:
             raise ValueError(f"Expected a temperature above 0, got {temperature!r}.")
-        tokens = [END]
-        while len(tokens) <= self.max_length:
-            with no_grad():
+        given, known = list(prefix), range(END + 1, self.tokens.num_embeddings)
+        if len(given) > self.max_length or not all(token in known for token in given):
+            raise ValueError(
+                f"Expected a prefix of at most {self.max_length} tokens, each a number from "
+                f"{known.start} to {known.stop - 1}, got {given!r:.60}."
+            )
+        tokens = [END, *map(int, given)]
+        with no_grad(), in_mode(self, training=False):
+            while len(tokens) <= self.max_length:
                 logits = self(tokens)[-1][END:]  # never PAD
                 chances = [p.data for p in softmax([z / temperature for z in logits])]
-            (token,) = random.choices(range(END, END + len(chances)), chances)
-            if token == END:
-                break
-            tokens.append(token)
+                (token,) = random.choices(range(END, END + len(chances)), chances)
+                if token == END:
+                    break
+                tokens.append(token)
         return tokens[1:]

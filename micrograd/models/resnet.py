@@ -4,6 +4,7 @@ from typing import Any
 
 from micrograd import nn
 from micrograd._support.arguments import check_size
+from micrograd.nn.nested import Row
 
 
 class ResNet(nn.Module):
@@ -24,5 +25,6 @@ class ResNet(nn.Module):
         self.blocks = nn.Sequential(*(map(nn.Residual, blocks) if residual else blocks))
         self.head = nn.Linear(width, n_outputs)
 
-    def __call__(self, x: Any) -> Any:
-        return self.head(self.blocks(self.stem(x)))
+    def __call__(self, x: Any) -> Row:
+        features: Row = self.blocks(self.stem(x))
+        return self.head(features)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from micrograd import nn
+from micrograd import nn, ops
 from micrograd.engine import Value, as_value
 from micrograd.functional import maximum, where
 from micrograd.models.tokens import END, PAD
@@ -32,9 +32,7 @@ class Seq2Seq(nn.Module):
         h = self.encoder.state(None)
         for token in source:
             is_real, updated = token - PAD, self.encoder(self.embedding(token), h)
-            h = [
-                where(is_real, new, old) for new, old in zip(updated, h)
-            ]  # padding changes nothing
+            h = [where(is_real, new, old) for new, old in zip(updated, h)]  # padding keeps h
         return h
 
     def translate(self, source: Sequence[Any], length: int) -> Row:
@@ -51,4 +49,4 @@ def likeliest(logits: Row) -> Value:
     best, index = logits[0], as_value(0)
     for i, logit in enumerate(logits[1:], start=1):
         index, best = where(logit - best, i, index), maximum(logit, best)
-    return index
+    return where(ops.equal(best, best), index, best)  # a nan has no winner, and is passed on

@@ -1,12 +1,11 @@
 """The Vision Transformer: an image read as a sequence of patches."""
 
-import random
 from typing import Any
 
 from micrograd import nn
 from micrograd._support.arguments import check_size
-from micrograd.engine import Value
-from micrograd.nn.nested import Matrix, add, build, flatten, mean, read, transpose
+from micrograd.nn import init
+from micrograd.nn.nested import Matrix, Row, added, mean, read, transpose, values_in
 
 
 class VisionTransformer(nn.Module):
@@ -30,18 +29,17 @@ class VisionTransformer(nn.Module):
         # A convolution that strides by its own size is one Linear layer applied to each patch.
         self.patches = nn.Conv2d(channels, width, patch_size, stride=patch_size)
         n_patches = (image_size // patch_size) ** 2
-        self.positions = build([n_patches, width], lambda: Value(random.gauss(0, 0.2)))
+        self.positions = init.gaussian([n_patches, width], 0.2)
         self.blocks = nn.Sequential(
             *(nn.TransformerEncoderLayer(width, heads, 2 * width) for _ in range(depth))
         )
         self.head = nn.Linear(width, n_classes)
 
-    def __call__(self, image: Any) -> Any:
+    def __call__(self, image: Any) -> Row:
         tokens = self.blocks(self.embed(image))
         return self.head([mean(feature) for feature in transpose(tokens)])
 
     def embed(self, image: Any) -> Matrix:
         """[patch, width]: what each patch shows, plus where it lies."""
         maps = self.patches(read("VisionTransformer", image, *self.image_shape))
-        tokens: Matrix = add(transpose([flatten(channel) for channel in maps]), self.positions)
-        return tokens
+        return added(transpose([values_in(channel) for channel in maps]), self.positions)

@@ -1,10 +1,14 @@
 """Networks built from Values. Every layer handles one example. Start with mlp.py."""
 
+import random
+
+from micrograd.engine import Value
 from micrograd.nn.activations import GELU, ReLU, Sigmoid, Tanh
 from micrograd.nn.attention import MultiheadAttention
 from micrograd.nn.cells import GRUCell, LSTMCell, RNNCell
 from micrograd.nn.containers import Flatten, Residual, Sequential
 from micrograd.nn.conv import Conv1d, Conv2d
+from micrograd.nn.dropout import Dropout
 from micrograd.nn.embedding import Embedding
 from micrograd.nn.linear import Linear
 from micrograd.nn.mlp import MLP, Layer, Neuron
@@ -17,9 +21,10 @@ from micrograd.nn.transformer import TransformerEncoderLayer
 
 __all__ = [
     "Module", "Neuron", "Layer", "MLP",
-    "Sequential", "Residual", "Flatten", "Linear", "Embedding", "LayerNorm",
+    "Sequential", "Residual", "Flatten", "Linear", "Embedding", "LayerNorm", "Dropout",
     "ReLU", "Tanh", "Sigmoid", "GELU",
     "Conv1d", "Conv2d", "MaxPool1d", "MaxPool2d", "AvgPool1d", "AvgPool2d",
     "RNN", "LSTM", "GRU", "RNNCell", "LSTMCell", "GRUCell",
     "MultiheadAttention", "TransformerEncoderLayer", "RBM",
+    "Value", "random",  # as `from micrograd.nn import *` gives in Karpathy's micrograd
 ]  # fmt: skip

@@ -5,12 +5,14 @@ from typing import Any
 from micrograd.engine import Value
 from micrograd.nn.module import Module
 from micrograd.nn.nested import each
+from micrograd.nn.signatures import elementwise
 
 
 class Activation(Module):
     def function(self, x: Value) -> Value:
         raise NotImplementedError("An activation defines function(x) for one Value.")
 
+    @elementwise
     def __call__(self, x: Any) -> Any:
         return each(self.function, x)
 

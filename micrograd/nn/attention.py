@@ -3,16 +3,18 @@
 import math
 from typing import Any
 
-from micrograd._support.arguments import check_size
+from micrograd._support.arguments import check_probability, check_size
 from micrograd.engine import as_value
 from micrograd.functional import softmax
+from micrograd.nn import init
+from micrograd.nn.dropout import drop
 from micrograd.nn.linear import Linear
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Matrix, affine, flatten, full, mean, read, transpose, uniform
+from micrograd.nn.nested import Matrix, affine, mean, read, transpose, values_in
 
 
 def attend(
-    queries: Matrix, keys: Matrix, values: Matrix, is_causal: bool = False
+    queries: Matrix, keys: Matrix, values: Matrix, is_causal: bool = False, dropout: float = 0.0
 ) -> tuple[Matrix, Matrix]:
     """softmax(Q·Kᵀ / √width)·V, and the weights that the softmax gave."""
     scale, zero = as_value(1 / math.sqrt(len(keys[0]))), as_value(0.0)
@@ -20,6 +22,7 @@ def attend(
     for t, query in enumerate(queries):
         seen = t + 1 if is_causal else len(keys)  # a causal query cannot look ahead
         shares = softmax(affine(keys[:seen], [q * scale for q in query]))
+        shares = drop(shares, dropout)
         outputs.append(affine(transpose(values[:seen]), shares))
         weights.append(shares + [zero] * (len(keys) - seen))
     return outputs, weights
@@ -31,7 +34,10 @@ class MultiheadAttention(Module):
     `output, weights = attention(query, key, value)`. The query is [targets, embed_dim], and so
     is the output; key and value are [sources, embed_dim]. Self-attention passes one sequence as
     all three. `weights` is [targets, sources], averaged over the heads.
+    In training, `dropout` is the probability that a weight is dropped.
     """
+
+    dropout = 0.0
 
     def __init__(
         self, embed_dim: int, num_heads: int, dropout: float = 0.0, bias: bool = True
@@ -42,12 +48,12 @@ class MultiheadAttention(Module):
             raise ValueError(
                 f"Expected num_heads to divide the width {embed_dim}, got {num_heads}."
             )
-        if dropout != 0:
-            raise ValueError(f"There is no dropout here: expected dropout=0, got {dropout!r}.")
+        self.dropout = check_probability("dropout", dropout)
         self.embed_dim, self.num_heads = embed_dim, num_heads
         # The projections to queries, keys and values, stacked. The bound is Xavier's.
-        self.in_proj_weight = uniform([3 * embed_dim, embed_dim], math.sqrt(6 / (4 * embed_dim)))
-        self.in_proj_bias = full([3 * embed_dim], 0.0) if bias else None
+        bound = math.sqrt(6 / (4 * embed_dim))
+        self.in_proj_weight = init.within([3 * embed_dim, embed_dim], bound)
+        self.in_proj_bias = init.constant([3 * embed_dim], 0.0) if bias else None
         self.out_proj = Linear(embed_dim, embed_dim, bias)
         for b in self.out_proj.bias or ():
             b.data = 0.0
@@ -66,8 +72,10 @@ class MultiheadAttention(Module):
         key = read(self, key, "sources", self.embed_dim, name="a key")
         value = read(self, value, len(key), self.embed_dim, name="a value")
         heads = zip(self.project(query, 0), self.project(key, 1), self.project(value, 2))
-        outputs, weights = zip(*[attend(q, k, v, is_causal) for q, k, v in heads])
-        output = self.out_proj([flatten(token) for token in zip(*outputs)])  # heads side by side
+        dropout = self.dropout if self.training else 0.0
+        outputs, weights = zip(*[attend(q, k, v, is_causal, dropout) for q, k, v in heads])
+        side_by_side = [values_in(token) for token in zip(*outputs)]
+        output = self.out_proj(side_by_side)
         if not need_weights:
             return output, None
         if not average_attn_weights:

@@ -5,8 +5,9 @@ from typing import Any
 
 from micrograd._support.arguments import check_choice, check_size
 from micrograd.engine import as_value
+from micrograd.nn import init
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Matrix, Row, add, affine, read, uniform
+from micrograd.nn.nested import Matrix, Row, added, affine, read
 
 
 class Cell(Module):
@@ -19,10 +20,10 @@ class Cell(Module):
         check_size("hidden_size", hidden_size)
         self.input_size, self.hidden_size = input_size, hidden_size
         rows, bound = self.gates * hidden_size, 1 / math.sqrt(hidden_size)
-        self.weight_ih = uniform([rows, input_size], bound)
-        self.weight_hh = uniform([rows, hidden_size], bound)
-        self.bias_ih = uniform([rows], bound) if bias else None
-        self.bias_hh = uniform([rows], bound) if bias else None
+        self.weight_ih = init.within([rows, input_size], bound)
+        self.weight_hh = init.within([rows, hidden_size], bound)
+        self.bias_ih = init.within([rows], bound) if bias else None
+        self.bias_hh = init.within([rows], bound) if bias else None
 
     def state(self, given: Any) -> Row:
         if given is None:
@@ -58,7 +59,7 @@ class RNNCell(Cell):
         self.nonlinearity = nonlinearity
 
     def __call__(self, x: Any, hx: Any = None) -> Row:
-        (sums,) = add(self.from_input(x), self.from_hidden(self.state(hx)))
+        (sums,) = added(self.from_input(x), self.from_hidden(self.state(hx)))
         return [s.tanh() if self.nonlinearity == "tanh" else s.relu() for s in sums]
 
 
@@ -72,7 +73,7 @@ class LSTMCell(Cell):
 
     def __call__(self, x: Any, hx: Any = None) -> tuple[Row, Row]:
         h, c = map(self.state, pair(self, hx))
-        sums = add(self.from_input(x), self.from_hidden(h))
+        sums = added(self.from_input(x), self.from_hidden(h))
         new_h, new_c = [], []
         for i, f, g, o, old in zip(*sums, c):  # input, forget, candidate, output
             new_c.append(f.sigmoid() * old + i.sigmoid() * g.tanh())

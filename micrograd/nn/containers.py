@@ -1,11 +1,13 @@
 """Layers that join other layers."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, overload
 
 from micrograd.engine import as_value
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Row, add, each, flatten, shape_of, show
+from micrograd.nn.nested import Row, added, each, measure, show, values_in
+from micrograd.nn.parts import Parts
+from micrograd.nn.signatures import elementwise
 
 Stage = Callable[[Any], Any]
 
@@ -21,6 +23,10 @@ class Sequential(Module):
             x = layer(x)
         return x
 
+    @overload
+    def __getitem__(self, index: int) -> Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Sequential": ...
     def __getitem__(self, index: int | slice) -> Any:
         return Sequential(*self.layers[index]) if isinstance(index, slice) else self.layers[index]
 
@@ -36,6 +42,11 @@ class Sequential(Module):
     def __repr__(self) -> str:
         return f"Sequential({', '.join(map(repr, self.layers))})"
 
+    def _named_parts(self) -> Parts:
+        """The layers go by their numbers alone: `0.weight`."""
+        for name, part in super()._named_parts():
+            yield from enumerate(part) if name == "layers" else [(name, part)]
+
 
 class Residual(Module):
     """y = x + block(x): the gradient always has a direct way back."""
@@ -43,17 +54,18 @@ class Residual(Module):
     def __init__(self, block: Stage) -> None:
         self.block = _checked(block)
 
+    @elementwise
     def __call__(self, x: Any) -> Any:
         x = each(as_value, x)
         change = each(as_value, self.block(x))
-        before, after = shape_of(x), shape_of(change)
+        before, after = measure(x), measure(change)
         if {before, after} == {(), (1,)}:  # a bare Value is a list of one
-            return add(flatten(x), flatten(change))
+            return added(values_in(x), values_in(change))
         if before != after:
             raise ValueError(
                 f"{self} expected its block to keep the shape {show(before)}, got {show(after)}."
             )
-        return add(x, change)
+        return added(x, change) if before else x + change
 
     def __repr__(self) -> str:
         return f"Residual({self.block})"
@@ -63,7 +75,7 @@ class Flatten(Module):
     """One list of all the numbers in an example, row by row."""
 
     def __call__(self, x: Any) -> Row:
-        return flatten(x)
+        return values_in(each(as_value, x))
 
     def __repr__(self) -> str:
         return "Flatten()"

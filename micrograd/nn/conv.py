@@ -8,7 +8,8 @@ from typing import Any
 
 from micrograd._support.arguments import check_size
 from micrograd.engine import as_value
-from micrograd.nn.nested import Matrix, affine, flatten, reshape, transpose, uniform
+from micrograd.nn import init
+from micrograd.nn.nested import Matrix, affine, reshape, transpose, values_in
 from micrograd.nn.windows import Size, Sliding, cut_1d, cut_2d
 
 
@@ -30,12 +31,12 @@ class Conv(Sliding):
         check_size("out_channels", out_channels)
         self.in_channels, self.out_channels = in_channels, out_channels
         bound = 1 / math.sqrt(in_channels * math.prod(self.kernel_size))
-        self.weight = uniform([out_channels, in_channels, *self.kernel_size], bound)
-        self.bias = uniform([out_channels], bound) if bias else None
+        self.weight = init.within([out_channels, in_channels, *self.kernel_size], bound)
+        self.bias = init.within([out_channels], bound) if bias else None
 
     def respond(self, patches: Matrix) -> Matrix:
         """[out_channel][patch]: each kernel's dot product with each patch, plus its bias."""
-        kernels = [flatten(kernel) for kernel in self.weight]
+        kernels = [values_in(kernel) for kernel in self.weight]
         return transpose([affine(kernels, patch, self.bias) for patch in patches])
 
     def __repr__(self) -> str:

@@ -1,13 +1,13 @@
 """A learned vector for each token."""
 
-import random
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, overload
 
 from micrograd._support.arguments import check_size
-from micrograd.engine import Value
-from micrograd.functional import take
+from micrograd.functional import Scalar, take
+from micrograd.nn import init
 from micrograd.nn.module import Module
-from micrograd.nn.nested import build, each
+from micrograd.nn.nested import Matrix, Row, each
 
 
 class Embedding(Module):
@@ -20,8 +20,14 @@ class Embedding(Module):
         check_size("num_embeddings", num_embeddings)
         check_size("embedding_dim", embedding_dim)
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
-        self.weight = build([num_embeddings, embedding_dim], lambda: Value(random.gauss(0, 1)))
+        self.weight: Matrix = init.gaussian([num_embeddings, embedding_dim], 1)
 
+    @overload
+    def __call__(self, indices: Scalar) -> Row: ...
+    @overload
+    def __call__(self, indices: Sequence[Scalar]) -> Matrix: ...
+    @overload
+    def __call__(self, indices: object) -> list[Any]: ...
     def __call__(self, indices: Any) -> Any:
         return each(lambda index: take(self.weight, index), indices)
 

@@ -1,10 +1,13 @@
 """The fully connected layer."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
-from micrograd.nn.mlp import Layer
-from micrograd.nn.nested import Matrix, Row, along_last, uniform
+from micrograd.nn import init
+from micrograd.nn.mlp import Layer, Neuron
+from micrograd.nn.nested import Matrix, Row, affine, along_last
+from micrograd.nn.signatures import rowwise
 
 
 class Linear(Layer):
@@ -16,25 +19,55 @@ class Linear(Layer):
     1
     """
 
+    weight: Matrix  # [out_features, in_features]: one row for each neuron
+    bias: Row | None
+
     def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
         super().__init__(in_features, out_features, nonlin=False)
         self.in_features, self.out_features = in_features, out_features
-        bound = 1 / math.sqrt(in_features)
-        for neuron in self.neurons:
-            neuron.w = uniform([in_features], bound)
-            neuron.b = uniform([], bound) if bias else None  # type: ignore[assignment]
+        width = in_features + 1 if bias else in_features  # a neuron's weights, then its bias
+        rows = init.within([out_features, width], 1 / math.sqrt(in_features))
+        self.weight = [row[:in_features] for row in rows]
+        self.bias = [row[-1] for row in rows] if bias else None
 
-    @property
-    def weight(self) -> Matrix:
-        """[out_features, in_features]: one row for each neuron."""
-        return [neuron.w for neuron in self.neurons]
-
-    @property
-    def bias(self) -> Row | None:
-        return None if self.neurons[0].b is None else [neuron.b for neuron in self.neurons]
-
+    @rowwise
     def __call__(self, x: Any) -> Any:
-        return along_last(self, lambda v: [n(v) for n in self.neurons], x, (self.in_features,))
+        return along_last(self, lambda v: affine(self.weight, v, self.bias), x, (self.in_features,))
 
     def __repr__(self) -> str:
         return f"Linear({self.in_features}, {self.out_features})"
+
+    # The same Values, seen as a Layer sees them.
+
+    @property  # type: ignore[override]
+    def neurons(self) -> Sequence[Neuron]:
+        return tuple(_RowAsNeuron(self, i) for i in range(len(self.weight)))
+
+    @neurons.setter
+    def neurons(self, neurons: Sequence[Neuron]) -> None:
+        self.weight = [neuron.w for neuron in neurons]
+        self.bias = None if neurons[0].b is None else [neuron.b for neuron in neurons]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, part in state.items():  # a stored pickle may hold `neurons`
+            setattr(self, name, part)
+
+
+class _RowAsNeuron(Neuron):
+    """One row of a Linear layer. Assigning to its `w` or `b` changes the layer."""
+
+    __slots__ = ("_home",)  # not in __dict__, where parameters() would find the whole layer
+    nonlin = False
+
+    def __init__(self, layer: Linear, i: int) -> None:
+        self._home = layer, i
+        vars(self).update(w=layer.weight[i], b=None if layer.bias is None else layer.bias[i])
+
+    def __setattr__(self, name: str, part: Any) -> None:
+        if name != "_home":
+            layer, i = self._home
+            array = {"w": layer.weight, "b": layer.bias}.get(name)
+            if array is None:
+                raise AttributeError(f"{layer} has no place for a neuron's {name!r}. Use a Layer.")
+            array[i] = part
+        super().__setattr__(name, part)

@@ -1,24 +1,15 @@
 """A neuron, a layer of neurons, and a stack of layers. Each handles one example."""
 
-import math
-import random
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from micrograd._support.arguments import check_choice, check_size
+from micrograd._support.arguments import ACTIVATIONS as ACTIVATIONS
+from micrograd._support.arguments import check_inputs, check_neuron, check_size
 from micrograd.engine import Value
 from micrograd.functional import Vector, as_list, as_values, dot
+from micrograd.nn.init import INITS
 from micrograd.nn.module import Module
-
-ACTIVATIONS = ("relu", "tanh", "sigmoid", "leaky_relu", "gelu", "softplus", "linear")
-
-# How to draw one weight. "he" (for ReLU) and "xavier" (for tanh) shrink the weights of wide
-# layers, so that signals neither blow up nor fade on their way through the network.
-INITS: dict[str, Callable[[int, int], float]] = {
-    "uniform": lambda nin, nout: random.uniform(-1, 1),
-    "he": lambda nin, nout: random.gauss(0, math.sqrt(2 / nin)),
-    "xavier": lambda nin, nout: random.uniform(-1, 1) * math.sqrt(6 / (nin + nout)),
-}
+from micrograd.nn.parts import Parts
 
 
 class Neuron(Module):
@@ -33,20 +24,14 @@ class Neuron(Module):
         init: str = "uniform",
         fan_out: int = 1,
     ) -> None:
-        check_size("the number of inputs", nin)
-        if isinstance(nonlin, str):
-            raise ValueError(f"Expected nonlin to be True or False. Write activation={nonlin!r}.")
-        check_choice("activation", activation, ACTIVATIONS)
-        check_choice("init", init, INITS)
+        check_neuron(nin, nonlin, activation, init, INITS)
         self.w = [Value(INITS[init](nin, fan_out)) for _ in range(nin)]
         self.b = Value(0.0)
         self.nonlin = nonlin and activation != "linear"
         self.activation = activation
 
     def __call__(self, x: Vector) -> Value:
-        x = as_list(x)
-        if len(x) != len(self.w):
-            raise ValueError(f"Expected {len(self.w)} inputs, one for each weight, got {len(x)}.")
+        x = check_inputs(as_list(x), self.w)
         total = dot(self.w, x, self.b)
         return getattr(total, self.activation)() if self.nonlin else total
 
@@ -61,13 +46,22 @@ class Layer(Module):
         check_size("the number of outputs", nout)
         self.neurons = [Neuron(nin, fan_out=nout, **neuron_options) for _ in range(nout)]
 
-    def __call__(self, x: Vector) -> Any:
+    def __call__(self, x: Vector) -> Value | list[Value]:
         x = as_values(x)
         outputs = [neuron(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
 
     def __repr__(self) -> str:
         return f"Layer({len(self.neurons)} × {self.neurons[0]})"
+
+    def _named_parts(self) -> Parts:
+        """Saved as a matrix and a vector, unless a neuron has parameters besides `w` and `b`."""
+        for name, part in super()._named_parts():
+            if name == "neurons" and all({*n.parameters()} <= {*n.w, n.b} for n in part):
+                yield "weight", [neuron.w for neuron in part]
+                yield "bias", [neuron.b for neuron in part]
+            else:
+                yield name, part
 
 
 class MLP(Module):
@@ -91,10 +85,10 @@ class MLP(Module):
             for i in range(1, len(sizes))
         ]
 
-    def __call__(self, x: Vector) -> Any:
+    def __call__(self, x: Vector) -> Value | list[Value]:
         for layer in self.layers:
             x = layer(x)
-        return x
+        return x  # type: ignore[return-value]
 
     def __repr__(self) -> str:
         return f"MLP({', '.join(map(repr, self.layers))})"

@@ -5,9 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from micrograd.engine import Value
-from micrograd.nn.parts import dotted, is_parameter, members, walk
-
-__all__ = ["Module", "in_mode", "members", "submodules"]
+from micrograd.nn.parts import Parts, dotted, find_parameters, is_parameter, members, walk
 
 
 class Module:
@@ -24,7 +22,7 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """Every parameter once, frozen ones included, in the order they were assigned."""
-        return [part for _, part in walk(self) if is_parameter(part)]
+        return find_parameters(self)
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each parameter with its path, such as `layers.0.neurons.1.w.2`."""
@@ -62,20 +60,24 @@ class Module:
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the parameters as NumPy arrays, under PyTorch's names and shapes."""
-        from micrograd.nn import weights  # NumPy loads only now
+        from micrograd.nn import arrays  # NumPy loads only now
 
-        return weights.state_dict(self)
+        return arrays.state_dict(self)
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Set every parameter from arrays or PyTorch tensors. After an error none has changed."""
-        from micrograd.nn import weights
+        from micrograd.nn import arrays
 
-        weights.load_state_dict(self, state_dict)
+        arrays.load_state_dict(self, state_dict)
+
+    def _named_parts(self) -> Parts:
+        """The attributes as `state_dict` names them. A layer may rearrange them to suit PyTorch."""
+        return members(self)
 
 
 def submodules(thing: Any) -> list[Module]:
     """Every Module in `thing` once, `thing` itself included. It may also be a container."""
-    return [part for _, part in walk(thing) if isinstance(part, Module)]
+    return [part for _, part in walk(thing, values={}) if isinstance(part, Module)]
 
 
 @contextmanager

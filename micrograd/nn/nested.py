@@ -1,31 +1,16 @@
 """Nested lists of Values, which serve the layers as vectors, matrices and images."""
 
-import random
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from micrograd._support import scalars
+from micrograd._support import nesting, scalars
+from micrograd._support.nesting import Shape
 from micrograd.engine import Value, as_value
 from micrograd.functional import as_list, dot
 
 Row = list[Value]
 Matrix = list[Row]
-Shape = tuple[int, ...]
-
-
-def build(shape: Sequence[int], make: Callable[[], Any]) -> Any:
-    """Nested lists of this shape, with one `make()` in each place."""
-    return [build(shape[1:], make) for _ in range(shape[0])] if shape else make()
-
-
-def full(shape: Sequence[int], number: float) -> Any:
-    """New parameters that all start at `number`."""
-    return build(shape, lambda: Value(number))
-
-
-def uniform(shape: Sequence[int], bound: float) -> Any:
-    """New parameters drawn evenly from −bound to bound."""
-    return build(shape, lambda: Value(random.uniform(-bound, bound)))
+Nested = TypeVar("Nested")
 
 
 def each(f: Callable[[Value], Any], x: Any) -> Any:
@@ -35,25 +20,28 @@ def each(f: Callable[[Value], Any], x: Any) -> Any:
     return [each(f, part) for part in as_list(x)]
 
 
-def flatten(x: Any) -> Row:
-    """Every number in `x`, row by row."""
-    flat: Row = []
-    each(flat.append, x)
-    return flat
+def values_in(x: Any) -> Row:
+    """Every number in nested lists, row by row."""
+    return nesting.flatten(x)[0]
 
 
 def reshape(flat: Row, shape: Shape) -> Any:
-    """The inverse of `flatten`."""
-    return build(shape, iter(flat).__next__)
+    """The inverse of `values_in`."""
+    nested: list[Any] = flat
+    for n in reversed(shape[1:]):
+        nested = [nested[i : i + n] for i in range(0, len(nested), n)]
+    return nested
 
 
 def transpose(rows: Sequence[Row]) -> Matrix:
     return [list(column) for column in zip(*rows)]
 
 
-def add(a: Any, b: Any) -> Any:
+def added(a: list[Nested], b: Any) -> list[Nested]:
     """a + b, place by place."""
-    return a + b if isinstance(a, Value) else [add(p, q) for p, q in zip(a, b, strict=True)]
+    pairs: Any = zip(a, b, strict=True)
+    sums: list[Any] = [p + q if isinstance(p, Value) else added(p, q) for p, q in pairs]
+    return sums
 
 
 def mean(x: Sequence[Value]) -> Value:
@@ -62,19 +50,20 @@ def mean(x: Sequence[Value]) -> Value:
 
 def affine(weight: Matrix, x: Row, bias: Row | None = None) -> Row:
     """The matrix product weight·x, plus the bias if there is one."""
-    return [dot(row, x, bias[i] if bias else None) for i, row in enumerate(weight)]
+    if bias is None:
+        return [dot(row, x) for row in weight]
+    if len(bias) != len(weight):
+        raise ValueError(f"Expected a bias for each of {len(weight)} rows, got {len(bias)}.")
+    return [dot(row, x, b) for row, b in zip(weight, bias)]
 
 
-def shape_of(x: Any) -> Shape:
-    """The lengths of nested lists of Values, outermost first."""
-    if isinstance(x, Value):
-        return ()
-    inner = list(dict.fromkeys(map(shape_of, x))) or [()]
-    if len(inner) > 1:
-        raise ValueError(
-            f"Expected parts of one shape, got a {show(inner[0])} beside a {show(inner[1])}."
-        )
-    return (len(x), *inner[0])
+def measure(x: Any) -> Shape:
+    """The shape of nested lists, which must be even."""
+    _, structure = nesting.flatten(x)
+    if (shape := nesting.shape_of(structure)) is not None:
+        return shape
+    first, second, *_ = map(show, dict.fromkeys(map(measure, x)))
+    raise ValueError(f"Expected parts of one shape, got a {first} beside a {second}.")
 
 
 def show(shape: Sequence[int | str]) -> str:
@@ -84,7 +73,7 @@ def show(shape: Sequence[int | str]) -> str:
 def read(layer: object, x: Any, *expected: int | str, name: str = "an input") -> Any:
     """`x` as nested lists of Values, if its shape is as expected; a word means any length."""
     x = each(as_value, x)
-    found = shape_of(x)
+    found = measure(x)
     if expected[-1] == 1 and len(found) == len(expected) - 1 and 0 not in found:
         x, found = each(lambda v: [v], x), (*found, 1)  # a bare number is a list of one
     if len(found) != len(expected) or any(
@@ -100,7 +89,7 @@ def read(layer: object, x: Any, *expected: int | str, name: str = "an input") ->
 def along_last(layer: object, f: Callable[[Any], Any], x: Any, shape: Shape) -> Any:
     """`f` of each innermost part of `x`, which must have this shape: each token, say."""
     x = each(as_value, x)
-    outer = shape_of(x)[: -len(shape)]
+    outer = measure(x)[: -len(shape)]
 
     def descend(part: Any, depth: int) -> Any:
         return [descend(p, depth - 1) for p in part] if depth else f(part)

@@ -5,8 +5,10 @@ from typing import Any
 
 from micrograd._support.arguments import check_size
 from micrograd.functional import as_list
+from micrograd.nn import init
 from micrograd.nn.module import Module
-from micrograd.nn.nested import along_last, flatten, full, mean, reshape
+from micrograd.nn.nested import along_last, mean, reshape, values_in
+from micrograd.nn.signatures import rowwise
 
 
 class LayerNorm(Module):
@@ -22,18 +24,19 @@ class LayerNorm(Module):
         if not eps >= 0:
             raise ValueError(f"Expected eps to be at least 0, got {eps!r}.")
         self.eps = eps
-        self.weight = full(self.normalized_shape, 1.0)
-        self.bias = full(self.normalized_shape, 0.0)
+        self.weight = init.constant(self.normalized_shape, 1.0)
+        self.bias = init.constant(self.normalized_shape, 0.0)
 
+    @rowwise
     def __call__(self, x: Any) -> Any:
         return along_last(self, self.normalize, x, self.normalized_shape)
 
     def normalize(self, part: Any) -> Any:
-        x = flatten(part)
+        x = values_in(part)
         centre = mean(x)
         deviations = [v - centre for v in x]
         scale = 1 / (mean([d * d for d in deviations]) + self.eps).sqrt()
-        terms = zip(deviations, flatten(self.weight), flatten(self.bias))
+        terms = zip(deviations, values_in(self.weight), values_in(self.bias))
         return reshape([d * scale * w + b for d, w, b in terms], self.normalized_shape)
 
     def __repr__(self) -> str:

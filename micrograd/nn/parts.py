@@ -12,6 +12,7 @@ Path = tuple[Any, ...]  # the attribute names, indices and keys that lead to a p
 Parts = Iterable[tuple[Any, Any]]
 
 _SETTINGS = frozenset((bool, int, float, str, NoneType))  # nothing lies inside these
+_all_plain_values = frozenset([Value]).issuperset
 
 
 def is_module(thing: Any) -> bool:
@@ -23,41 +24,59 @@ def members(thing: Any) -> Parts:
     """The named parts of a module or a container; none for anything else."""
     if isinstance(thing, (list, tuple, deque)):
         return enumerate(thing)
-    if isinstance(thing, (Value, type)):
-        return ()
-    if isinstance(thing, Mapping):
+    if hasattr(thing, "keys") and isinstance(thing, Mapping):  # the first test is only quicker
         return thing.items()
+    if hasattr(thing, "__dataclass_fields__") and not isinstance(thing, type):
+        fields = {name: getattr(thing, name, None) for name in thing.__dataclass_fields__}
+        return (fields | getattr(thing, "__dict__", {})).items()
+    if is_module(thing) or isinstance(thing, SimpleNamespace):
+        return getattr(thing, "__dict__", {}).items()
     if getattr(thing, "dtype", None) == "object":
         return enumerate(thing.tolist() if thing.ndim else [thing.item()])
-    names = getattr(thing, "__dataclass_fields__", ())
-    fields = {name: getattr(thing, name, None) for name in names}
-    if fields or isinstance(thing, SimpleNamespace) or is_module(thing):
-        return (fields | getattr(thing, "__dict__", {})).items()
     return ()
 
 
 def walk(
-    root: Any, parts_of: Callable[[Any], Parts] = members, *, every_path: bool = False
+    root: Any,
+    parts_of: Callable[[Any], Parts] = members,
+    *,
+    every_path: bool = False,
+    values: dict[Any, Value] | None = None,
 ) -> list[tuple[Path, Any]]:
     """`root` and all that it holds, each with its path, in the order they were assigned.
 
-    A shared part comes once, or with `every_path` once for each way to it.
+    A shared part comes once, or with `every_path` once for each way to it. Given a dict as
+    `values`, the Values go there instead, with no paths, which is much faster.
     """
-    found: list[tuple[Path, Any]] = [((), root)]
-    seen = {id(root)}
+    found: list[tuple[Path, Any]] = []
+    seen = set()
 
     def visit(path: Path, thing: Any) -> None:
+        found.append((path, thing))
+        seen.add(id(thing))
         for key, part in parts_of(thing):
-            if type(part) not in _SETTINGS and id(part) not in seen:
-                seen.add(id(part))
-                found.append(((*path, key), part))
-                if type(part) is not Value:
-                    visit((*path, key), part)
-                if every_path:
-                    seen.remove(id(part))
+            kind = type(part)
+            if kind in _SETTINGS:
+                continue
+            if values is not None and kind is list and _all_plain_values(map(type, part)):
+                for value in part:
+                    values[value] = value
+            elif values is not None and isinstance(part, Value):
+                values[part if kind is Value else id(part)] = part  # a subclass may redefine ==
+            elif id(part) not in seen:
+                visit(path + (key,), part)
+        if every_path:
+            seen.remove(id(thing))
 
     visit((), root)
     return found
+
+
+def find_parameters(root: Any) -> list[Value]:
+    """Each leaf Value that `root` holds, once. A training loop asks for these at every step."""
+    values: dict[Any, Value] = {}
+    walk(root, values=values)
+    return [x for x in values.values() if is_leaf(x)]
 
 
 def is_parameter(thing: Any) -> bool:

@@ -1,22 +1,32 @@
 """Pooling: shrink each channel by keeping one number for each window."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
+from micrograd import ops
 from micrograd.engine import Value
-from micrograd.functional import where
 from micrograd.nn.nested import Matrix
 from micrograd.nn.windows import Size, Sliding, cut_1d, cut_2d
 
 Window = Sequence[Value | None]  # None stands for padding
 
 
+def _larger(a: Any, b: Any) -> Any:
+    return ops.maximum(a, b)
+
+
+def _ties_go_first(out: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    lead = b - a
+    return ops.where(lead, 0.0, 1.0), ops.where(lead, 1.0, 0.0)
+
+
+_first_maximum = ops.Op("max", _larger, _ties_go_first)
+
+
 def largest(window: Window) -> Value:
     """The first of the largest numbers, which alone gets the gradient. Padding never wins."""
-    best, *others = [v for v in window if v is not None]
-    for v in others:
-        best = where(v - best, v, best)
-    return best
+    return reduce(_first_maximum, [v for v in window if v is not None])
 
 
 def average(window: Window) -> Value:

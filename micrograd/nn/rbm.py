@@ -1,13 +1,13 @@
 """The restricted Boltzmann machine, which learns without labels."""
 
-import random
 from typing import Any
 
 from micrograd._support.arguments import check_size
 from micrograd.engine import Value
 from micrograd.functional import dot, where
+from micrograd.nn import init
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Row, affine, build, full, read, transpose
+from micrograd.nn.nested import Row, affine, read, transpose
 
 
 class RBM(Module):
@@ -22,9 +22,9 @@ class RBM(Module):
         check_size("n_visible", n_visible)
         check_size("n_hidden", n_hidden)
         self.n_visible, self.n_hidden = n_visible, n_hidden
-        self.weight = build([n_hidden, n_visible], lambda: Value(random.gauss(0, 0.01)))
-        self.visible_bias = full([n_visible], 0.0)
-        self.hidden_bias = full([n_hidden], 0.0)
+        self.weight = init.gaussian([n_hidden, n_visible], 0.01)
+        self.visible_bias = init.constant([n_visible], 0.0)
+        self.hidden_bias = init.constant([n_hidden], 0.0)
 
     def __call__(self, v: Any) -> Row:
         v = read(self, v, self.n_visible)

@@ -8,6 +8,7 @@ from micrograd._support.arguments import check_size
 from micrograd.nn.cells import Cell, GRUCell, LSTMCell, RNNCell, pair
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Matrix, Row, read
+from micrograd.nn.parts import Parts, members
 
 
 class Recurrent(Module):
@@ -38,7 +39,7 @@ class Recurrent(Module):
             for _ in range(self.directions)
         ]
 
-    def __call__(self, x: Any, hx: Any = None) -> tuple[Matrix, Any]:
+    def __call__(self, x: Any, hx: Any = None) -> tuple[Matrix, Matrix]:
         return self.run(x, self.starts(hx))
 
     def run(self, x: Any, states: list[Any]) -> tuple[Matrix, list[Any]]:
@@ -71,6 +72,17 @@ class Recurrent(Module):
         options += ", bidirectional=True" if self.directions == 2 else ""
         return f"{type(self).__name__}({self.input_size}, {self.hidden_size}{options})"
 
+    def _named_parts(self) -> Parts:
+        """A cell's arrays carry its place in their names: `weight_ih_l1_reverse`."""
+        for name, part in super()._named_parts():
+            if name != "cells":
+                yield name, part
+                continue
+            for k, cell in enumerate(part):
+                layer, backwards = divmod(k, self.directions)
+                for kind, array in members(cell):
+                    yield f"{kind}_l{layer}{'_reverse' if backwards else ''}", array
+
 
 class RNN(Recurrent):
     """The plain recurrent layer: `outputs, h = rnn(x)`. See Recurrent for the shapes."""
@@ -100,7 +112,7 @@ class LSTM(Recurrent):
 
     make_cell = LSTMCell
 
-    def __call__(self, x: Any, hx: Any = None) -> tuple[Matrix, tuple[Matrix, Matrix]]:
+    def __call__(self, x: Any, hx: Any = None) -> tuple[Matrix, tuple[Matrix, Matrix]]:  # type: ignore[override]
         h, c = map(self.starts, pair(self, hx))
         outputs, states = self.run(x, list(zip(h, c)))
         return outputs, ([h for h, _ in states], [c for _, c in states])

@@ -5,9 +5,10 @@ from typing import Any
 from micrograd._support.arguments import check_choice
 from micrograd.nn.activations import GELU, ReLU
 from micrograd.nn.attention import MultiheadAttention
+from micrograd.nn.dropout import drop
 from micrograd.nn.linear import Linear
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Matrix, add, read
+from micrograd.nn.nested import Matrix, added, read
 from micrograd.nn.normalization import LayerNorm
 
 
@@ -16,7 +17,10 @@ class TransformerEncoderLayer(Module):
 
     Both halves are residual. LayerNorm comes after each sum, or with `norm_first` before each
     half. Called with `is_causal=True`, this is the block of a language model.
+    In training, `dropout` acts on the attention weights, inside the MLP and after each half.
     """
+
+    dropout = 0.0
 
     def __init__(
         self,
@@ -37,20 +41,23 @@ class TransformerEncoderLayer(Module):
         self.norm1 = LayerNorm(d_model, layer_norm_eps)
         self.norm2 = LayerNorm(d_model, layer_norm_eps)
         self.norm_first = norm_first
+        self.dropout = self.self_attn.dropout
 
-    def __call__(self, src: Any, *, is_causal: bool = False) -> Any:
-        x = read(self, src, "time", self.self_attn.embed_dim)
+    def __call__(self, src: Any, *, is_causal: bool = False) -> Matrix:
+        x: Matrix = read(self, src, "time", self.self_attn.embed_dim)
         if self.norm_first:
-            x = add(x, self.mix(self.norm1(x), is_causal))
-            return add(x, self.feed_forward(self.norm2(x)))
-        x = self.norm1(add(x, self.mix(x, is_causal)))
-        return self.norm2(add(x, self.feed_forward(x)))
+            x = added(x, self.mix(self.norm1(x), is_causal))
+            return added(x, self.feed_forward(self.norm2(x)))
+        x = self.norm1(added(x, self.mix(x, is_causal)))
+        return self.norm2(added(x, self.feed_forward(x)))
 
     def mix(self, x: Matrix, is_causal: bool) -> Matrix:
-        return self.self_attn(x, x, x, need_weights=False, is_causal=is_causal)[0]
+        mixed, _ = self.self_attn(x, x, x, need_weights=False, is_causal=is_causal)
+        return drop(mixed, self.dropout, self.training)
 
-    def feed_forward(self, x: Matrix) -> Any:
-        return self.linear2(self.activation(self.linear1(x)))
+    def feed_forward(self, x: Matrix) -> Matrix:
+        hidden = drop(self.activation(self.linear1(x)), self.dropout, self.training)
+        return drop(self.linear2(hidden), self.dropout, self.training)
 
     def __repr__(self) -> str:
         sizes = self.self_attn.embed_dim, self.self_attn.num_heads, self.linear1.out_features

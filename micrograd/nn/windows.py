@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from micrograd._support.arguments import check_size
+from micrograd._support.nesting import Shape
 from micrograd.engine import Value
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Matrix, Shape, read, shape_of, show
+from micrograd.nn.nested import Matrix, measure, read, show
 
 Size = int | Sequence[int]  # one number for every axis, or one for each
 
@@ -33,10 +34,10 @@ class Sliding(Module):
         """`x` as nested Values, if it has these channels and room for one window."""
         x = read(self, x, channels, *self.axes)
         least = [max(k - 2 * p, 1) for k, p in zip(self.kernel_size, self.padding)]
-        if any(n < needed for n, needed in zip(shape_of(x)[1:], least)):
+        if any(n < needed for n, needed in zip(measure(x)[1:], least)):
             raise ValueError(
                 f"{self} expected an input of shape at least {show([len(x), *least])}, "
-                f"got {show(shape_of(x))}."
+                f"got {show(measure(x))}."
             )
         return x
 

@@ -146,3 +146,10 @@ def test_the_published_moons_losses():
             p.data -= (1 - 0.9 * step / 100) * p.grad
         found[step] = loss.data
     assert {step: found[step] for step in PUBLISHED_LOSSES} == approx(PUBLISHED_LOSSES, rel=1e-12)
+
+
+def test_a_star_import_gives_every_name_that_the_original_gives():
+    names = {}
+    exec("from micrograd.nn import *", names)
+    assert names["Value"] is Value and names["random"] is random
+    assert {"Module", "Neuron", "Layer", "MLP"} <= set(names)

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from micrograd import Op, Value, grad, losses, maximum, minimum, no_grad, ops, softmax
+from micrograd import Op, Value, dot, grad, losses, maximum, minimum, no_grad, ops, softmax
 from micrograd.engine import topological_order
 
 ARITHMETIC = [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow]
@@ -370,3 +370,80 @@ def test_a_forward_function_that_uses_methods_is_told_what_to_write():
 def test_a_rule_needs_one_derivative_for_each_input(derivatives):
     with pytest.raises(TypeError, match="'square'.*one entry for each of its 1 input"):
         run(Op("square", lambda x: x * x, derivatives), 3)
+
+
+def unpacks_wrongly(out, x):
+    a, b = x, x, x
+    return [a + b]
+
+
+@pytest.mark.parametrize(
+    ("rule", "kind", "words"),
+    [
+        (unpacks_wrongly, ValueError, "unpack"),
+        (lambda out, x: [math.cos(x)] + unpacks_wrongly(out, x), ValueError, "unpack"),
+        (lambda out, x: [1 / x] + unpacks_wrongly(out, x), ValueError, "unpack"),
+        (lambda out, x: [Op("in", lambda y: unpacks_wrongly(y, y), None)(x)], ValueError, "unpack"),
+        (lambda out, x: [math.cos(x) * x.exp()], AttributeError, "exp"),
+        (lambda out, x: [x.epx()], AttributeError, "epx"),
+    ],
+)
+def test_a_bug_in_a_derivative_surfaces(rule, kind, words):
+    with pytest.raises(kind, match=words) as error:
+        run(Op("mine", math.sin, rule), 0)
+    assert "Op 'mine'" in error.value.__notes__[0]
+
+
+@pytest.mark.parametrize(
+    ("f", "at"),
+    [
+        (lambda x: 1 / math.sqrt(x), 0),
+        (math.exp, 1000),
+        *[(f, -2) for f in (math.log, math.log1p, math.sqrt, math.gamma)],
+        *[(f, -2) for f in (math.asin, math.acosh, math.atanh)],
+        (math.sin, math.inf),
+    ],
+)
+def test_a_slope_that_math_cannot_give_is_nan(f, at):
+    assert math.isnan(run(Op("mine", abs, lambda out, x: [f(x)]), at)[1])
+
+
+def test_no_grad_covers_a_generators_body_and_not_its_caller():
+    x, seen = Value(1), []
+
+    @no_grad()
+    def products():
+        try:
+            factor = yield x * 2
+            yield x * factor
+        except KeyError:
+            yield x * 4
+        finally:
+            seen.append(x * 5)
+        return "done"
+
+    first, second = products(), products()
+    seen += [next(first), first.send(3), first.throw(KeyError), next(second)]
+    assert (x * 2).requires_grad
+    second.close()
+    with pytest.raises(StopIteration, match="done"):
+        next(first)
+    assert [(y.data, y.requires_grad) for y in seen] == [(n, False) for n in (2, 3, 4, 2, 5, 5)]
+
+
+def test_no_grad_refuses_a_function_that_it_would_not_cover():
+    async def later():
+        pass
+
+    with pytest.raises(TypeError, match="with no_grad"):
+        no_grad()(later)
+
+
+def test_variance_and_standard_deviation():
+    assert run(lambda x: np.var([x, Value(5.0)]), 1) == (4, -2)
+    assert run(lambda x: np.std([x, Value(5.0)]), 1) == (2, -0.5)
+
+
+def test_dot_adds_in_plain_order_on_every_python():
+    assert dot([0.1] * 10, [1] * 10) == dot([Value(0.1)] * 10, [1] * 10).data == 0.9999999999999999
+    assert dot([1, -1e16], [1, 1], start=1e16) == 0

@@ -114,3 +114,22 @@ def test_a_single_output_is_a_logit(no):
 def test_accuracy_refuses_what_it_cannot_score(outputs, targets, words):
     with pytest.raises(ValueError, match=words):
         losses.accuracy(outputs, targets)
+
+
+@pytest.mark.parametrize("score", [losses.accuracy, losses.error_rate])
+def test_probabilities_are_not_taken_for_logits(score):
+    with pytest.raises(ValueError, match="threshold=0.5 for probabilities.*threshold=0 for logits"):
+        score([0.1, 0.8], [0, 1])
+    assert score([0.1, 0.8], [0, 1], threshold=0.5) == (score is losses.accuracy)
+    assert score([0.1, 0.8], [0, 1], threshold=0) == 0.5
+
+
+def test_outputs_that_raise_no_doubt_need_no_threshold():
+    assert losses.accuracy([0, 1, 1, 0], [0, 1, 0, 0]) == 0.75
+    assert losses.accuracy([0.1, 0.8], [-1, 1]) == losses.accuracy([0.1, 1.8], [0, 1]) == 0.5
+
+
+@pytest.mark.parametrize(("outputs", "threshold"), [([[0, 1]], 0.5), ([1], "0.5"), ([1], np.nan)])
+def test_a_threshold_that_means_nothing_is_refused(outputs, threshold):
+    with pytest.raises(ValueError, match="threshold"):
+        losses.accuracy(outputs, [1], threshold)

@@ -125,3 +125,15 @@ def test_only_leaves_can_be_optimised(params, kind, words):
 def test_settings_out_of_range_are_named(kind, name, setting):
     with pytest.raises(ValueError, match=f"Expected {name}"):
         kind([Value(1)], **{name: setting})
+
+
+def test_a_subclass_of_sgd_steps_by_its_own_rule():
+    class Sign(optim.SGD):
+        @staticmethod
+        def rule(w, g, memory, settings):
+            return w - settings[0] * (1 if g > 0 else -1), memory
+
+    w = Value(1.0)
+    w.grad = 100.0
+    Sign([w], lr=0.25).step()
+    assert w.data == 0.75

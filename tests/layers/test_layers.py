@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.signal import correlate2d
 
-from micrograd import Value, dot, nn, predict
-from micrograd.nn.nested import flatten, reshape
+from micrograd import Value, dot, jit, nn, predict
+from micrograd.nn.nested import reshape, values_in
 
 
 def numbers(x):
@@ -43,7 +43,7 @@ def test_gradients_match_finite_differences(name):
     layer, inputs = make(), [Value(random.gauss(0, 1)) for _ in range(np.prod(shape))]
 
     def loss():
-        outputs = flatten(layer(reshape(inputs, shape)))
+        outputs = values_in(layer(reshape(inputs, shape)))
         return dot(outputs, np.cos(np.arange(len(outputs))))
 
     loss().backward()
@@ -62,7 +62,7 @@ def test_a_pickled_layer_gives_the_same_outputs_from_lists_as_from_arrays(name):
     make, shape = CASES[name]
     layer, x = make(), np.random.default_rng(0).normal(size=shape)
     copy = pickle.loads(pickle.dumps(layer))
-    assert [v.data for v in flatten(copy(x.tolist()))] == [v.data for v in flatten(layer(x))]
+    assert [v.data for v in values_in(copy(x.tolist()))] == [v.data for v in values_in(layer(x))]
 
 
 def test_conv2d_is_scipys_cross_correlation():
@@ -85,7 +85,7 @@ def test_padding_never_wins_a_maximum_but_counts_in_an_average():
 
 def test_embedding_sends_gradients_only_to_the_rows_it_used():
     table = nn.Embedding(3, 2)
-    sum(flatten(table([2, Value(0), np.int64(2)]))).backward()
+    sum(values_in(table([2, Value(0), np.int64(2)]))).backward()
     assert [[p.grad for p in row] for row in table.weight] == [[1, 1], [0, 0], [2, 2]]
 
 
@@ -167,7 +167,7 @@ def test_a_wrong_shape_is_answered_with_both_shapes(layer, shape, expected):
         (lambda: nn.Conv1d(1, 1, 3, padding="same"), "padding to be a whole number"),
         (lambda: nn.MaxPool1d(2, padding=2), "at most half"),
         (lambda: nn.MultiheadAttention(6, 4), "divide the width 6, got 4"),
-        (lambda: nn.TransformerEncoderLayer(4, 2, 8, 0.1), "dropout=0"),
+        (lambda: nn.TransformerEncoderLayer(4, 2, 8, 1.5), "dropout to be a probability"),
         (lambda: nn.RNN(1, 1, nonlinearity="sigmoid"), "tanh, relu"),
         (lambda: nn.LSTM(1, 2)([1.0], [[0, 0]]), r"pair \(h, c\)"),
         (lambda: nn.Sequential([nn.ReLU()]), r"Sequential\(\*layers\)"),
@@ -178,3 +178,25 @@ def test_a_wrong_shape_is_answered_with_both_shapes(layer, shape, expected):
 def test_mistakes_name_their_cause(mistake, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mistake()
+
+
+def test_linear_owns_its_weights():
+    linear = nn.Linear(2, 2)
+    linear.weight[0], linear.bias[0] = [Value(1), Value(2)], Value(3)
+    linear.neurons[1].w, linear.neurons[1].b = [Value(4), Value(5)], Value(6)
+    assert numbers(linear([10, 100])).tolist() == [213, 546]
+    assert [neuron([10, 100]).data for neuron in linear.neurons] == [213, 546]
+    assert numbers(linear.parameters()).tolist() == [1, 2, 4, 5, 3, 6]
+    assert numbers(linear.neurons[1].parameters()).tolist() == [4, 5, 6]
+    with pytest.raises(AttributeError, match="no place"):
+        linear.neurons[0].nonlin = True
+    linear.weight = nn.Embedding(3, 2).weight
+    with pytest.raises(ValueError, match="each of 3 rows, got 2"):
+        linear([10, 100])
+
+
+@pytest.mark.parametrize("window", [[1, np.nan], [np.nan, 1], [np.inf, np.nan, 2]])
+def test_max_pooling_passes_a_nan_on(window):
+    pool = nn.MaxPool1d(len(window))
+    assert np.isnan(pool([window])[0][0].data)
+    assert np.isnan(jit(pool)([window])[0][0])

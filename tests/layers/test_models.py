@@ -4,9 +4,10 @@ import copy
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from micrograd import Value, argmax, fit, losses, models, nn, optim, predict
+from micrograd import Value, argmax, fit, jit, losses, models, nn, optim, predict
 from micrograd.models.seq2seq import likeliest
 from micrograd.models.tokens import END, PAD
 
@@ -147,6 +148,7 @@ def test_greedy_decoding_takes_the_likeliest_token_at_each_step():
         assert [argmax(logits) for logits in model((source, tokens))] == tokens.tolist()
     assert (predict(lambda s: model.translate(s, 5), sources, compiled=True) == decoded).all()
     assert likeliest([Value(1), Value(2), Value(2)]).data == 1
+    assert np.isnan(likeliest([Value(1), Value(np.nan), Value(2)]).data)
 
 
 def test_the_language_model_is_causal():
@@ -163,3 +165,66 @@ def test_sampling_skips_padding_and_stops_at_the_end_or_the_limit():
     assert model.sample() == [3, 3, 3]
     model.head.bias[END].data = 99.0
     assert model.sample() == []
+
+
+def test_sampling_continues_a_prefix_in_evaluation_mode():
+    model = models.CharTransformer(5, 4, width=4, heads=2)
+    model.head.bias[END].data = -99.0
+    expected = [4, 2]
+    while len(expected) < 4:
+        expected.append(END + argmax(model([END, *expected])[-1][END:]))
+    model.blocks[0].dropout = model.blocks[0].self_attn.dropout = 0.9
+    assert [model.sample(1e-6, np.array([4, 2])) for _ in range(9)] == [expected] * 9
+    assert model.training and model.blocks[0].self_attn.training
+
+
+@pytest.mark.parametrize("prefix", [[PAD], [END], [5], [2.5], "ab", [2] * 4])
+def test_a_prefix_must_be_tokens_that_fit(prefix):
+    with pytest.raises(ValueError, match="at most 3 tokens, each a number from 2 to 4"):
+        models.CharTransformer(5, 3).sample(prefix=prefix)
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("ignored", [-100, 0, 2])
+def test_ignore_index_is_pytorchs(ignored):
+    import torch
+
+    logits, targets = rng.normal(size=(4, 3)), [0, ignored, 2, 1]
+    logits[1, 0] = -np.inf  # an infinite loss, at a step that does not count
+    tensor = torch.tensor(logits, requires_grad=True)
+    expected = torch.nn.functional.cross_entropy(
+        tensor, torch.tensor(targets), ignore_index=ignored
+    )
+    expected.backward()
+    values = np.vectorize(Value)(logits)
+    loss = models.masked_cross_entropy(values, targets, ignore_index=ignored)
+    loss.backward()
+    assert loss.data == pytest.approx(expected.item())
+    np.testing.assert_allclose([[v.grad for v in row] for row in values], tensor.grad, atol=1e-12)
+
+
+def test_an_ignored_index_need_not_be_a_class():
+    loss = jit(lambda targets: models.masked_cross_entropy([[0, 0]] * 2, targets, -100))
+    assert [loss([0, -100]), loss([-100, -100])] == pytest.approx([np.log(2), 0])
+    with pytest.raises(ValueError, match="class -1"):
+        loss([0, -1])
+
+
+def test_the_seed_alone_fixes_pretraining():
+    start = models.DeepBeliefNetwork([4, 3], 2)
+
+    def pretrained(seed):
+        dbn = copy.deepcopy(start)
+        random.random()
+        before = random.getstate()
+        dbn.pretrain(np.eye(4), epochs=2, seed=seed)
+        assert random.getstate() == before
+        return weights(dbn).tolist()
+
+    assert pretrained(1) == pretrained(np.int64(1)) != pretrained(2)
+
+
+def test_pretraining_remembers_the_columns():
+    dbn, table = models.DeepBeliefNetwork([3, 2], 2), pd.DataFrame(np.eye(3), columns=list("abc"))
+    dbn.pretrain(table, epochs=1)
+    assert (predict(dbn, table[list("cab")]) == predict(dbn, table)).all()

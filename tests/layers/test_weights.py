@@ -1,14 +1,16 @@
 """state_dict, freezing, and the weights file."""
 
 import os
+import pickle
 import random
+from collections import deque
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
-from micrograd import Value, fit, load, nn, optim, save
+from micrograd import Value, fit, load, losses, nn, optim, save
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "format-1.safetensors"  # never regenerate it
 
@@ -209,3 +211,60 @@ def test_damaged_column_names_change_nothing(path, text):
     with pytest.raises(ValueError, match="list of column names"):
         load(model, path)
     assert weights(model) == before
+
+
+def test_whole_numbers_round_trip(path):
+    model, other = small(), small()
+    for b in model[0].bias:
+        b.data = 0
+    save(model, path)
+    load(other, path)
+    assert weights(other) == weights(model)
+
+
+def test_a_read_only_file_is_left_alone(path):
+    before = path.read_bytes()
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        save(small(5), path)
+    with pytest.raises(OSError, match="Name a file"):
+        save(small(5), path.parent)
+    assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def test_a_file_gets_the_usual_permissions_and_keeps_its_own(path):
+    path.with_name("plain").touch()
+    assert path.stat().st_mode == path.with_name("plain").stat().st_mode
+    path.chmod(0o600)
+    private = path.stat().st_mode
+    save(small(), path)
+    assert path.stat().st_mode == private
+
+
+def test_any_even_container_is_one_array_and_cycles_end():
+    model = nn.Module()
+    model.queue = deque([(Value(1), Value(2))])
+    model.loop = [Value(3)]
+    model.loop.append(model.loop)
+    model.gaps = [Value(4), None]
+    assert shapes(model) == {"queue": (1, 2), "loop.0": (), "gaps.0": ()}
+
+
+def tied():
+    model = nn.Sequential(nn.Embedding(3, 2), nn.Tanh(), nn.Linear(2, 3))
+    model[2].weight = model[0].weight
+    return model
+
+
+def test_tied_weights_stay_tied(path):
+    model, other = tied(), tied()
+    assert len(model.parameters()) == 6 + 3
+    assert shapes(model) == {"0.weight": (3, 2), "2.weight": (3, 2), "2.bias": (3,)}
+    save(model, path)
+    load(other, path)
+    copy = pickle.loads(pickle.dumps(model))
+    assert copy[2].weight is copy[0].weight
+    for twin, compiled in (other, False), (copy, True):
+        fit(twin, [0, 1, 2], [1, 2, 0], losses.cross_entropy, progress=False, compiled=compiled)
+    assert weights(copy) == pytest.approx(weights(other), abs=1e-9)
+    assert weights(copy) != weights(model)

@@ -7,11 +7,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from micrograd.graph.reading import Graph, Node, is_node
-from micrograd.nn.module import members
+from micrograd.graph.reading import Graph, Node, is_leaf, is_node
+from micrograd.nn.parts import Parts, Path, dotted, is_module, members, walk
 from micrograd.viz.text import printable
-
-Path = tuple[Any, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,25 +35,21 @@ def parameters_in(graph: Graph, model: Any) -> dict[int, Parameter]:
 
 def parameters_of(model: Any) -> dict[int, Parameter]:
     """The model's parameters, by id()."""
-    if not _is_module(model):
+    if not is_module(model):
         raise TypeError(f"Expected a model with a parameters() method, got {model!r:.60}.")
-    modules: dict[Path, Any] = {}
+    parts = walk(model, _parts_of)
+    modules = {path: part for path, part in parts if is_module(part)}
+
+    def holder(path: Path) -> Path:
+        """The innermost module on the way to `path`."""
+        return next(path[:n] for n in reversed(range(len(path))) if path[:n] in modules)
+
     owned: dict[Path, list[tuple[Path, Node]]] = defaultdict(list)
-    visited = {id(model): model}
-
-    def walk(thing: Any, path: Path, owner: Path) -> None:
-        if _is_module(thing):
-            modules[path], owner = thing, path
-        for key, part in members(thing):
-            if id(part) in visited or isinstance(part, int | float | str):
-                continue
-            visited[id(part)] = part
-            if not is_node(part):
-                walk(part, (*path, key), owner)
-            elif not (part._prev or part._op):
-                owned[owner].append(((*path, key)[len(owner) :], part))
-
-    walk(model, (), ())
+    for path, part in parts:
+        if is_node(part) and is_leaf(part):
+            owner = holder(path)
+            owned[owner].append((path[len(owner) :], part))
+    visited = {id(part) for _, part in parts}
     for k, p in enumerate(model.parameters()):  # any that it keeps where we cannot see
         if id(p) not in visited:
             owned[()].append((("parameters", k), p))
@@ -65,20 +59,20 @@ def parameters_of(model: Any) -> dict[int, Parameter]:
         is_neuron = _is_neuron([path for path, _ in items])
         layer = owner
         if is_neuron and owner and isinstance(owner[-1], int):
-            layer = next(owner[:n] for n in reversed(range(len(owner))) if owner[:n] in modules)
+            layer = holder(owner)
         kind = type(modules[layer]).__name__
-        layer_name = _dotted(layer) or kind
+        layer_name = _shown(layer) or kind
         for path, node in items:
             row = next((key for key in path if isinstance(key, int)), None)
             whole = is_neuron or row is None  # or else weight[i][j] and bias[i] make neuron i
-            neuron = (_dotted(owner) or kind) if whole else f"{layer_name}[{row}]"
-            name = _dotted(owner + path)
-            found[id(node)] = Parameter(node, name, _dotted(path), layer_name, kind, neuron)
+            neuron = (_shown(owner) or kind) if whole else f"{layer_name}[{row}]"
+            name = _shown(owner + path)
+            found[id(node)] = Parameter(node, name, _shown(path), layer_name, kind, neuron)
     return found
 
 
-def _is_module(thing: Any) -> bool:
-    return callable(getattr(thing, "parameters", None)) and not isinstance(thing, type)
+def _parts_of(thing: Any) -> Parts:
+    return () if is_node(thing) else members(thing)  # a learner's node may be a dataclass
 
 
 def _is_neuron(paths: list[Path]) -> bool:
@@ -87,5 +81,5 @@ def _is_neuron(paths: list[Path]) -> bool:
     return len(lists) == 1 and all(len(path) <= 2 for path in paths)
 
 
-def _dotted(path: Path) -> str:
-    return printable(".".join(map(str, path)))
+def _shown(path: Path) -> str:
+    return printable(dotted(path))

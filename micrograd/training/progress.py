@@ -20,7 +20,7 @@ def shown(progress: bool | str, history: History, epochs: int) -> AbstractContex
     in_notebook = "ipykernel" in sys.modules
     if progress == "plot" and in_notebook:
         return _live_plot(history)
-    return _bar(history, epochs, in_notebook) if progress else nullcontext(lambda: None)
+    return _bar(history, epochs, in_notebook) if progress and epochs else nullcontext(lambda: None)
 
 
 @contextmanager

@@ -116,7 +116,8 @@ def check(path: Path, name: str, require: list[str]) -> dict[str, Any]:
         return {"problem": str(problem)}
     except Exception as error:
         return {"problem": f"The check could not go on: {_describe(error)}"}
-    report.remarks += remarks
+    if not report.passed:
+        report.remarks += remarks
     return {**report.as_dict(), "text": str(report)}
 
 

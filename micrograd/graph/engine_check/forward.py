@@ -20,7 +20,8 @@ def check_forward(exam: Exam) -> None:
     for op in OPERATIONS:
         for point, expression in examples(op) if op.name not in exam.missing else ():
             trial = exam.run(f"{leaves(point)}\ny = {expression}")
-            if _is_refused(op, trial):
+            on_a_placeholder = not all(is_written(exam.cls, method) for method, _ in trial.calls)
+            if on_a_placeholder or _is_refused(op, trial):
                 if op not in exam.uses:  # or else it takes only some numbers, such as whole powers
                     exam.missing.add(op.name)
                 break

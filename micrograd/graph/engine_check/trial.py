@@ -80,7 +80,8 @@ class Trial:
 
         with ExitStack() as stack:
             for name in METHODS:
-                if is_written(cls, name):
+                # A placeholder for backward() must still look like one to run_each_rule.
+                if (is_written if name == "backward" else hasattr)(cls, name):
                     stack.enter_context(replaced(cls, name, recording(name, getattr(cls, name))))
             yield
 

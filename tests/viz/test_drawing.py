@@ -1,13 +1,17 @@
 import random
+import shutil
+import sys
 from functools import partial
+from xml.etree import ElementTree
 
 import graphviz
 import pytest
 from student import Student
-from viz_examples import AWKWARD_LABELS, boxes, diamond, neuron, texts
+from viz_examples import AWKWARD_LABELS, SVG, batch_loss, boxes, diamond, neuron, texts
 
-from micrograd import Value, dot, draw_dot, nn, no_grad
+from micrograd import Value, backprop, dot, draw_dot, nn, no_grad, optim
 from micrograd.viz import graphviz_process
+from micrograd.viz.player import geometry
 
 
 def test_shows_label_operation_data_and_gradient_with_no_system_graphviz(monkeypatch):
@@ -154,3 +158,84 @@ def test_a_slow_layout_is_stopped(monkeypatch):
 def test_bad_input(options, error, message):
     with pytest.raises(error, match=message):
         draw_dot(**{"root": neuron()["o"], **options})
+
+
+def test_after_a_step_the_recorded_number_shows_and_the_change_is_marked():
+    w, x = Value(0.5, label="w"), Value(2, label="x")
+    y = w * x
+    y.backward()
+    optim.SGD([w], lr=0.4).step()
+    shown = boxes(draw_dot(y).pipe())
+    assert shown["w"] == ["data", "0.5", "changed to", "-0.3", "grad", "2"]
+    assert shown["x"] == ["data", "2", "grad", "0.5"]
+
+
+def test_a_class_with_names_of_its_own_draws():
+    class Scalar:
+        def __init__(self, data, parents=()):
+            self.data, self.parents, self.grad = data, parents, None
+
+    shown = boxes(draw_dot(Scalar(21, (Scalar(3), Scalar(7)))).pipe())
+    assert shown["v3 = v1 * v2"] == ["data", "21", "grad", "0"]
+
+
+@pytest.fixture(params=["pygraphviz", "the system's dot"])
+def either_graphviz(request, monkeypatch):
+    if request.param != "pygraphviz":
+        if not shutil.which("dot"):
+            pytest.skip("Graphviz is not installed on the system.")
+        monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    geometry._laid_out.cache_clear()
+
+
+@pytest.mark.parametrize("rankdir", ["LR", "RL", "TB", "BT"])
+def test_neurons_stand_in_order(either_graphviz, rankdir):
+    model = nn.MLP(3, [4, 5, 1])
+    loss = batch_loss(model, 2, width=3)
+    options = {"model": model, "fold": "neurons", "rankdir": rankdir}
+    axis = "y" if rankdir in ("LR", "RL") else "x"
+    for svg in (draw_dot(loss, **options).pipe(), backprop(loss, **options).svg()):
+        lines = ElementTree.fromstring(svg).iter(f"{SVG}text")
+        places = {text.text.split()[0]: float(text.get(axis)) for text in lines if text.text}
+        for layer, size in [(0, 4), (1, 5)]:
+            found = [places[f"L{layer}.n{k}"] for k in range(size)]
+            assert found == sorted(set(found))
+
+
+def test_with_no_graphviz_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    with pytest.raises(ImportError, match="(?s)pip install pygraphviz.*apt install graphviz"):
+        draw_dot(Value(1)).pipe()
+
+
+def test_a_pygraphviz_on_sys_path_is_used_and_its_missing_library_named(monkeypatch, tmp_path):
+    (tmp_path / "pygraphviz").mkdir()
+    (tmp_path / "pygraphviz" / "__init__.py").write_text("raise ImportError('no libX11.so.6')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pygraphviz", raising=False)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(ImportError, match="(?s)no libX11.so.6.*apt install libglib"):
+        draw_dot(Value(1)).pipe()
+
+
+def test_slides_are_of_one_size_and_hold_their_text():
+    slides = [ElementTree.fromstring(slide) for slide in backprop(neuron()["o"], lr=0.1).slides()]
+    ((width, height),) = {(int(slide.get("width")), int(slide.get("height"))) for slide in slides}
+    for text in (text for slide in slides for text in slide.iter(f"{SVG}text")):
+        assert 0 < float(text.get("x")) < width and 10 < float(text.get("y")) < height
+
+
+@pytest.mark.parametrize("rankdir", ["LR", "TB"])
+def test_a_steady_geometry_is_laid_out_once_for_any_numbers(monkeypatch, rankdir):
+    layouts, run = [], graphviz_process.run_graphviz
+    monkeypatch.setattr(graphviz_process, "run_graphviz", lambda *a: layouts.append(a) or run(*a))
+    geometry._laid_out.cache_clear()
+    places = []
+    for number in (0, 1, -2 / 3, 12345.678, -1.2345e-7):
+        w, x = Value(number, label="w"), Value(-number / 7, label="x")
+        y = dot([w, x], [x, w * w], w).tanh() * x
+        steady = geometry.Geometry(backprop(y, lr=0.1, rankdir=rankdir)._timeline, steady=True)
+        places.append((steady.width, steady.height, steady.boxes))
+    assert len(layouts) == 1
+    assert all(place == places[0] for place in places)

@@ -112,6 +112,10 @@ class Geometry:
             lines = [columns(text) for text in (box.title, *notes)]
             lines += [keys + 2 + widest[s] for s in slots]
             sizes.append((round(CHARACTER * max(lines)) + 2.0 * PADDING, ROW * len(lines) + 8.0))
+        for column in timeline.diagram.columns:
+            width = max(sizes[b][0] for b in column)
+            for b in column:
+                sizes[b] = width, sizes[b][1]
         return sizes
 
     def _read(self, plain: str, sizes: list[Point]) -> None:

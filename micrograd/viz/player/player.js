@@ -14,7 +14,7 @@ class MicrogradPlayer {
     host.toggleAttribute("data-fill", fill);
     this.camera = new Camera(this.$(".stage"), () => this.labelFit());
     this.panel = new Panel(this.$(".panel"));
-    this.quiz = new Quiz(this.root, () => (this.show(), this.focus()));
+    this.quiz = new Quiz(this.root, () => this.show());
     this.listen();
     this.update(data);
     this.watchPage(keys);
@@ -57,8 +57,8 @@ class MicrogradPlayer {
 
   listen() {
     const on = (selector, type, action) => this.$(selector).addEventListener(type, action);
-    const once = (action) => (event) => (event.detail > 1 && this.quiz.on ? this.focus() : action());
-    on(".jump", "click", () => (this.seek(this.data.skipTo[1], true), this.focus()));
+    const once = (action) => (event) => (event.detail > 1 && this.quiz.on ? this.quiz.focus() : action());
+    on(".jump", "click", () => (this.seek(this.data.skipTo[1], true), this.quiz.focus()));
     on(".previous", "click", () => this.seek(this.at - 1));
     on(".next", "click", once(() => (this.pause(), this.advance())));
     on(".play", "click", once(() => (this.timer ? this.pause() : this.play())));
@@ -144,7 +144,7 @@ class MicrogradPlayer {
     if (this.quiz.asking) this.quiz.check(); // never past a question, nor giving it away
     else if (this.at < this.frames.length - 1) this.go(this.at + 1, true);
     if (this.quiz.asking || this.at === this.frames.length - 1) this.pause();
-    if (this.quiz.asking) this.focus();
+    if (this.quiz.asking) this.quiz.focus();
   }
 
   play() {
@@ -158,10 +158,6 @@ class MicrogradPlayer {
     clearInterval(this.timer);
     this.timer = null;
     this.$(".play").textContent = "Play";
-  }
-
-  focus() {
-    this.$(this.quiz.asking ? ".answer" : ".next").focus({ preventScroll: true });
   }
 
   // Fitting the screen
@@ -213,7 +209,7 @@ class MicrogradPlayer {
     this.panel.show(frame, asking);
     this.quiz.show();
     this.graph.show(this.at, asking);
-    if (typing) this.focus();
+    if (typing) this.quiz.focus();
     if (this.host.clientWidth) {
       const area = this.graph.areaOf(this.at);
       if (!still) this.camera.show(area);

@@ -4,8 +4,9 @@ class Quiz {
     this.$ = (selector) => root.querySelector(selector);
     Object.assign(this, { onSettled, open: [], drafts: new Map() });
     // The second click of a double click would land on the next question.
-    this.$(".check").addEventListener("click", (event) => event.detail > 1 || this.check());
-    this.$(".reveal").addEventListener("click", (event) => event.detail > 1 || this.settle("The answer:"));
+    const once = (action) => (event) => (event.detail > 1 ? this.focus() : action());
+    this.$(".check").addEventListener("click", once(() => this.check()));
+    this.$(".reveal").addEventListener("click", once(() => this.settle("The answer:")));
     this.$(".answer").addEventListener("keydown", (event) => event.key === "Enter" && !event.repeat && this.check(event));
     this.$(".answer").addEventListener("input", (event) => this.drafts.set(this.key, event.target.value));
   }
@@ -46,7 +47,11 @@ class Quiz {
     if (extra.length || Number.isNaN(top / bottom)) this.say("Type a number, such as -0.5 or 1/3, or press Reveal.");
     else if (low <= top / bottom && top / bottom <= high) return this.settle("✓ Right:");
     else this.say(`✗ Not ${typed}. Try again, or press Reveal.`);
-    this.$(".answer").focus({ preventScroll: true });
+    this.focus();
+  }
+
+  focus() {
+    this.$(this.asking ? ".answer" : ".next").focus({ preventScroll: true });
   }
 
   settle(verdict) {
@@ -54,5 +59,6 @@ class Quiz {
     const [, answer] = this.open.shift();
     this.say(`${verdict} ${Number(answer.toPrecision(4))}`);
     this.onSettled();
+    this.focus();
   }
 }

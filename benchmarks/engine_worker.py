@@ -35,6 +35,23 @@ def moons(X, y, steps, collect):
     return {"seconds": seconds / steps, "loss": loss.data}
 
 
+def single_operations(lean, passes=200):
+    """Forward and backward through a layer written with + and *, where `dot` cannot help."""
+    if lean:
+        from engine_lean import Lean as Value
+    else:
+        from micrograd.engine import Value
+
+    x = [Value(i / 16) for i in range(16)]
+    rows = [[Value((i - j) / 50) for i in range(16)] for j in range(16)]
+    start = time.perf_counter()
+    for _ in range(passes):
+        sums = [sum((w * xi for w, xi in zip(row, x)), Value(0.0)) for row in rows]
+        sum((total.tanh() for total in sums), Value(0.0)).backward()
+    operations = passes * 16 * (2 * 16 + 2)
+    return {"seconds": (time.perf_counter() - start) / operations, "gradient": x[0].grad}
+
+
 def chain(nodes):
     from micrograd.engine import Value
 

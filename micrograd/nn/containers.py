@@ -28,7 +28,12 @@ class Sequential(Module):
     @overload
     def __getitem__(self, index: slice) -> "Sequential": ...
     def __getitem__(self, index: int | slice) -> Any:
-        return Sequential(*self.layers[index]) if isinstance(index, slice) else self.layers[index]
+        if not isinstance(index, slice):
+            return self.layers[index]
+        part = Sequential(*self.layers[index])
+        if hasattr(self, "feature_names_in_") and part.layers[:1] == self.layers[:1]:
+            vars(part).update(feature_names_in_=self.feature_names_in_)  # it reads the same columns
+        return part
 
     def __setitem__(self, index: int, layer: Stage) -> None:
         self.layers[index] = _checked(layer)

@@ -95,8 +95,9 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
                     f"Its format is {version!r}, and this micrograd reads {VERSION!r}."
                 )
             names = file.keys()
+            whole = ["I64"] if VERSION_KEY in metadata else []  # format 1 allows whole numbers
             for name in names:
-                if (dtype := file.get_slice(name).get_dtype()) not in ("F64", "F32", "F16"):
+                if (dtype := file.get_slice(name).get_dtype()) not in ("F64", "F32", "F16", *whole):
                     raise ValueError(f"{name!r} is stored as {dtype}: expected F64, F32 or F16.")
             return {name: file.get_tensor(name) for name in names}, metadata
     except safetensors.SafetensorError as error:

@@ -4,10 +4,11 @@ import pickle
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import correlate2d
 
-from micrograd import Value, dot, jit, nn, predict
+from micrograd import Value, dot, fit, jit, nn, predict
 from micrograd.nn.nested import reshape, values_in
 
 
@@ -200,3 +201,11 @@ def test_max_pooling_passes_a_nan_on(window):
     pool = nn.MaxPool1d(len(window))
     assert np.isnan(pool([window])[0][0].data)
     assert np.isnan(jit(pool)([window])[0][0])
+
+
+def test_the_front_of_a_sequential_still_reads_columns_by_name():
+    model = nn.Sequential(nn.Linear(2, 3), nn.Linear(3, 1))
+    table = pd.DataFrame({"a": [1, 2], "b": [3, 5]})
+    fit(model, table, [0, 1], epochs=1, progress=False)
+    assert (predict(model[:1], table[["b", "a"]]) == predict(model[:1], table)).all()
+    assert predict(model[1:], pd.DataFrame(np.eye(3))).size == 3

@@ -220,6 +220,10 @@ def test_whole_numbers_round_trip(path):
     save(model, path)
     load(other, path)
     assert weights(other) == weights(model)
+    stored = model.state_dict() | {"0.bias": np.array([1, 2, 3], np.int64)}
+    safetensors.numpy.save_file(stored, path, {"micrograd_format": "1"})
+    load(other, path)
+    assert [b.data for b in other[0].bias] == [1, 2, 3]
 
 
 def test_a_read_only_file_is_left_alone(path):

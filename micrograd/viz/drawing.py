@@ -16,7 +16,6 @@ from micrograd.viz.diagram.box_numbers import data_rows, gradient_rows
 from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.diagram.selection import FOLD_OR_CROP, MOST_BOXES, Selection
 from micrograd.viz.player.geometry import arrange
-from micrograd.viz.steps.recording import recorded_data
 from micrograd.viz.text import columns
 
 FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"
@@ -64,11 +63,12 @@ def draw_dot(
         ) from None
     selection = Selection(graph, rankdir, names, model, fold, near, depth)
     diagram = selection.diagram
-    data, now = recorded_data(graph), [float(node.data) for node in graph.nodes]
+    data, now = selection.names.operations.data, [float(node.data) for node in graph.nodes]
     grads = [gradient_of(node) for node in graph.nodes]
+    gap = "0.9" if diagram.columns else "0.4"  # edges fan out between layers of neurons
     drawing = Drawing(
         format=format,
-        graph_attr={"nodesep": "0.2", "ranksep": "0.4", "pad": "0.1"},
+        graph_attr={"nodesep": "0.2", "ranksep": gap, "pad": "0.1"},
         node_attr={"shape": "box", "margin": "0.06,0.04", "width": "0", "height": "0"},
         edge_attr={"color": MUTED, "arrowsize": "0.7"},
     )

@@ -154,6 +154,7 @@ def test_a_live_jupyterlab(page, lab):
     page.set_viewport_size({"width": 1366, "height": 650})
     network = page.locator(".micrograd-player").nth(2)
     expect(network.locator(".player")).not_to_have_css("max-height", "820px")
-    network.evaluate("host => host.scrollIntoView({block: 'center'})")
+    network.locator(".next").evaluate("button => button.scrollIntoView({block: 'end'})")
+    press(network, "Next")  # with little but the buttons in view
     lost, smallest = survey(network, ".jp-WindowedPanel-outer")
     assert not lost and smallest >= 9

@@ -5,7 +5,7 @@ import textwrap
 from micrograd.viz.steps.timeline import Timeline
 from micrograd.viz.text import aligned, count
 
-MOST_LISTED = 30  # boxes
+MOST_LISTED = 20  # boxes
 
 
 def caption(timeline: Timeline, at: int, room: int) -> list[tuple[str, str]]:

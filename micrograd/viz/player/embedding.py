@@ -15,7 +15,15 @@ from micrograd.viz.player.highlights import gathered, overlay
 from micrograd.viz.player.svg import asset, picture
 from micrograd.viz.steps.timeline import Frame, Timeline
 
-SCRIPTS = ("camera.js", "graph.js", "panel.js", "quiz.js", "player.js")
+SCRIPTS = (
+    "camera.js",
+    "graph.js",
+    "panel.js",
+    "quiz.js",
+    "surroundings.js",
+    "player.js",
+    "start.js",
+)
 
 
 def script() -> str:
@@ -27,10 +35,11 @@ def script() -> str:
 
 def data(timeline: Timeline, geometry: Geometry) -> dict[str, Any]:
     """All that the script needs. Two players with one `structure` differ only in their numbers."""
-    structure = (timeline.diagram.edges, [(f.phase, f.box) for f in timeline.frames])
+    course = [(frame.phase, frame.box) for frame in timeline.frames]
+    structure = timeline.diagram.edges, timeline.slots, course, geometry.heading
     return {
         "svg": picture(timeline, geometry, len(timeline.frames) - 1, captioned=False),
-        "structure": crc32(repr((structure, geometry.heading)).encode()),
+        "structure": crc32(repr(structure).encode()),
         "title": timeline.title,
         "start": timeline.turning_point if timeline.title else 0,
         "skipTo": timeline.skip_to,

@@ -93,7 +93,9 @@ class Geometry:
         needed = [callout_size([f"× ({WIDEST_NUMBER})"] * 3)]
         if not self._steady:
             needed = self._callouts(on_edges=True) or [(20, 20)]
-        return max(size[0 if self.heading[0] else 1] for size in needed) + ARROW_ROOM + 8
+        ahead = any(frame.phase == "tangent" for frame in self._timeline.frames)  # an arrowhead
+        room = ARROW_ROOM + (ARROW_ROOM + 4 if ahead else 8)
+        return max(size[0 if self.heading[0] else 1] for size in needed) + room
 
     def _sizes(self) -> list[Point]:
         timeline = self._timeline

@@ -17,7 +17,11 @@ class MicrogradPlayer {
     this.quiz = new Quiz(this.root, () => this.show());
     this.listen();
     this.update(data);
-    this.watchPage(keys);
+    watchSurroundings(host, this.ended.signal, {
+      onResize: () => this.arrange(),
+      onTheme: () => this.matchTheme(),
+      onPageKey: (event) => keys && this.key(event),
+    });
   }
 
   // Show other data. If only its numbers differ, the step, zoom and pan stay.
@@ -70,40 +74,13 @@ class MicrogradPlayer {
     on(".stage", "click", (event) => this.camera.dragged || this.choose(event.target.closest(".box")));
     on(".close", "click", () => this.choose(null));
     on(".player", "keydown", (event) => this.key(event));
+    on(".player", "click", (event) => event.target.matches("button, .box *") && this.comeIntoView());
     // JupyterLab moves the focus to the cell on mousedown, and would then keep the keys.
     on(".player", "mousedown", (event) => event.stopPropagation());
   }
 
-  // Everything that reaches outside the host, and so has to be undone by destroy().
-  watchPage(keys) {
-    const { signal } = this.ended;
-    let pending, size;
-    const resized = () => {
-      cancelAnimationFrame(pending);
-      pending = requestAnimationFrame(() => {
-        const now = `${this.host.clientWidth} ${this.room}`;
-        if (size !== now) this.arrange();
-        size = now;
-      });
-    };
-    const [sizes, themes] = [new ResizeObserver(resized), new MutationObserver(() => this.matchTheme())];
-    sizes.observe(this.host);
-    for (const element of [document.documentElement, document.body]) themes.observe(element, { attributes: true });
-    signal.addEventListener("abort", () => (sizes.disconnect(), themes.disconnect(), cancelAnimationFrame(pending)));
-    addEventListener("resize", resized, { signal });
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.matchTheme(), { signal });
-    addEventListener("keydown", (event) => {
-      // JupyterLab has uses for Enter, the arrows and the digits. It keeps Ctrl+S and its like.
-      const command = (event.ctrlKey || event.metaKey) && (event.key === "s" || !this.$(".answer:focus"));
-      if (event.target === this.host) this.host.toggleAttribute("data-lm-suppress-shortcuts", !command);
-      else if (keys && event.target === document.body) this.key(event);
-    }, { signal, capture: true });
-  }
-
-  // The page's own text colour tells its theme, in any notebook program.
   matchTheme() {
-    const [red, green, blue] = getComputedStyle(this.host).color.match(/[\d.]+/g)?.map(Number) ?? [];
-    for (const part of [".player", "svg"]) this.$(part).classList.toggle("dark", red + green + blue > 384);
+    for (const part of [".player", "svg"]) this.$(part).classList.toggle("dark", isDark(this.host));
   }
 
   key(event) {
@@ -124,6 +101,7 @@ class MicrogradPlayer {
     if (!actions[event.key]) return;
     event.preventDefault();
     actions[event.key]();
+    this.comeIntoView();
   }
 
   // Moving
@@ -162,22 +140,16 @@ class MicrogradPlayer {
 
   // Fitting the screen
 
-  // The height that can be seen at once: the window's, or that of the notebook that scrolls in it.
-  get room() {
-    if (this.fill) return this.host.clientHeight;
-    let room = innerHeight;
-    for (let parent = this.host.parentElement; parent; parent = parent.parentElement) {
-      const scrolls = /auto|scroll/.test(getComputedStyle(parent).overflowY) && parent.scrollHeight > parent.clientHeight + 50;
-      if (scrolls) room = Math.min(room, parent.clientHeight);
-    }
-    return Math.max(460, Math.min(820, room - 16)); // Colab's frame only grows to fit its content
+  // In a notebook, the reader may have scrolled only as far as the buttons.
+  comeIntoView() {
+    if (!this.fill) this.host.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   arrange() {
     if (!this.host.clientWidth) return; // not on screen yet
     const { whole, scales } = this.camera;
     const scale = Math.min(scales.most, this.host.clientWidth / whole.width);
-    this.$(".player").style.setProperty("--room", `${this.room}px`);
+    this.$(".player").style.setProperty("--room", `${roomFor(this.host)}px`);
     this.$(".scene").style.height = `${Math.ceil(whole.height * (scale < scales.least ? scales.comfortable : scale))}px`;
     this.panel.reserve(this.frames, this.quiz.on);
     this.show();
@@ -240,15 +212,4 @@ class MicrogradPlayer {
     card.classList.toggle("left", place.left + place.right > stage.left + stage.right);
     card.classList.toggle("top", place.top + place.bottom > stage.top + stage.bottom);
   }
-}
-
-globalThis.MicrogradPlayer = MicrogradPlayer;
-
-// Start the players that embedding.py has written into this page.
-for (const source of document.querySelectorAll(".micrograd-player script.micrograd-data")) {
-  const host = source.closest(".micrograd-player");
-  if (host.shadowRoot) continue;
-  const bytes = Uint8Array.from(atob(host.querySelector("img").src.split(",")[1]), (c) => c.charCodeAt(0));
-  const alone = document.body.classList.contains("micrograd-page");
-  new MicrogradPlayer(host, { ...JSON.parse(source.textContent), svg: new TextDecoder().decode(bytes) }, { fill: alone, keys: alone });
 }

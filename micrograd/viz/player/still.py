@@ -28,7 +28,8 @@ class Picture(str):
             '<div class="jp-LastModified-hidden" style="display:block">'
             f'<img alt="{escape(self.description)}" style="max-width:100%" '
             f'src="data:image/svg+xml;base64,{base64.b64encode(self.encode()).decode()}">'
-            f'{extra}</div><pre style="display:none">{escape(self.words)}\n\n{REMOVED}</pre>'
+            f'{extra}</div><div style="display:none">'
+            f"<pre><code>{escape(self.words)}</code></pre>{REMOVED}</div>"
         )
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:

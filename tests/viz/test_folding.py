@@ -137,7 +137,7 @@ def test_a_convolutional_network_folds():
     assert list(shown) == ["inputs", "layers.0", "layers.4", "result"]
     assert shown["layers.0"][1:3] == ["20 parameters", "8 outputs"]
     assert shown["layers.4"][:3] == ["Linear", "27 parameters", "3 outputs"]
-    assert "L0[1]" in titles(draw_dot(loss, model=model, fold="neurons"))
+    assert "L0[1] max" in titles(draw_dot(loss, model=model, fold="neurons"))
 
 
 class Reader(nn.Module):
@@ -166,7 +166,7 @@ def test_sequence_models_fold(body, layers):
     shown = list(boxes(backprop(loss, model=model, fold="layers").svg()))
     assert [name for name in shown if name != "inputs"] == [*expected, "result"]
     assert [layer.name for layer in gradients_by_layer(loss, model)] == expected
-    assert "head.n1" in titles(draw_dot(loss, model=model, fold="neurons"))
+    assert "head[1]" in titles(draw_dot(loss, model=model, fold="neurons"))
 
 
 def test_gradients_by_layer_finds_dead_relus():

@@ -7,8 +7,8 @@ a weight belongs to the weight's neuron, and what follows stays there until the 
 from collections import Counter
 from typing import NamedTuple
 
+from micrograd._support.arguments import ACTIVATIONS
 from micrograd.graph.reading import Graph
-from micrograd.nn.mlp import ACTIVATIONS
 from micrograd.viz.diagram.parameters import Parameter
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from micrograd.graph.reading import Graph, GraphTooLarge, Node
+from micrograd.graph.reading import Graph, Node
 from micrograd.viz.diagram.boxes import Diagram, neighbourhood, unfolded
 from micrograd.viz.diagram.folding import folded
 from micrograd.viz.diagram.grouping import places_of
@@ -93,19 +93,7 @@ class Selection:
         return {"nslimit": "2", "mclimit": "0.3"} if len(self.diagram.edges) > 300 else {}
 
 
-def refuse_if_large(root: Node) -> None:
-    """Stop counting at the limit, so that a million nodes are refused as quickly as 1,001."""
-    try:
-        Graph(root, limit=MOST_BOXES)
-    except GraphTooLarge:
-        raise _too_large(MOST_BOXES, "nodes", FOLD_OR_CROP) from None
-
-
 def _check_size(boxes: int, edges: int, remedy: str) -> None:
     for size, most, noun in ((boxes, MOST_BOXES, "nodes"), (edges, MOST_EDGES, "edges")):
         if size > most:
-            raise _too_large(most, noun, remedy)
-
-
-def _too_large(most: int, noun: str, remedy: str) -> ValueError:
-    return ValueError(f"This picture would have more than {most:,} {noun}. {remedy}")
+            raise ValueError(f"This picture would have more than {most:,} {noun}. {remedy}")

@@ -11,7 +11,7 @@ from typing import Any
 from micrograd.graph.reading import Graph, local_derivatives
 from micrograd.graph.rules import as_gradient, clear_gradients, gradient_of, step_of
 from micrograd.graph.structure import PLAIN, Node, captured, is_written
-from micrograd.graph.watching import undone
+from micrograd.graph.watching import containers_kept, undone
 
 SPARE_WRITES = 200  # how far a pass may run beyond four writes for each edge and node
 
@@ -57,7 +57,7 @@ def observe_backward(graph: Graph) -> Observation:
     observer = _Observer(graph)
     seen = observer.seen
     seen.has_backward = is_written(root, "backward")
-    with undone(nodes):
+    with undone(nodes), containers_kept(nodes):
         clear_gradients(nodes)
         try:
             if seen.has_backward:

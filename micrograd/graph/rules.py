@@ -15,7 +15,7 @@ from micrograd.graph.structure import (
     is_number,
     is_written,
 )
-from micrograd.graph.watching import undone
+from micrograd.graph.watching import containers_kept, undone
 
 
 def gradient_of(node: Node) -> float:
@@ -88,7 +88,7 @@ def claimed_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
     if not is_written(node, "backward"):
         return _stored_slopes(node, inputs)
     # However the class keeps its derivatives, its backward() knows how to use them.
-    with undone([node, *inputs]):
+    with undone([node, *inputs]), containers_kept([node]):
         _make_leaves(inputs)
         clear_gradients([node, *inputs])
         node.backward()

@@ -1,20 +1,23 @@
 """Running a learner's code on their nodes, seeing what it touches, and undoing what it set."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from types import FunctionType
 from typing import Any
 
-from micrograd.graph.structure import Node
+from micrograd.engine import Value
+from micrograd.graph.structure import Node, fields
 
 Listener = Callable[[Node, str, Any], None]  # a node, the name of an attribute, and its content
+MUTABLE = (list, set, dict)
 ABSENT = object()
 _watch: ContextVar[object] = ContextVar("watch", default=None)  # other threads are left alone
 
 
 @contextmanager
 def undone(
-    nodes: Iterable[Node], on_get: Listener | None = None, on_set: Listener | None = None
+    nodes: Sequence[Node], on_get: Listener | None = None, on_set: Listener | None = None
 ) -> Iterator[None]:
     """Afterwards, put back each attribute that was set on any instance of these nodes' classes."""
     originals: dict[tuple[int, str], tuple[Node, Any]] = {}
@@ -49,8 +52,36 @@ def undone(
                     stack.enter_context(replaced(cls, name, method))
             yield
     finally:
-        for (_, name), (node, old) in originals.items():
-            _put_back(node, name, old)
+        known = set(map(id, nodes))
+        for (key, name), (node, old) in originals.items():
+            if key in known or old is not ABSENT:  # a node made meanwhile may be on a tape now
+                _put_back(node, name, old)
+
+
+@contextmanager
+def containers_kept(nodes: Iterable[Node]) -> Iterator[None]:
+    """Afterwards, refill each list, set or dict that a pass might change, such as a tape."""
+    theirs = [node for node in nodes if type(node) is not Value]
+    things = [x for node in theirs for x in fields(node).values()]
+    for cls in set(map(type, theirs)):
+        for member in (x for base in cls.__mro__[:-1] for x in vars(base).values()):
+            things.append(member)
+            if isinstance(member, FunctionType):
+                things += member.__defaults__ or ()
+                things += map(member.__globals__.get, member.__code__.co_names)
+    distinct = {id(x): x for x in things if isinstance(x, MUTABLE)}
+    saved = [(x, x.copy()) for x in distinct.values()]
+    try:
+        yield
+    finally:
+        for container, old in saved:
+            if len(container) != len(old):
+                refill(container, old)
+
+
+def refill(container: Any, contents: Any) -> None:
+    container.clear()
+    (container.extend if isinstance(container, list) else container.update)(contents)
 
 
 @contextmanager

@@ -186,6 +186,29 @@ def build(source, *changes):
     return namespace["V"]
 
 
+TAPE = edit(
+    CLOSURES[: CLOSURES.index("    def backward")],
+    "        self._prev = set(inputs)\n", "        V.tape.append(self)\n", "class V:", "class V:\n    tape = []",
+) + """
+    def backward(self):
+        self.grad = 1.0
+        while V.tape: V.tape.pop()._backward()
+"""  # fmt: skip
+LOOP = CLOSURES[: CLOSURES.index("    def backward")] + """
+    def backward(self):
+        waiting, stack = {}, [self]
+        while stack:
+            for x in stack.pop()._prev:
+                waiting[x] = waiting.get(x, 0) + 1
+                if waiting[x] == 1: stack.append(x)
+        self.grad, ready = 1.0, [self]
+        while ready:
+            node = ready.pop()
+            node._backward()
+            for x in node._prev:
+                waiting[x] -= 1
+                if not waiting[x]: ready.append(x)
+"""  # fmt: skip
 NAMELESS = edit(CLOSURES, "_prev", "parents", "        self._op = op\n", "", "_backward", "rule")
 RIGHT = {
     "closures": CLOSURES,
@@ -209,6 +232,8 @@ RIGHT = {
     "a dataclass of pairs": PAIRS,
     "operation objects": OBJECTS,
     "recursion along every path": RECURSIVE,
+    "a tape": TAPE,
+    "a loop with counts": LOOP,
     "left and right": LEFT_RIGHT,
     "links both ways": edit(
         OBJECTS, "0.0, maker", "0.0, maker; self.users = []\n    def _used(self, by): self.users.append(by)",

@@ -6,38 +6,13 @@ import subprocess
 import sys
 
 import pytest
-from engines import CLOSURES, DERIVED, OBJECTS, PAIRS, RECURSIVE, RIGHT, STORED, build, edit
+from engines import CLOSURES, DERIVED, LOOP, OBJECTS, PAIRS, RECURSIVE, RIGHT, STORED, build, edit
 
 from micrograd import Value
 from micrograd.graph.engine_check import check_engine
 
 WRAP = "        other = other if isinstance(other, V) else V(other)"
-TAPE = edit(
-    CLOSURES[: CLOSURES.index("    def backward")],
-    "        self._prev = set(inputs)\n", "        V.tape.append(self)\n", "class V:", "class V:\n    tape = []",
-) + """
-    def backward(self):
-        self.grad = 1.0
-        while V.tape: V.tape.pop()._backward()
-"""  # fmt: skip
-LOOP = CLOSURES[: CLOSURES.index("    def backward")] + """
-    def backward(self):
-        waiting, stack = {}, [self]
-        while stack:
-            for x in stack.pop()._prev:
-                waiting[x] = waiting.get(x, 0) + 1
-                if waiting[x] == 1: stack.append(x)
-        self.grad, ready = 1.0, [self]
-        while ready:
-            node = ready.pop()
-            node._backward()
-            for x in node._prev:
-                waiting[x] -= 1
-                if not waiting[x]: ready.append(x)
-"""  # fmt: skip
 ALSO_RIGHT = {
-    "a tape": TAPE,
-    "a loop with counts": LOOP,
     "talkative": edit(CLOSURES, "visit(self)", "visit(self); print(order)"),
     "frees its graph": edit(CLOSURES, "node._backward()", "node._backward(); node._backward = lambda: None"),
     "clears inner gradients": edit(CLOSURES, "node._backward()", "node._backward(); node.grad *= not node._prev"),
@@ -45,6 +20,7 @@ ALSO_RIGHT = {
     "a harmless list default": edit(CLOSURES, "inputs=()", "inputs=[]"),
     "whole powers only": edit(CLOSURES, "k):\n", "k):\n        assert isinstance(k, int)\n"),
     "tanh from exp": edit(CLOSURES, "    def tanh(self):", "    def tanh(self): return 1 - 2 / ((self * 2).exp() + 1)\n    def unused(self):"),
+    "gradients in nodes": edit(CLOSURES, "self.grad = 1.0", "self.grad = V(1.0)", "V) else V(other)", "V) else V(float(other))"),
     "aliases": edit(STORED, "def __radd__(self, other): return self + other", "__radd__ = __add__"),
 }  # fmt: skip
 
@@ -68,6 +44,11 @@ WRONG = [
     ("wrong derivative", "relu", CLOSURES, "(self.data > 0)", "(out.data >= 0)"),
     ("wrong derivative", "exp", CLOSURES, "+= out.data * out.grad", "+= self.data * out.grad"),
     ("wrong derivative", "*", CLOSURES, "other.data * out.grad", "other.grad * out.grad"),
+    ("gradient is a node", "**", CLOSURES, "k * self.data **", "k * self **"),
+    ("wrong sign", "+", STORED, "x.grad +=", "x.grad -="),
+    ("wrong result", "/", STORED, "other ** -1", "other ** 1"),
+    ("exception", "V(2.5)", CLOSURES, "self._op = op", "other._op = op"),
+    ("exception", "+", CLOSURES, "self.grad = 0.0", "self.grad = None"),
     ("wrong sign", "tanh", STORED, "1 - t * t", "t * t - 1"),
     ("swapped derivatives", "*", STORED, "(other.data, self.data)", "(self.data, other.data)"),
     ("swapped operands", "2 - x", CLOSURES, "return self * -1 + other", "return self - other"),

@@ -54,6 +54,8 @@ def test_every_style_reads_as_our_own_value_does(source, seed):
         assert fields(node).keys() == held.keys()
         assert all(getattr(node, name) is content for name, content in held.items())
     assert vars(type(theirs[0])).keys() - {"__slotnames__"} == before[1].keys() - {"__slotnames__"}
+    theirs[-1].backward()  # a tape, too, is as it was
+    assert [node.grad for node in graph.nodes] == right
 
 
 def diamond(cls):

@@ -10,7 +10,7 @@ from micrograd.graph.engine_check.features import BASICS, feature_names, listed
 from micrograd.graph.engine_check.forward import check_forward
 from micrograd.graph.engine_check.gradients import check_gradients
 from micrograd.graph.engine_check.learning import check_depth, check_learning
-from micrograd.graph.engine_check.report import STAGES, Fault, Report
+from micrograd.graph.engine_check.report import FORWARD, STAGES, Fault, Report
 from micrograd.graph.engine_check.shared_state import SharedState
 
 __all__ = ["Fault", "Report", "check_engine", "wrong_results"]
@@ -32,12 +32,13 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
     exam = Exam(cls)
     with SharedState(exam) as shared:
         check_forward(exam)
-        if not shared.links_every_node():
+        if FORWARD in exam.reached and not shared.links_every_node():
             check_gradients(exam)
             if "backward" not in exam.missing and exam.sound("+", "*") and not exam.faults:
                 check_learning(exam)
                 check_depth(exam)
             shared.explain_faults()
+    exam.merge_common_faults()
     faults = sorted(exam.faults, key=lambda fault: STAGES.index(fault.stage))
     stages = dict.fromkeys(STAGES, "not reached")
     stages |= dict.fromkeys(exam.reached, "right") | {f.stage: "wrong" for f in faults}

@@ -8,7 +8,7 @@ from micrograd.graph.engine_check.trial import Trial, agree
 from micrograd.graph.observing import observe_backward
 from micrograd.graph.reading import Graph
 from micrograd.graph.rules import claimed_slopes, step_of
-from micrograd.graph.structure import Node, fields, listed_inputs
+from micrograd.graph.structure import Node, fields, is_node, listed_inputs
 
 MISPLACED = {
     "called early": "y holds None in place of its rule",
@@ -35,6 +35,12 @@ def has_no_rule(trial: Trial, inputs: str) -> bool:
     if trial.error:
         return trial.their_frame() is None
     return not any(trial.gradients(inputs)[1]) and any(trial.gradients(inputs)[0])
+
+
+def has_node_for_gradient(trial: Trial, inputs: str) -> bool:
+    """A class that keeps its gradients in nodes on purpose does so for the seed as well."""
+    seed, *grads = (getattr(trial.theirs[x], "grad", None) for x in f"y{inputs}")
+    return any(map(is_node, grads)) and not is_node(seed)
 
 
 def slip_alone(exam: Exam, op: Operation, trial: Trial, inputs: str) -> str:
@@ -65,7 +71,8 @@ def slip_twice(trial: Trial, expected: float, actual: float) -> str:
     y = trial.theirs["y"]
     with suppress(Exception):
         writes = [write for turn in observe_backward(Graph(y)).turns for write in turn.writes]
-        if any(write.before and not write.adds for write in writes):
+        targets = [id(write.node) for write in writes]
+        if any(not write.adds and targets.count(id(write.node)) > 1 for write in writes):
             return "overwrites"
         if writes:
             return "inputs in a set" if _pairs_with_a_set(y) else "used twice"

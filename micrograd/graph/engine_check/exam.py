@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
 from micrograd.graph.engine_check.report import Fault
-from micrograd.graph.engine_check.slips import HABITS, SLIPS
+from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
 from micrograd.graph.engine_check.trial import Call, Endless, Trial, files_of
 
 Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
@@ -59,7 +59,7 @@ class Exam:
         title, cause, hint = SLIPS[slip]
         code = trial.code.replace("Value(", f"{self.cls.__name__}(")
         code = code.replace("run_each_rule(y)", "# then y.grad = 1, and each node's rule in turn")
-        fault = Fault(stage, slip, title.format(op=name), code, cause, hint, error=result)
+        fault = Fault(stage, slip, name, title.format(op=name), code, cause, hint, error=result)
         if numbers:
             fault.quantity, fault.expected, fault.actual = numbers
         if trial.error and not isinstance(trial.error, Endless):
@@ -73,6 +73,15 @@ class Exam:
                 return earlier
         self.faults.append(fault)
         return fault
+
+    def merge_common_faults(self) -> None:
+        """One slip in +, in * and elsewhere too is most likely in code that they share."""
+        for first in [fault for fault in self.faults if fault.operation == "+"]:
+            alike = [f for f in self.faults if f.slip == first.slip and f is not first]
+            if len(alike) > 1 and any(fault.operation == "*" for fault in alike):
+                first.also += [name for f in alike for name in (f.operation, *f.also)]
+                first.cause, first.hint = COMMON_CAUSE
+                self.faults = [fault for fault in self.faults if fault not in alike]
 
     def report_error(self, stage: str, trial: Trial, op: Operation | str = "backward()") -> None:
         slip, message = "exception", str(trial.error)

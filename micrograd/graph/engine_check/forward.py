@@ -36,7 +36,8 @@ def check_forward(exam: Exam) -> None:
     # An operation comes after those that it is built on, whose faults are then not its own.
     for op in sorted(failures, key=lambda op: (len(set(failures[op][0].calls)), op.plain)):
         trial, report = failures[op]
-        if not exam.is_spoiled({op.call, *trial.calls}):
+        with_nodes_too = op.takes_a_number and any(x.call == (op.method, False) for x in failures)
+        if not (with_nodes_too or exam.is_spoiled({op.call, *trial.calls})):
             report()
         del exam.uses[op]
     exam.reached |= {_stage(op) for op in exam.uses}

@@ -5,6 +5,7 @@ import re
 from micrograd.graph.engine_check.diagnosis import (
     MISPLACED,
     has_no_rule,
+    has_node_for_gradient,
     misplaced_rule,
     slip_alone,
     slip_twice,
@@ -61,6 +62,10 @@ def _check_alone(exam: Exam, op: Operation) -> None:
             del exam.uses[op]  # not written yet
         elif trial.error:
             exam.report_error(GRADIENTS, trial, op)
+        elif has_node_for_gradient(trial, names(point)):
+            exam.report(
+                GRADIENTS, "gradient is a node", trial, op=op, result="a .grad holds a node"
+            )
         elif wrong := trial.first_wrong(names(point)):
             exam.report(GRADIENTS, slip_alone(exam, op, trial, names(point)), trial, wrong, op)
         else:

@@ -2,10 +2,11 @@
 
 import math
 import sys
+from functools import partial
 
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.report import LEARNING
-from micrograd.graph.engine_check.trial import MOST_LINES, Trial, agree
+from micrograd.graph.engine_check.trial import Trial, agree
 from micrograd.graph.structure import is_node
 
 # Two hidden neurons, and nothing that a class with only + and * lacks.
@@ -17,19 +18,21 @@ for step in range({steps}):
         h, k = (w[0] * Value(x) + w[1]){bend}, (w[2] * Value(x) + w[3]){bend}
         error = w[4] * h + w[5] * k + Value(-target)
         y = y + error * error
-    for p in w: p.grad = 0.0
+    for p in w: p.grad = {zero}
     y.backward()
-    for p in w: p.data = p.data - 0.05 * p.grad"""
+    for p in w: p.data = p.data - 0.05 * {grad}"""
 STEPS, CHAIN = 30, 100  # a far longer chain would overflow a browser's stack when it is freed
 
 
 def check_learning(exam: Exam) -> None:
     bend = next((f".{name}()" for name in ("tanh", "relu") if exam.sound(name)), "")
+    in_nodes = is_node(exam.differentiate((1.0,), "y = a + a").theirs["a"].grad)
+    zero, grad = ("Value(0.0)", "p.grad.data") if in_nodes else ("0.0", "p.grad")
     exam.reached.add(LEARNING)
     for steps in (3, STEPS):
-        trial = Trial(
-            exam.cls, exam.files, NETWORK.format(steps=steps, bend=bend), steps * MOST_LINES
-        )
+        code = partial(NETWORK.format, steps=steps, bend=bend)
+        theirs, ours = code(zero=zero, grad=grad), code(zero="0.0", grad="p.grad")
+        trial = Trial(exam.cls, exam.files, theirs, room=steps, reference=ours)
         if trial.error:
             exam.report_error(LEARNING, trial, "training")
             return
@@ -41,7 +44,8 @@ def check_learning(exam: Exam) -> None:
 
 
 def check_depth(exam: Exam) -> None:
-    trial = exam.differentiate((1.0,), f"y = a\nfor _ in range({CHAIN}): y = y + Value(1.0)")
+    code = f"y = Value(1.0)\nfor _ in range({CHAIN}): y = y + Value(1.0)\ny.backward()"
+    trial = Trial(exam.cls, exam.files, code, room=5)
     if calls_per_node := trial.deepest // CHAIN:
         depth = sys.getrecursionlimit() // calls_per_node
         exam.remarks.append(

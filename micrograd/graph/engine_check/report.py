@@ -25,6 +25,7 @@ class Fault:
 
     stage: str
     slip: str  # a short, fixed name for the kind of fault
+    operation: str  # or the part of the class that it concerns
     title: str
     code: str
     cause: str

@@ -8,8 +8,8 @@ from typing import Any, Self
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.report import FORWARD, ORDER
 from micrograd.graph.structure import fields
+from micrograd.graph.watching import MUTABLE, refill
 
-MUTABLE = (list, set, dict)
 PER_NODE = re.compile("prev|child|parent|input|visited|seen|topo")  # unlike a tape, which is shared
 
 
@@ -25,8 +25,7 @@ class SharedState:
 
     def __exit__(self, *_: object) -> None:
         for _name, thing, old in self.before:
-            thing.clear()
-            (thing.extend if isinstance(thing, list) else thing.update)(old)
+            refill(thing, old)
 
     def links_every_node(self) -> bool:
         """True, with a fault, if even a new leaf now holds other nodes."""

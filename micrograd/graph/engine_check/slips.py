@@ -105,6 +105,11 @@ SLIPS = {
         "The local derivative is not the slope of what the forward pass computes.",
         "Differentiate on paper. Does your formula need the input's .data, or the result's?",
     ),
+    "gradient is a node": (
+        "the rule of {op} makes a gradient that is a node",
+        "The rule computes with a node in place of its number.",
+        "Which name in the formula lacks its .data or its .grad?",
+    ),
     "no upstream": (
         "the rule of {op} ignores the gradient from above",
         "It is right only when the result's own gradient is 1. The factor out.grad is missing, or "
@@ -164,8 +169,14 @@ SLIPS = {
     ),
 }
 
+COMMON_CAUSE = (
+    "Many operations go wrong in the same way, so the slip is likely in code that they share.",
+    "Follow the example by hand through __init__, any helper, and the loop in backward().",
+)
+
 # One habit shows in many operations, and is reported once.
 HABITS = {
-    "bare number", "unhashable", "called early", "wrong owner", "never attached", "never run",
+    "bare number", "unhashable", "gradient is a node",
+    "called early", "wrong owner", "never attached", "never run",
     "no upstream", "overwrites", "inputs in a set", "used twice", "input left out", "seeded again",
 }  # fmt: skip

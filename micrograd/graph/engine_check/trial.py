@@ -22,6 +22,7 @@ from micrograd.graph.watching import replaced
 Call = tuple[str, bool]  # a method's name, and whether it was given a plain number
 METHODS = {op.method for op in OPERATIONS} | {"backward"}
 MOST_LINES = 200_000  # of the learner's code; a right class needs a few hundred
+MOST_DEPTH = 100  # of calls; a browser's stack overflows before Python's own limit is reached
 EXAMPLE = "<example>"
 OURS = str(Path(__file__).parents[1])
 
@@ -37,10 +38,13 @@ def agree(a: float, b: float) -> bool:
 class Trial:
     """`code` makes its nodes with `Value(...)`. Its variables end up in `theirs` and `right`.
 
-    `files` are those that hold the learner's code.
+    `files` are those that hold the learner's code. `room` multiplies the bounds on it.
+    `reference` is the code for our own Value, where that has to differ.
     """
 
-    def __init__(self, cls: type, files: set[str], code: str, most_lines: int = MOST_LINES) -> None:
+    def __init__(
+        self, cls: type, files: set[str], code: str, room: int = 1, reference: str = ""
+    ) -> None:
         self.code, self.files = code, files
         self.theirs: dict[str, Any] = {"Value": cls, "run_each_rule": run_each_rule}
         self.right: dict[str, Any] = {"Value": Value, "run_each_rule": Value.backward}
@@ -48,10 +52,10 @@ class Trial:
         self.error: BaseException | None = None
         self.deepest = 0  # the most calls of the learner's functions under way at once
         program = compile(code, EXAMPLE, "exec")
-        exec(program, self.right)
+        exec(reference or program, self.right)
         with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             try:
-                with self._calls_recorded(cls), self._bounded(most_lines):
+                with self._calls_recorded(cls), self._bounded(room):
                     exec(program, self.theirs)
             except (Exception, SystemExit, Endless) as error:
                 self.error = error
@@ -86,8 +90,8 @@ class Trial:
             yield
 
     @contextmanager
-    def _bounded(self, lines_left: int) -> Iterator[None]:
-        depth = 0
+    def _bounded(self, room: int) -> Iterator[None]:
+        lines_left, depth = room * MOST_LINES, 0
 
         def trace(frame: FrameType, event: str, _: Any) -> Any:
             nonlocal lines_left, depth
@@ -96,7 +100,7 @@ class Trial:
             lines_left -= 1
             depth += (event == "call") - (event == "return")
             self.deepest = max(self.deepest, depth)
-            if lines_left < 0:
+            if lines_left < 0 or depth > room * MOST_DEPTH:
                 raise Endless
             return trace
 

@@ -7,7 +7,7 @@ from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges,
 from micrograd.graph.reading import Node, gradient_of, takes_gradient
 from micrograd.graph.rules import clear_gradients
 from micrograd.graph.structure import is_written
-from micrograd.graph.watching import undone
+from micrograd.graph.watching import containers_kept, undone
 
 WRONG_PASS = (
     "Every local derivative is right, but backward() is wrong. It must set the result's grad to 1, "
@@ -86,7 +86,7 @@ class Totals:
         if not is_written(y, "backward"):
             return {}
         nodes = [*self.subject.nodes, *inputs]
-        with undone(nodes):
+        with undone(nodes), containers_kept(nodes):
             clear_gradients(nodes)
             if takes_gradient(y):
                 y.backward()

@@ -11,7 +11,7 @@ from micrograd._support.walking import inputs_first
 from micrograd.calculus import is_hand_written
 from micrograd.engine import Value
 from micrograd.graph.operations import identify, recorded_name
-from micrograd.graph.rules import claimed_slopes, gradient_of, gradients_kept, try_backward
+from micrograd.graph.rules import claimed_slopes, gradient_of, try_backward
 from micrograd.graph.structure import (
     LOOKED_FOR,
     Node,
@@ -26,7 +26,7 @@ from micrograd.ops import Op
 
 __all__ = [
     "Graph", "GraphTooLarge", "Node",
-    "captured", "check_node", "gradient_of", "gradients_kept", "inputs_of", "is_leaf", "is_node",
+    "captured", "check_node", "gradient_of", "inputs_of", "is_leaf", "is_node",
     "label_of", "local_derivatives", "op_name", "rule_of", "takes_gradient", "try_backward",
 ]  # fmt: skip
 

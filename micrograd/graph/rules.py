@@ -1,8 +1,8 @@
 """What a class's own code takes a node's local derivatives to be, right or wrong."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from micrograd.graph.structure import (
@@ -51,17 +51,6 @@ def _needs_arguments(rule: Callable[..., Any]) -> bool:
     if inspect.isfunction(rule):  # the common case, without the cost of a signature
         return rule.__code__.co_argcount > len(rule.__defaults__ or ())
     return any(p.default is p.empty for p in inspect.signature(rule).parameters.values())
-
-
-@contextmanager
-def gradients_kept(nodes: Iterable[Node]) -> Iterator[None]:
-    """Afterwards, put back every `.grad` that these nodes or their closures can change."""
-    saved = [(x, x.grad) for node in nodes for x in (node, *captured(node))]
-    try:
-        yield
-    finally:
-        for node, grad in saved:
-            node.grad = grad
 
 
 def try_backward(

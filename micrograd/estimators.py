@@ -41,8 +41,8 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         *,
         alpha: float = 1.0,
         batch_size: int = 32,
-        learning_rate_init: float = 0.01,
-        max_iter: int = 200,
+        learning_rate_init: float = 0.003,
+        max_iter: int = 100,
         random_state: Any = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -116,7 +116,7 @@ class Regressor(RegressorMixin, _Network):  # type: ignore[misc]
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         self._row_shape, y = y.shape[1:], y.reshape(len(y), -1).astype(float)
         self.target_scaler_ = StandardScaler().set_output(transform="default").fit(y)
-        decay = self.alpha / len(X)
+        decay = 10 * self.alpha / len(X)  # squared error chases noise harder than cross-entropy
         return self._train(X, self.target_scaler_.transform(y), y.shape[1], losses.mse, decay)
 
     def predict(self, X: Any) -> Array:

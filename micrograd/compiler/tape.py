@@ -1,7 +1,9 @@
 """The tape: a straight list of steps over numbered registers, for one example."""
 
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple, NoReturn
 
 from micrograd import ops
@@ -16,10 +18,16 @@ def _tape_only(*inputs: Any) -> NoReturn:
     raise NotImplementedError("This instruction exists only on the tape.")
 
 
+def _chain_sum(*inputs: float) -> float:
+    """Like dot, with the product of `ops.chain`."""
+    n = len(inputs) // 2
+    return float(sum(map(ops.chain.forward, inputs[:n], inputs[n:-1]), inputs[-1]))
+
+
 # What the compiler adds to the operations in ops.py. runners/portable/instructions.py defines them.
-SUM = Op("sum", lambda *xs: sum(xs), lambda out, *xs: (1.0,) * len(xs))
-SQUARE = Op("square", _tape_only, _tape_only)
-CHAIN_SUM = Op("chain_sum", _tape_only, _tape_only)  # like dot, with ops.chain's product
+SUM = Op("sum", lambda *xs: reduce(operator.add, xs), lambda out, *xs: (1.0,) * len(xs))
+SQUARE = Op("square", lambda x: x * x, _tape_only)
+CHAIN_SUM = Op("chain_sum", _chain_sum, _tape_only)
 DENSE = Op("dense", _tape_only, _tape_only)  # W·x
 DENSE_BACK = Op("dense_back", _tape_only, _tape_only)  # Wᵀ·g
 DENSE_GRAD = Op("dense_grad", _tape_only, _tape_only)  # W.grad += g·xᵀ

@@ -60,7 +60,8 @@ def assert_rows_agree(f, tape, X):
     mark = [12345.0] * (1 + X.shape[1])
     for evaluator in evaluators(tape, range(X.shape[1])):
         for row, found, wanted in zip(X, evaluator.run(X, None, lambda _: mark), expected):
-            assert_close(found, wanted or mark, f"at {row}")
+            (alone,) = evaluator.run(row[None], None, lambda _: mark)
+            assert_close([found, alone], [wanted or mark] * 2, f"at {row}")
 
 
 def assert_totals_agree(f, tape, X):

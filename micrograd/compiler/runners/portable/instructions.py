@@ -77,7 +77,7 @@ PLAIN: dict[Op, Callable[..., Any]] = {
     ops.normal_cdf: lambda x: _erfc(x * -math.sqrt(0.5)) / 2,
     ops.tanh: np.tanh,
     ops.sigmoid: _sigmoid,
-    ops.relu: lambda x: np.where(x <= 0, 0.0, x),
+    ops.relu: lambda x: np.maximum(x, 0.0),
 }
 
 

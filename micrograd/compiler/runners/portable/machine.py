@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from micrograd._support import ieee
 from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.runners.portable.instructions import PLAIN, WITH_PARAMETERS, Parameters
 from micrograd.compiler.runners.portable.program import Program
 from micrograd.compiler.tape import Tape
+from micrograd.ops import Op
 
 LARGEST_TILE = 256  # examples
 LARGEST_MEMORY = 2**21  # floats, unless one example needs more
@@ -36,8 +38,11 @@ class NumPyMachine:
             memory[X.shape[1] : inputs] = Y.T
         memory[inputs : inputs + len(given)] = given[:, None]
 
-        for op, outputs, rows, table in program.groups:
-            if table is None:
+        floats = memory.ravel().data if len(X) == 1 else None
+        for op, outputs, rows, table, few in program.groups:
+            if few and floats:
+                _run_on_floats(op, outputs.start, few, floats)
+            elif table is None:
                 memory[outputs] = PLAIN[op](*[memory[each] for each in rows])
             else:
                 result = WITH_PARAMETERS[op](Parameters(table, weights, gradients), memory[rows])
@@ -78,3 +83,14 @@ class NumPyMachine:
                     return start + int(faulty.argmax())
                 total += float(outputs[0].sum())
         return total, np.where(self._learned, gradients, 0.0)
+
+
+def _run_on_floats(op: Op, out: int, steps: list[tuple[int, ...]], memory: Any) -> None:
+    """A long chain of steps on one example gives NumPy nothing to do at once."""
+    for inputs in steps:
+        numbers = [memory[row] for row in inputs]
+        try:
+            memory[out] = op.forward(*numbers)
+        except (ArithmeticError, ValueError, IndexError):
+            memory[out] = ieee.result(op, numbers)
+        out += 1

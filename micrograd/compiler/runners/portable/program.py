@@ -14,12 +14,15 @@ from micrograd.compiler.runners.portable.instructions import is_index
 from micrograd.compiler.tape import DENSE_BACK, MATRIX_STEPS, Instruction, Matrix, Tape
 from micrograd.ops import Op
 
+FEW = 4  # steps; on one example, plain floats do so many sooner than NumPy does one
+
 
 class Group(NamedTuple):
     op: Op
     outputs: slice
     inputs: Any  # the rows of each input, one for each step
     table: Indices | None  # see `instructions.Parameters`
+    few: list[tuple[int, ...]] | None = None  # if the steps are few, the input rows of each
 
 
 class Program:
@@ -49,7 +52,8 @@ class Program:
         inputs = [[rows[x] for x in xs] for xs in zip(*[step.inputs for step in steps])]
         made = slice(start, len(rows))
         if not first.weights:
-            return Group(first.op, made, list(map(_index, inputs)), None)
+            few = list(zip(*inputs)) if len(steps) <= FEW else None
+            return Group(first.op, made, list(map(_index, inputs)), None, few)
         if first.op in MATRIX_STEPS:
             table = self._table(first.weights)
         else:

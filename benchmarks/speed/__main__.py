@@ -1,6 +1,6 @@
 """Compiled training beside PyTorch and JAX. Linux only; run it on an idle machine.
 
-python benchmarks/speed [main] [pendulum] [nearby] [scaling] [compile] [a workload's name]
+python benchmarks/speed [main] [pendulum] [nearby] [numpy] [scaling] [compile] [a workload's name]
 """
 
 import json
@@ -11,51 +11,65 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import with_micrograd
-from worker import COLD_STEPS, CONTENDERS
+from worker import COLD_STEPS, sampler
 from workloads import ALL, MAIN, NEARBY, SCALING, mlp
 
 from micrograd import fit, losses, predict
 
 ROUNDS = 7
+LIBRARIES = {  # the first variant of each is the one timed from a cold start
+    "with_micrograd": ("micrograd", "One thread"),
+    "with_jax": ("JAX", "JAX scan"),
+    "with_torch": ("PyTorch 2", "PyTorch 1"),
+}
 
 
-def start(contender, name, weights, mode):
-    worker = Path(__file__).with_name("worker.py")
-    command = [sys.executable, worker, contender, name, weights, mode, str(time.time())]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+def reply(worker):
+    return json.loads(worker.stdout.readline())
 
 
-def one_timing(worker):
-    print(file=worker.stdin, flush=True)
-    return json.loads(worker.stdout.readline())["step"]
+def one_round(workers):
+    seconds = {}
+    for worker in workers:
+        print(file=worker.stdin, flush=True)
+        seconds |= reply(worker)
+    return seconds
 
 
-def measure(name, contenders, cold):
-    """Each contender's figures on one workload, all from the same initial weights."""
+def measure(name, libraries, cold):
+    """Each variant's seconds a step and each library's report, all from the same weights."""
     random.seed(0)
-    workers, results = {}, {}
+    workers, reports = [], []
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
         weights = Path(folder, "weights.npz")
         np.savez(weights, **with_micrograd.build(ALL[name]).state_dict())
-        for contender in contenders:
-            workers[contender] = running.enter_context(start(contender, name, weights, "steady"))
-            results[contender] = json.loads(workers[contender].stdout.readline())
-            if cold and contender != "JAX scan":
-                output, _ = start(contender, name, weights, "cold").communicate()
-                results[contender] |= json.loads(output)
+        for library, variants in libraries.items():
+            arguments = library, name, weights, str(time.time()) if cold else "", *variants
+            command = [sys.executable, Path(__file__).with_name("worker.py"), *arguments]
+            worker = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
+            workers.append(running.enter_context(worker))
+            if cold:  # it must have the machine to itself
+                reports.append(reply(worker))
+        reports = reports or [reply(worker) for worker in workers]
+        found = {variant: loss for report in reports for variant, loss in report["losses"].items()}
+        if not all(math.isclose(loss, found["micrograd"], rel_tol=1e-9) for loss in found.values()):
+            sys.exit(f"{name}: the losses after six steps differ: {found}")
         # Taking turns spreads a machine's slow spells over all of them.
-        rounds = [[one_timing(worker) for worker in workers.values()] for _ in range(ROUNDS)]
-    for figures, seconds in zip(results.values(), np.median(rounds, axis=0)):
-        figures["step"] = seconds
-    found = {contender: figures["loss"] for contender, figures in results.items()}
-    if not all(math.isclose(loss, found["micrograd"], rel_tol=1e-9) for loss in found.values()):
-        sys.exit(f"{name}: the losses after six steps differ: {found}")
-    return results
+        return medians([one_round(workers) for _ in range(ROUNDS)]), reports
+
+
+def medians(rounds):
+    return {key: np.median([seconds[key] for seconds in rounds]) for key in rounds[0]}
 
 
 def row(*cells):
@@ -69,18 +83,18 @@ def heading(title, *columns):
 
 
 def compare(names, cold=False):
-    columns = "micrograd", "JAX", "PyTorch", "Speed-up", "Target", "JAX scan"
-    heading("Microseconds per SGD step", "Workload", "Batch", *columns)
+    peers = "JAX", "JAX scan", "PyTorch"
+    columns = "micrograd", *peers, "One thread"
+    heading("Microseconds per SGD step", "Workload", "Batch", *columns, "Speed-up", "Target")
     results = {}
     for name in names:
-        workload, found = ALL[name], measure(name, CONTENDERS, cold)
-        found["PyTorch"] = min(found["PyTorch 1"], found["PyTorch 2"], key=lambda r: r["step"])
-        results[name] = [found[key] for key in ("micrograd", "JAX", "PyTorch")]
-        ours, *peers = (figures["step"] for figures in results[name])
-        times = (f"{seconds * 1e6:,.1f}" for seconds in (ours, *peers))
+        workload = ALL[name]
+        seconds, results[name] = measure(name, LIBRARIES, cold)
+        seconds["PyTorch"] = min(seconds["PyTorch 1"], seconds["PyTorch 2"])
+        speed_up = min(seconds[peer] for peer in peers) / seconds["micrograd"]
+        times = (f"{seconds[column] * 1e6:,.1f}" for column in columns)
         target = f"{workload.target}×" if workload.target else ""
-        scan = f"{found['JAX scan']['step'] * 1e6:,.1f}"
-        row(workload.title, workload.batch, *times, f"{min(peers) / ours:.2f}×", target, scan)
+        row(workload.title, workload.batch, *times, f"{speed_up:.2f}×", target)
     if cold:
         columns = "To the first step, s", f"To {COLD_STEPS:,} steps, s", "Peak memory, MB"
         heading("From a cold process: micrograd / JAX / PyTorch", "Workload", "Batch", *columns)
@@ -101,12 +115,32 @@ def pendulum():
     row(*(f"{seconds * 1e6:.1f}" for seconds in times.values()), f"{speed_up:.2f}×")
 
 
+def without_numba():
+    from pendulum import eager_and_compiled
+
+    def compare_with_eager(title, batch, eager, compiled):
+        found = medians([{"eager": eager(), "numpy": compiled()} for _ in range(3)])
+        times = (f"{seconds * 1e3:,.2f}" for seconds in found.values())
+        row(title, batch, *times, f"{found['eager'] / found['numpy']:,.1f}×")
+
+    columns = "Workload", "Batch", "Eager", "NumPy", "Speed-up"
+    heading("Milliseconds per step, compiled without Numba", *columns)
+    for name in ("moons", "digits", "lstm", "transformer-1"):
+        workload = MAIN[name]
+        weights = with_micrograd.build(workload).state_dict()
+        train = with_micrograd.trainer(workload, weights, *workload.data())
+        samplers = sampler(train, 1, "Eager"), sampler(train, workload.batches, "NumPy")
+        compare_with_eager(workload.title, workload.batch, *samplers)
+    with mock.patch.dict(os.environ, MICROGRAD_BACKEND="numpy"):
+        compare_with_eager("The pendulum's value and gradient", 1, *eager_and_compiled())
+
+
 def scaling():
     columns = "Rows", "Milliseconds per epoch", "To the first step, s", "Peak memory, MB"
     heading("Scaling", "Case", "Model", *columns)
     for name, workload in SCALING.items():
-        ours = measure(name, ["micrograd"], cold=True)["micrograd"]
-        cells = ours["step"] * workload.batches * 1e3, ours["first"], ours["peak"]
+        seconds, (ours,) = measure(name, {"with_micrograd": ["micrograd"]}, cold=True)
+        cells = seconds["micrograd"] * workload.batches * 1e3, ours["first"], ours["peak"]
         row(name, workload.title, workload.batch * workload.batches, *(f"{x:.1f}" for x in cells))
 
 
@@ -118,6 +152,12 @@ def compile_times():
             command = [sys.executable, "-c", "import micrograd.compiler.runners.native.kernels"]
             subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
             row(task, f"{time.perf_counter() - began:.1f}")
+
+    moons = mlp(2, 16, 16, 1, batch=100, batches=1)
+    task = with_micrograd.build(moons), *moons.data()
+    call = partial(fit, *task, epochs=1, batch_size=100, progress=False, compiled=True)
+    seconds = np.median(timeit.repeat(call, "gc.enable()", number=1, repeat=21))
+    row(f"A whole `fit` call of one step: {moons.title}", f"{seconds:.3f}")
 
     workload = mlp(784, 128, 10, batch=8, batches=1)
     model = with_micrograd.build(workload)
@@ -148,6 +188,7 @@ PARTS = {
     "main": lambda: compare(MAIN, cold=True),
     "pendulum": pendulum,
     "nearby": lambda: compare(NEARBY),
+    "numpy": without_numba,
     "scaling": scaling,
     "compile": compile_times,
 }

@@ -7,7 +7,7 @@ import casadi
 import jax
 import numpy as np
 
-from micrograd import jit, ops
+from micrograd import Value, jit, ops
 
 jax.config.update("jax_enable_x64", True)
 
@@ -45,6 +45,14 @@ def with_jax():
     return lambda p: jax.block_until_ready(both(p))
 
 
+def eager_and_compiled():
+    """Two functions that each give the seconds of one call."""
+    fast = partial(jit(lambda p: simulate(p, ops.sin)).value_and_grad, START)
+    fast()
+    calls = lambda: simulate([Value(x) for x in START], ops.sin).backward(), fast
+    return [lambda call=call: timeit.timeit(call, "gc.enable()", number=10) / 10 for call in calls]
+
+
 def seconds_per_call():
     contenders = {
         "micrograd": jit(lambda p: simulate(p, ops.sin)).value_and_grad,
@@ -54,5 +62,5 @@ def seconds_per_call():
     answers = [np.append(*map(np.asarray, f(START))) for f in contenders.values()]
     np.testing.assert_allclose(answers[1:], [answers[0]] * 2, rtol=1e-9)
     calls = [partial(f, START) for f in contenders.values()]
-    rounds = [[timeit.timeit(call, number=200) / 200 for call in calls] for _ in range(100)]
+    rounds = [[timeit.timeit(call, number=200) / 200 for call in calls] for _ in range(50)]
     return dict(zip(contenders, np.median(rounds, axis=0)))

@@ -5,7 +5,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from workloads import LEARNING_RATE
+from workloads import LEARNING_RATE, Curve
 
 jax.config.update("jax_enable_x64", True)
 
@@ -59,7 +59,7 @@ def transformer(sizes, p, x):
     return linear(p, "head", x.mean(1))
 
 
-def trainer(workload, weights, X, y, scan):
+def trainer(workload, weights, X, y):
     model = partial(globals()[workload.kind], workload.sizes)
     params = {name: jnp.asarray(array.T) for name, array in weights.items()}
 
@@ -76,11 +76,12 @@ def trainer(workload, weights, X, y, scan):
 
     epoch = jax.jit(partial(jax.lax.scan, step))
     stacked = [a.reshape(workload.batches, workload.batch, *a.shape[1:]) for a in (X, y)]
-    data = jax.device_put(tuple(stacked) if scan else list(zip(*stacked)))
+    whole, apart = jax.device_put((tuple(stacked), list(zip(*stacked))))
 
-    def train(epochs, batches):
+    def train(epochs, batches, variant):
         nonlocal params
-        part = jax.tree.map(lambda a: a[:batches], data) if scan else data[:batches]
+        scan, curve = variant == "JAX scan", Curve()
+        part = jax.tree.map(lambda a: a[:batches], whole) if scan else apart[:batches]
         for _ in range(epochs):
             if scan:
                 params, seen = epoch(params, part)
@@ -89,6 +90,9 @@ def trainer(workload, weights, X, y, scan):
                 for batch in part:
                     params, value = step(params, batch)
                     seen.append(value)
-        return float(np.mean(seen))
+            jax.block_until_ready(params)
+            curve.append(np.nan)  # fetching every epoch's losses would slow JAX down
+        curve[-1] = float(np.mean(seen))
+        return curve
 
     return train

@@ -1,8 +1,20 @@
 """The workloads in micrograd, trained through the public `fit`."""
 
-from workloads import CLASSES, LEARNING_RATE
+import os
+from unittest import mock
+
+import numba
+from workloads import CLASSES, LEARNING_RATE, Curve
 
 from micrograd import fit, losses, nn, optim
+from micrograd.training.history import History
+
+VARIANTS = {  # the backend, and the most threads that it may use
+    "micrograd": ("native", 2),
+    "One thread": ("native", 1),
+    "NumPy": ("numpy", 1),
+    "Eager": (None, 1),
+}
 
 
 class LastOutput(nn.Module):
@@ -32,12 +44,16 @@ def trainer(workload, weights, X, y):
     loss = losses.mse if workload.is_regression else losses.cross_entropy
     optimizer = optim.SGD(model.parameters(), LEARNING_RATE)
 
-    def train(epochs, batches):
+    def train(epochs, batches, variant):
+        backend, threads = VARIANTS[variant]
         rows = batches * workload.batch
-        history = fit(
-            model, X[:rows], y[:rows], loss, optimizer, epochs, workload.batch,
-            shuffle=False, progress=False, compiled=True,
-        )  # fmt: skip
-        return history.loss[-1]
+        with (
+            mock.patch.dict(os.environ, MICROGRAD_BACKEND=backend or ""),
+            mock.patch.object(numba.config, "NUMBA_NUM_THREADS", threads),
+        ):
+            return fit(
+                model, X[:rows], y[:rows], loss, optimizer, epochs, workload.batch, shuffle=False,
+                progress=False, compiled=bool(backend), history=History(Curve()),
+            ).loss  # fmt: skip
 
     return train

@@ -2,7 +2,7 @@
 
 import torch
 from torch import nn
-from workloads import CLASSES, LEARNING_RATE
+from workloads import CLASSES, LEARNING_RATE, Curve
 
 torch.set_default_dtype(torch.float64)
 
@@ -31,8 +31,7 @@ def build(workload):
     return workload.model(nn, LastOutput, MeanToken)
 
 
-def trainer(workload, weights, X, y, threads):
-    torch.set_num_threads(threads)
+def trainer(workload, weights, X, y):
     model = build(workload)
     model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     criterion = nn.MSELoss() if workload.is_regression else nn.CrossEntropyLoss()
@@ -40,7 +39,9 @@ def trainer(workload, weights, X, y, threads):
     targets = torch.from_numpy(y[:, None] if workload.is_regression else y)
     data = list(zip(torch.from_numpy(X).split(workload.batch), targets.split(workload.batch)))
 
-    def train(epochs, batches):
+    def train(epochs, batches, variant):
+        torch.set_num_threads({"PyTorch 1": 1, "PyTorch 2": 2}[variant])
+        curve = Curve()
         for _ in range(epochs):
             seen = []
             for inputs, target in data[:batches]:
@@ -49,6 +50,7 @@ def trainer(workload, weights, X, y, threads):
                 loss.backward()
                 optimizer.step()
                 seen.append(loss.item())
-        return sum(seen) / batches
+            curve.append(sum(seen) / batches)
+        return curve
 
     return train

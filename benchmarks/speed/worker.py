@@ -1,10 +1,12 @@
-"""Measures one contender on one workload, in a process of its own, and prints lines of JSON.
+"""Measures one library on one workload, in a process of its own, and prints lines of JSON.
 
-In "steady" mode it times a run for each line of input, so that contenders can take turns.
+After its first report it times each variant once for each line of input, so that libraries can
+take turns.
 """
 
 import importlib
 import json
+import math
 import re
 import sys
 import time
@@ -13,58 +15,45 @@ from pathlib import Path
 import numpy as np
 from workloads import ALL
 
-CONTENDERS = {
-    "micrograd": ("with_micrograd",),
-    "JAX": ("with_jax", False),
-    "JAX scan": ("with_jax", True),
-    "PyTorch 1": ("with_torch", 1),
-    "PyTorch 2": ("with_torch", 2),
-}
 COLD_STEPS = 1000
-SECONDS = 0.8  # of each timed run
+SECONDS = 0.25  # of each timed run
 
 
-def timed(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
+def from_cold(train, batches, variant, started):
+    """The first step and the thousandth are those of one run, in two calls."""
+    train(1, 1, variant)
+    first = time.time() - started
+    train(max(1, COLD_STEPS // batches), batches, variant)
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    return {"first": first, "cold": time.time() - started, "peak": int(peak) / 1024}
 
 
-def sampler(train, batches):
-    """A function that times a step: a long run less a one-epoch run, which takes out tracing."""
-    train(1, batches)
-    short = timed(train, 1, batches)
-    epochs = 1
-    while timed(train, 1 + epochs, batches) - short < max(SECONDS, 2 * short):
-        epochs *= 2
+def sampler(train, batches, variant):
+    """A function that gives the seconds of a step, from the median of a run's epochs."""
+    epochs = 2
 
     def sample():
-        return (timed(train, 1 + epochs, batches) - timed(train, 1, batches)) / (epochs * batches)
+        nonlocal epochs
+        seconds = np.median(np.diff(train(epochs, batches, variant).times))
+        epochs = 1 + math.ceil(SECONDS / seconds)
+        return seconds / batches
 
+    sample()  # to warm up, and to size the next run
     return sample
 
 
-def report(**figures):
+def main(library, name, weights_file, started, *variants):
+    workload, module = ALL[name], importlib.import_module(library)
+    task = workload, dict(np.load(weights_file)), *workload.data()
+    figures = {}
+    if started:
+        figures = from_cold(module.trainer(*task), workload.batches, variants[0], float(started))
+    trainers = {variant: module.trainer(*task) for variant in variants}
+    figures["losses"] = {variant: train(2, 3, variant)[-1] for variant, train in trainers.items()}
+    samplers = {v: sampler(train, workload.batches, v) for v, train in trainers.items()}
     print(json.dumps(figures), flush=True)
-
-
-def main(contender, name, weights_file, mode, started):
-    module, *options = CONTENDERS[contender]
-    workload = ALL[name]
-    weights = dict(np.load(weights_file))
-    train = importlib.import_module(module).trainer(workload, weights, *workload.data(), *options)
-    if mode == "cold":
-        train(max(1, COLD_STEPS // workload.batches), workload.batches)
-        peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-        report(cold=time.time() - float(started), peak=int(peak) / 1024)
-        return
-    train(1, 1)
-    first = time.time() - float(started)
-    loss = train(1, 5)
-    sample = sampler(train, workload.batches)
-    report(first=first, loss=loss)
     for _ in sys.stdin:
-        report(step=sample())
+        print(json.dumps({variant: sample() for variant, sample in samplers.items()}), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What is trained, and on what. JAX writes its own model from these sizes."""
 
+import time
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -7,6 +8,17 @@ import numpy as np
 
 LEARNING_RATE = 0.01
 CLASSES = 10
+
+
+class Curve(list):
+    """The mean loss of each epoch, and when it came: so a timing can leave out the set-up."""
+
+    def __init__(self):
+        self.times = []
+
+    def append(self, loss):
+        super().append(float(loss))
+        self.times.append(time.perf_counter())
 
 
 @dataclass(frozen=True)

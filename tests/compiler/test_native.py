@@ -161,7 +161,7 @@ def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
 
     def share_helped(speed_up):
         helped = []
-        for _ in range(300):
+        for _ in range(1000):
             helper.begin()
             helped.append(not job.signals[steps.DISMISSED])
             clock.now += 2 * threads.WINDOW / (speed_up if helped[-1] else 1)

@@ -1,7 +1,6 @@
 """The threads that run native code."""
 
 import _thread
-import math
 import time
 from collections.abc import Callable
 
@@ -10,7 +9,8 @@ import numba
 from micrograd.compiler.runners.native.steps import DISMISSED, EXAMPLES, Job
 
 WINDOW = 0.01  # seconds of training over which its pace is measured
-TRIAL_EVERY = 24  # windows; then the slower way gets one, since the machine's load changes
+TRIALS = 3, 12, 48, 0  # of every CYCLE windows, those given to the way that seemed slower
+CYCLE = 128
 
 
 class Background:
@@ -47,8 +47,8 @@ class Helper:
         self._work, self._signals = work, job.signals
         self._running: Background | None = None
         self._possible = len(job.memory) == 2 and numba.config.NUMBA_NUM_THREADS > 1
-        self._wanted = self._possible
-        self._pace = {False: math.inf, True: math.inf}  # examples a second, alone and helped
+        self._helps = self._wanted = self._possible
+        self._pace = {False: 0.0, True: 0.0}  # examples a second, alone and helped
         self._windows = self._examples = 0
         self._began = self._seconds = 0.0
 
@@ -65,9 +65,10 @@ class Helper:
         if self._possible and examples and self._seconds >= WINDOW:
             self._pace[self._wanted] = examples / self._seconds
             self._examples, self._seconds = self._examples + examples, 0.0
-            self._windows += 1
             helps = self._pace[True] > self._pace[False]
-            self._wanted = helps if self._windows % TRIAL_EVERY else not helps
+            self._windows = self._windows + 1 if helps == self._helps else 1  # doubt a new verdict
+            self._helps = helps
+            self._wanted = helps != (self._windows % CYCLE in TRIALS)
 
     def close(self) -> None:
         self._signals[DISMISSED] = 1

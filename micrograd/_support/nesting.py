@@ -37,11 +37,11 @@ def flatten(nested: Any) -> tuple[list[Any], Nesting]:
 def _gather(part: Any, leaves: list[Any]) -> Nesting:
     container: type | None
     lengths: Shape
-    if isinstance(part, list | range | array):
+    if isinstance(part, (list, range, array)):
         container, lengths = list, (len(part),)
     elif isinstance(part, tuple):
         container, lengths = type(part) if hasattr(part, "_make") else tuple, (len(part),)
-    elif _is_array(part):
+    elif type(part) not in _LEAF_TYPES and _is_array(part):
         container, lengths, part = None, tuple(part.shape), part.tolist()
         if not lengths:  # a NumPy scalar
             leaves.append(part)

@@ -41,7 +41,7 @@ class Compiled:
     def __call__(self, *args: Any) -> Any:
         """The result as floats, in the lists, tuples or arrays that the function gives."""
         leaves, nesting = flatten(args)
-        if any(isinstance(x, Value) for x in leaves):  # part of a larger graph: keep it whole
+        if any(issubclass(kind, Value) for kind in {*map(type, leaves)}):  # keep a graph whole
             return self._function(*args)
         with self._lock:
             replay = self._replay(leaves, nesting)

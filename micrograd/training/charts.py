@@ -66,7 +66,7 @@ def _draw_metrics(ax: Axes, metrics: dict[str, list[float]]) -> list[Axes]:
     for k, name in enumerate(names, start=len(ax.lines)):
         for key, label, dashes in (name, name, "-"), (f"val_{name}", f"{name}, validation", "--"):
             if curve := metrics.get(key):
-                style = dashes + "." * (len(curve) <= 30)
+                style = "." * (len(curve) <= 30) + dashes
                 right.plot(range(1, len(curve) + 1), curve, style, color=f"C{k}", label=label)
     right.set_ylabel(", ".join(names), parse_math=False)
     return [right]

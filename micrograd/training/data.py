@@ -119,7 +119,7 @@ def read_by_shape(
         return [float(x.data if isinstance(x, Value) else x) for x in leaves], nesting
 
     if (numbers := _as_one_array(rows)) is not None:
-        if numbers.size == 0 or not (math.isfinite(numbers.min()) and math.isfinite(numbers.max())):
+        if numbers.size == 0 or not np.isfinite(numbers).all():
             read_row(int(np.isfinite(numbers).all(axis=1).argmin()))
         return [(Table(numbers, flatten(rows[0])[1], columns), range(len(rows)))]
 
@@ -146,7 +146,7 @@ def _as_one_array(rows: Any) -> Array | None:
             return None
     if rows.dtype.kind not in "biuf":
         return None
-    return np.require(rows.reshape(len(rows), rows[0].size), np.float64, ["C", "A"])
+    return np.require(rows.reshape(len(rows), rows.size // len(rows)), np.float64, "CA")
 
 
 def _as_rows(data: Any, name: str) -> Any:

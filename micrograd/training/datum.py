@@ -1,9 +1,12 @@
 """The numbers of an example, as a model sees them in eager mode."""
 
+import operator
 from typing import Any
 
 from micrograd.engine import Value, number
 from micrograd.ops import Op
+
+_REMAINDER = Op("%", operator.mod, lambda out, a, b: (1.0, (out - a) / b))
 
 
 class Datum(Value):
@@ -51,8 +54,8 @@ class Datum(Value):
     def __round__(self, digits: int | None = None) -> float:
         return round(self.data, digits)
 
-    def __mod__(self, other: "Datum | float") -> "Datum":
-        return Datum(self.data % number(other))
+    def __mod__(self, other: "Datum | float") -> Value:
+        return self._apply(_REMAINDER, self, other)
 
     def __floordiv__(self, other: "Datum | float") -> "Datum":
         return Datum(self.data // number(other))

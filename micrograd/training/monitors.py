@@ -42,7 +42,7 @@ def by_name(metrics: Iterable[Metric] | Mapping[str, Metric], loss: Loss) -> dic
     if loss in (losses.hinge, losses.binary_cross_entropy_with_logits):  # so outputs are logits
         for name, metric in pairs:
             if metric in (losses.accuracy, losses.error_rate):
-                named[name] = partial(metric, threshold=0.0)  # type: ignore[call-arg]
+                named[name] = partial(metric, threshold=0.0)
     return named
 
 

@@ -12,7 +12,7 @@ import sys
 import weakref
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from contextvars import ContextVar
 from functools import partial
 from numbers import Number
@@ -70,6 +70,7 @@ class Reach:
         self.values: list[Value] = []
         self.readers: list[Reader] = []  # each gives what a variable or an attribute holds
         self.containers: list[Collection[Any]] = []
+        self.sized: list[Sized] = []  # those containers, and namespaces that may gain a name
         self.probes: list[tuple[Place, Reader]] = []  # for arrays and iterators
         self.generators: list[tuple[Place, Any]] = []
         self.words: set[str] = set()
@@ -110,6 +111,7 @@ class Reach:
     def _items(self, place: Place, items: Collection[Any], keys: Iterable[Any] = ()) -> None:
         if not isinstance(items, tuple | frozenset):
             self.containers.append(items)
+            self.sized.append(items)
         items = tuple(items)
         kinds = set(map(type, items))
         tokens: object
@@ -196,7 +198,7 @@ class Reach:
             if base in self._classes or owner_of(base.__module__) == "library":
                 continue
             self._classes.add(base)
-            self.containers.append(vars(base).keys())
+            self.sized.append(vars(base))
             for name, member in list(vars(base).items()):
                 where, reader = place / f".{name}", partial(vars(base).get, name)
                 if base is Value and name in _GUARDED:
@@ -251,10 +253,14 @@ class Reach:
         self.summary.append((place, (id(kind), None if readable else id(thing))))
 
     def _namespace(self, place: Place, space: dict[str, Any], named_only: bool = True) -> None:
-        self.containers.append(space.keys())
-        for name in list(space):
-            reader = partial(space.get, name, contents.ABSENT)
-            self._attribute(place / f".{name}", name if named_only else None, reader)
+        self.sized.append(space)
+        if named_only:
+            for name in list(space):
+                self._attribute(place / f".{name}", name, partial(space.get, name, contents.ABSENT))
+        else:
+            self.containers.append(space.values())
+            for name, thing in list(space.items()):
+                self.summary.append((where := place / f".{name}", self._token(where, thing)))
 
     def _attribute(self, place: Place, name: str | None, reader: Reader) -> None:
         """Follow it now or as soon as some code names it; with no `name`, in any case."""

@@ -31,7 +31,7 @@ class State:
         reach = self._reach
         return [*map(call, reach.readers), *chain.from_iterable(reach.containers)], (
             [probe() for _, probe in reach.probes],
-            [*map(len, reach.containers)],
+            [*map(len, reach.sized)],
             [*map(_requires_grad, reach.values)],
         )
 
@@ -76,7 +76,8 @@ class Cache(Opaque, Generic[T]):
         entries = self._entries
         for i, (state, made) in enumerate(entries):
             if state.is_untouched():
-                entries.insert(0, entries.pop(i))
+                if i:
+                    entries.insert(0, entries.pop(i))
                 return made
         now = State(self.roots)
         equal = (i for i, (state, _) in enumerate(entries) if state.difference(now) is None)

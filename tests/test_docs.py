@@ -8,6 +8,7 @@ import types
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import nbformat
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -61,8 +62,39 @@ def test_examples_run(page, with_torch, tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    prose = ANY_CODE.sub("", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def text_of(path):
+    if path.suffix != ".ipynb":
+        return path.read_text(encoding="utf-8")
+    cells = nbformat.read(path, as_version=4).cells
+    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
+def anchors(path):
+    """The anchors that GitHub gives to the page's headings."""
+    outside_code = re.sub(r"```.*?```", "", text_of(path), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", outside_code, re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for file, anchor in re.findall(
+        r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)", ANY_CODE.sub("", text_of(page))
+    ):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("notebooks/*.ipynb"))],
+    ids=lambda page: page.name,
+)
+def test_links_lead_to_files_and_headings(page):
+    assert list(broken_links(page)) == []
+
+
+def test_a_link_to_a_missing_heading_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("## Use `fit`: now\n[a](#use-fit-now) [b](page.md#gone) [c](gone.md)")
+    assert list(broken_links(page)) == ["page.md#gone", "gone.md#"]

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 import micrograd
-from micrograd import Op, Value, losses, models, nn, ops, optim, plots, viz
+from micrograd import Op, Value, estimators, losses, models, nn, noise, ops, optim, plots, viz
 from micrograd.compiler.jit import Compiled
 from micrograd.training.descent import Descent
-from micrograd.training.loop import History
+from micrograd.training.history import History
 
 PAGE = (Path(__file__).parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
-MODULES = [micrograd, nn, losses, optim, plots, viz, models, ops]
+MODULES = [micrograd, nn, losses, optim, noise, estimators, plots, viz, models, ops]
 CLASSES = [Value, History, Descent, Compiled, nn.Module, optim.Optimizer, viz.Steps]
 each_owner = pytest.mark.parametrize("owner", MODULES + CLASSES, ids=lambda owner: owner.__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from zlib import crc32
 
-from micrograd._support.walking import inputs_first
+from micrograd._support import walking
 from micrograd.calculus import is_hand_written
 from micrograd.engine import Value
 from micrograd.graph.operations import identify, recorded_name
@@ -90,8 +90,8 @@ def op_name(node: Node) -> str:
 
 
 def is_leaf(node: Node) -> bool:
-    """True if no operation made the node. One from no_grad() has no inputs, but is no leaf."""
-    return not (listed_inputs(node) or (isinstance(node, Value) and node._op))
+    """The engine's own test, extended to any class."""
+    return walking.is_leaf(node) if isinstance(node, Value) else not listed_inputs(node)
 
 
 def rule_of(node: Node) -> Op | None:
@@ -127,7 +127,7 @@ class Graph:
             waiting.append(node._prev if type(node) is Value else self._operands(node))
             return waiting[-1]
 
-        for node in inputs_first(root, operands):
+        for node in walking.inputs_first(root, operands):
             try:
                 self.inputs.append(tuple(map(self.index.__getitem__, map(id, waiting.pop()))))
             except KeyError:

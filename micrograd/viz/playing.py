@@ -10,7 +10,8 @@ from typing import TypeVar, overload
 
 from micrograd.viz.player import embedding
 from micrograd.viz.player.geometry import Geometry
-from micrograd.viz.player.svg import Picture, picture, write
+from micrograd.viz.player.still import Picture, write
+from micrograd.viz.player.svg import picture
 from micrograd.viz.steps.timeline import Timeline
 
 STEPS_IN_REPR = 20  # print() shows them all

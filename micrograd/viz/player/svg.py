@@ -7,10 +7,8 @@ from micrograd.viz.player import shapes
 from micrograd.viz.player.captions import listing
 from micrograd.viz.player.geometry import CHARACTER, MARGIN, PADDING, ROW, Geometry, Rectangle
 from micrograd.viz.player.highlights import overlay
-from micrograd.viz.player.still import Picture, write
+from micrograd.viz.player.still import Picture
 from micrograd.viz.steps.timeline import Timeline
-
-__all__ = ["Picture", "asset", "picture", "write"]
 
 
 def asset(name: str) -> str:

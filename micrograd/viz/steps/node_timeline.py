@@ -54,7 +54,9 @@ class NodeTimeline(BackwardTimeline):
             return frame
         frame.text += f"Each input {self.replay.verb if self.replay else 'gains'} upstream × local."
         frame.table = [self.headings, *(flow.cells() for flow in flows)]
-        frame.secret = [3] * all(" = " in flow.formula for flow in flows) + [4, 5, 6]
+        frame.secret = [3] * all(" = " in flow.formula for flow in flows) + [4, 6]
+        if len({flow.position for flow in flows}) < len(flows):
+            frame.secret.append(5)  # an input's second row starts from the answer to its first
         self._beside_the_right_ones(frame, [flow.position for flow in flows])
         frame.callouts = callouts_for(
             (self.diagram.box_of[f.position], arithmetic(f.upstream, f.local, f.contribution))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from micrograd import ops
 from micrograd.graph.reading import Node, takes_gradient
 from micrograd.viz.diagram.naming import Names
-from micrograd.viz.diagram.operations import recorded_data as recorded_data
 from micrograd.viz.steps.formulas import formulas
 from micrograd.viz.text import aligned, numeral
 

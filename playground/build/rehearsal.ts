@@ -1,0 +1,34 @@
+// Runs the examples in the browser's own Python, so that the page has something to show at once.
+import { loadPyodide } from "pyodide";
+import { BUILD_GOAL, GRAPH_EXAMPLES, TRAIN_EXAMPLES, trainRequest } from "../src/examples.ts";
+import { prepare } from "../src/worker/python.ts";
+import { lesson } from "./lesson.ts";
+
+export interface Rehearsed {
+  result: unknown;
+  printed: string;
+}
+
+export async function rehearse(packages: Uint8Array, numpy: Uint8Array) {
+  const pyodide = await loadPyodide();
+  const python = await prepare(pyodide, packages);
+  const ask = (name: string, request: object): Rehearsed => {
+    let printed = "";
+    const reply = python.answer(JSON.stringify([name, request]), (text) => {
+      printed += text;
+    });
+    const { result } = JSON.parse(reply);
+    if (!result || result.error) throw new Error(`An example failed: ${reply}`);
+    return { result, printed };
+  };
+  const results: Record<string, Rehearsed> = {};
+  for (const { id, draft } of GRAPH_EXAMPLES) results[`graph/${id}`] = ask("graph_view.run", draft);
+  const { setup, stages } = lesson();
+  const finished = { setup, earlier: stages.map(({ solution }) => solution), ...BUILD_GOAL.draft };
+  results[`build/${BUILD_GOAL.id}`] = ask("build_view.run", finished);
+  python.install(numpy);
+  const [{ id, draft }] = TRAIN_EXAMPLES;
+  results[`train/${id}`] = ask("train_view.start", trainRequest(draft));
+  const player = pyodide.pyimport("micrograd.viz.player.embedding");
+  return { results, playerScript: String(player.script()), graphStyle: String(player.asset("graph.css")) };
+}

@@ -1,0 +1,1 @@
+"""What the page asks of Python. src/page/replies.ts has the shapes of the replies."""

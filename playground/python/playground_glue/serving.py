@@ -1,0 +1,36 @@
+"""The one door from the worker: a request in, a reply out."""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from importlib import import_module
+
+from micrograd import Value
+from micrograd.viz import graphviz_process
+from playground_glue import freeing, running
+
+
+def start(lay_out: Callable[[str, str, str], str]) -> None:
+    """Fit the package to a browser. `lay_out` is Graphviz, compiled to WebAssembly."""
+
+    def run_graphviz(source: str, format: str, engine: str = "dot") -> bytes:
+        return lay_out(source, format, engine).encode()
+
+    graphviz_process.run_graphviz = run_graphviz
+    freeing.protect(Value)
+
+
+def answer(request: str, show: Callable[[str], None]) -> str:
+    """Call a function such as "graph_view.run". What it prints goes to `show` as it comes."""
+    name, arguments = json.loads(request)
+    module, function = name.split(".")
+    printed = running.Printed(show)
+    try:
+        with redirect_stdout(printed), redirect_stderr(printed):
+            result = getattr(import_module(f"playground_glue.{module}"), function)(**arguments)
+        return json.dumps({"result": result}, allow_nan=False)
+    except BaseException as error:
+        if isinstance(error, ImportError) and error.name == "numpy" and "numpy" not in sys.modules:
+            return json.dumps({"needsNumPy": True})
+        return json.dumps({"error": running.describe(error)})

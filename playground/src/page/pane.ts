@@ -1,0 +1,68 @@
+// Where a graph shows: the player in its sandboxed frame, or a still drawing.
+import type { Showing } from "../frames/player.ts";
+import { byId, download } from "./dom.ts";
+import type { Picture } from "./replies.ts";
+
+export class Pane {
+  private element = byId("pane");
+  private frame = byId<HTMLIFrameElement>("player");
+  private drawing = byId<HTMLImageElement>("drawing");
+  private loaded = new Promise((resolve) => this.frame.addEventListener("load", resolve));
+  private picture: Picture = null;
+  private at = 0;
+
+  constructor(private onLine: (line: number | null | undefined) => void) {
+    this.frame.src = SITE.player;
+    addEventListener("message", ({ source, data }) => {
+      if (source !== this.frame.contentWindow) return;
+      this.at = Number(data);
+      this.markLine();
+    });
+    byId("save-html").onclick = () => this.saveHtml();
+    byId("save-svg").onclick = () => this.playable && download("graph.svg", this.playable.player.svg);
+  }
+
+  private get playable() {
+    return this.picture && "player" in this.picture ? this.picture : null;
+  }
+
+  private markLine() {
+    this.onLine(this.playable?.lines[this.at]);
+  }
+
+  /** With no picture, it shows `instead`. */
+  show(picture: Picture, instead = "", afresh = false) {
+    afresh ||= !this.playable;
+    this.picture = picture;
+    this.element.dataset.shows = this.playable ? "player" : picture ? "drawing" : "nothing";
+    this.element.classList.remove("stale");
+    byId("instead").textContent = instead;
+    for (const id of ["save-html", "save-svg"]) byId<HTMLButtonElement>(id).disabled = !this.playable;
+    this.markLine();
+    if (!picture) return;
+    if ("drawing" in picture) {
+      // As an image it can neither run a script nor load anything.
+      this.drawing.src = `data:image/svg+xml,${encodeURIComponent(picture.drawing)}`;
+    } else {
+      const showing: Showing = { data: picture.player, afresh };
+      this.loaded.then(() => this.frame.contentWindow?.postMessage(showing, "*"));
+    }
+  }
+
+  /** The code has failed, so what shows is from an earlier run. */
+  fade() {
+    this.element.classList.add("stale");
+  }
+
+  /** The file is the site's own player with the data inside: Python has no say in its script. */
+  private async saveHtml() {
+    if (!this.playable) return;
+    const data = JSON.stringify(this.playable.player).replaceAll("<", "\\u003c");
+    const page = await (await fetch(SITE.player)).text();
+    const saved = `<script id="saved" type="application/json">${data}</script>`;
+    download(
+      "graph.html",
+      page.replace("<!--saved-->", () => saved),
+    );
+  }
+}

@@ -1,0 +1,85 @@
+// What Python may say. The reader's code runs there and can forge any reply, so each is checked.
+import * as v from "valibot";
+
+const numbers = v.array(v.number());
+
+// The player writes its markup into a document, and Save puts it in a file. So it must be made of
+// shapes and text alone, with no style but the player's own.
+const ATTRIBUTE = `(?:class|x|y|width|height|rx|d|points|viewBox|xmlns|xml:space|data-[a-z]+)=(?:"[^"<]*"|'[^'<]*')`;
+const TAG = new RegExp(`</?(?:svg|g|rect|path|polygon|text)(?: ${ATTRIBUTE})*/?>`, "g");
+const Shapes = v.pipe(
+  v.string(),
+  v.check(
+    (markup) => !markup.replace(`<style>${SITE.graphStyle}</style>`, "<g>").replace(TAG, " ").includes("<"),
+  ),
+);
+
+const Player = v.looseObject({
+  svg: Shapes,
+  frames: v.array(v.looseObject({ overlay: v.optional(Shapes), gathered: v.optional(Shapes) })),
+});
+export type PlayerData = v.InferOutput<typeof Player>;
+
+const Picture = v.nullable(
+  v.union([
+    v.object({ drawing: v.string() }),
+    v.object({ player: Player, lines: v.array(v.nullable(v.number())) }),
+  ]),
+);
+export type Picture = v.InferOutput<typeof Picture>;
+
+const Failure = v.object({ message: v.string(), trace: v.string(), line: v.nullable(v.number()) });
+export type Failure = v.InferOutput<typeof Failure>;
+
+export const Reply = v.union([
+  v.object({ error: Failure }),
+  v.object({ needsNumPy: v.literal(true) }),
+  v.object({ result: v.unknown() }),
+]);
+
+export const GraphResult = v.object({
+  picture: Picture,
+  leaves: v.array(v.object({ key: v.string(), label: v.string(), value: v.number() })),
+  backward: v.boolean(),
+});
+export type GraphResult = v.InferOutput<typeof GraphResult>;
+
+const Report = v.object({
+  summary: v.string(),
+  done: v.boolean(),
+  stages: v.record(v.string(), v.picklist(["right", "wrong", "not reached"])),
+  faults: v.array(v.object({ title: v.string(), rows: v.array(v.tuple([v.string(), v.string()])) })),
+  notes: v.array(v.string()),
+});
+export type Report = v.InferOutput<typeof Report>;
+export type BuildResult = v.InferOutput<typeof BuildResult>;
+export const BuildResult = v.object({
+  report: v.nullable(Report),
+  picture: Picture,
+  error: v.nullable(Failure),
+});
+
+const Scored = v.object({
+  points: v.array(v.tuple([v.number(), v.number(), v.number()])),
+  loss: v.nullable(v.number()),
+  accuracy: v.number(),
+});
+export const Snapshot = v.object({
+  steps: v.number(),
+  epochs: v.number(),
+  parameters: v.number(),
+  square: v.tuple([v.number(), v.number(), v.number(), v.number()]),
+  labels: numbers,
+  ownData: v.boolean(),
+  training: Scored,
+  heldOut: v.nullable(Scored),
+  scores: v.array(numbers),
+  columns: v.array(
+    v.object({ neurons: v.array(v.object({ map: numbers, flat: v.boolean() })), weights: v.array(numbers) }),
+  ),
+  error: v.nullable(Failure),
+});
+export type Snapshot = v.InferOutput<typeof Snapshot>;
+
+export const Inspection = v.object({ index: v.number(), loss: v.string(), picture: Picture });
+export const Script = v.string();

@@ -1,0 +1,54 @@
+// The training and held-out losses, step by step.
+import uPlot from "uplot";
+import { byId, onNewLook, themeColour } from "../page/dom.ts";
+import type { Snapshot } from "../page/replies.ts";
+
+const MOST_POINTS = 800;
+
+export class Curves {
+  private rows: [steps: number, training: number | null, heldOut: number | null][] = [];
+  private plot: uPlot;
+
+  constructor() {
+    const parent = byId("curves");
+    const lines = { stroke: () => themeColour("faint"), width: 1 };
+    const axis = { stroke: () => themeColour("muted"), grid: lines, ticks: { show: false }, gap: 3 };
+    const curve = (colour: string, dash: number[]) => ({
+      stroke: () => themeColour(colour),
+      width: 2,
+      dash,
+      points: { show: false },
+    });
+    const options: uPlot.Options = {
+      width: 0,
+      height: 0,
+      padding: [8, 16, 0, 0],
+      legend: { show: false },
+      cursor: { show: false },
+      scales: {
+        x: { time: false, range: (_, _least, most) => [0, Math.max(10, most)] },
+        y: { range: (_, least, most) => [Math.min(0, least), 1.05 * most || 1] },
+      },
+      axes: [
+        { ...axis, size: 22, space: 70 },
+        { ...axis, size: 42, space: 24 },
+      ],
+      series: [{}, curve("ink", []), curve("keyword", [6, 4])],
+    };
+    this.plot = new uPlot(options, [[], [], []], parent);
+    onNewLook(parent, () => this.plot.setSize({ width: parent.clientWidth, height: parent.clientHeight }));
+  }
+
+  clear() {
+    this.rows = [];
+    this.plot.setData([[], [], []]);
+  }
+
+  add({ steps, training, heldOut }: Snapshot) {
+    this.rows = this.rows.filter(([step]) => step !== steps);
+    if (this.rows.length > MOST_POINTS) this.rows = this.rows.filter((_, k) => k % 2 === 0);
+    this.rows.push([steps, training.loss, heldOut?.loss ?? null]);
+    const { rows } = this;
+    this.plot.setData([rows.map((row) => row[0]), rows.map((row) => row[1]), rows.map((row) => row[2])]);
+  }
+}

@@ -1,0 +1,73 @@
+"""The Build view, against the lesson's notebook and the desktop's check_engine."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from visiting import expect
+
+from micrograd import check_engine
+
+pytestmark = pytest.mark.browser
+
+NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "02_build_your_own_engine.ipynb"
+
+
+def cell(stage, kind):
+    cells = json.loads(NOTEBOOK.read_text(encoding="utf-8"))["cells"]
+    [found] = [c for c in cells if {f"stage-{stage}", kind} <= set(c["metadata"].get("tags", ()))]
+    return "".join(found["source"])
+
+
+def solution(stage):
+    return re.search(r"```python\n(.*?)```", cell(stage, "solution"), re.DOTALL)[1]
+
+
+def solved(stage):
+    starter = cell(stage, "starter")
+    return f"{solution(stage)}\n{starter[re.search(r'(?m)^(Stage|if check)', starter).start() :]}"
+
+
+def test_it_opens_on_a_finished_engine(site):
+    site.open("Build", "goal")
+    expect(site["report"]).to_contain_text("Value passes.")
+    expect(site.box("w")).to_be_visible()
+
+
+def test_a_slip_gets_the_desktop_s_report_and_the_learner_s_graph(site):
+    site.open("Build", "stage-4")
+    site.run(solved(4).replace("+=", "="))
+    names = {}
+    for stage in range(1, 5):
+        exec(f"{solution(stage).replace('+=', '=')}\nStage{stage} = Value", names)
+    [fault] = check_engine(names["Value"], ["rules"]).faults
+    for text in (fault.title, dict(fault.rows())["Result"], fault.hint, "not begun: 1, 2, 3"):
+        expect(site["report"]).to_contain_text(text)
+    expect(site.player.locator(".banner")).to_be_visible()
+    expect(site.page.get_by_role("button", name="Go to stage")).to_have_count(0)
+
+
+def test_the_lesson_from_start_to_finish_with_a_reload(visit):
+    site = visit("#build")
+    for stage in range(1, 9):
+        site.press(f"Go to stage {stage}")
+        expect(site["note"]).to_contain_text("Hint 1")
+        expect(site["report"].locator("h2")).not_to_have_class("right")
+        site.run(solved(stage))
+        expect(site["report"].locator("h2")).to_have_class("right")
+        expect(site["pane"]).not_to_have_attribute("data-shows", "nothing")
+        expect(site["report"]).not_to_contain_text("not begun")
+        if stage == 3:
+            site.page.reload()
+            expect(site["example"].locator("option", has_text="✓")).to_have_count(3)
+            assert site.code == solved(3)
+    assert float(re.findall(r"loss +([\d.]+)", site["printed"].inner_text())[-1]) < 0.01
+
+
+def test_an_error_in_an_earlier_stage_names_it(site):
+    site.open("Build", "stage-1")
+    site.write("\n1 / 0")
+    site.open("Build", "stage-2")
+    expect(site["error"]).to_contain_text('"stage 1", line 2')
+    site.open("Build", "stage-1")

@@ -1,0 +1,141 @@
+"""A plain static host, and the things that a visitor does on the page."""
+
+import base64
+import json
+import re
+import threading
+import zlib
+from contextlib import AbstractContextManager
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+PATIENCE = 60_000  # milliseconds
+FOLDER = "/class/week-3/"
+
+
+def expect(locator):
+    from playwright.sync_api import expect
+
+    return expect(locator)
+
+
+def link(view, example, **draft):
+    """A fragment in format 1, made without the page's help."""
+    work = {"format": 1, "view": view, "open": {view: example}}
+    return fragment(work | {"drafts": {f"{view}/{example}": draft}})
+
+
+def fragment(work):
+    packed = zlib.compress(json.dumps(work).encode(), wbits=-15)
+    return "#share=" + base64.urlsafe_b64encode(packed).decode().rstrip("=")
+
+
+class Host(AbstractContextManager):
+    """Serves the site in a sub-folder, with no special headers, and notes each path asked for."""
+
+    def __init__(self, dist):
+        asked = self.asked = []
+
+        class Handler(SimpleHTTPRequestHandler):
+            def translate_path(self, path):
+                asked.append(path)
+                name = path.removeprefix(FOLDER) or "index.html"
+                return str(dist / (Path(name).name if path.startswith(FOLDER) else "nothing"))
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = self.origin + FOLDER
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class Profile(AbstractContextManager):
+    def __init__(self, browser, host):
+        self._context = browser.new_context(viewport={"width": 1366, "height": 768})
+        self._context.set_default_timeout(PATIENCE)
+        self._host, self._faults = host, []
+
+    def visit(self, fragment="", prepare=lambda page: None):
+        page = self._context.new_page()
+        page.on("pageerror", lambda error: self._faults.append(error))
+        prepare(page)
+        page.goto(self._host.url + fragment)
+        return Site(page, self._faults)
+
+    def __exit__(self, *_):
+        self._context.close()
+        assert not self._faults
+
+
+class Site:
+    def __init__(self, page, faults):
+        self.page, self.faults = page, faults
+        self.editor = page.get_by_role("textbox", name="Python code")
+        self.player = page.frame_locator("#player")
+
+    def __getitem__(self, element_id):
+        return self.page.locator(f"#{element_id}")
+
+    def ready(self):
+        expect(self["status"]).to_have_text("Ready")
+        return self
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def open(self, view, example):
+        """The example as it came."""
+        self.press(view)
+        self["example"].select_option(example)
+        if self["restore"].is_enabled():
+            self.press("Start over")
+
+    def write(self, code):
+        self.editor.click()
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.insert_text(code)
+
+    def run(self, code):
+        self.write(code)
+        self.press("Run")
+
+    @property
+    def code(self):
+        return "\n".join(self.editor.locator(".cm-line").all_text_contents())
+
+    @property
+    def saved(self):
+        return self.page.evaluate("localStorage.getItem('micrograd-playground')")
+
+    def share(self):
+        self.press("Share")
+        url = self["link"].input_value()
+        self.press("Close")
+        return url[url.index("#") :]
+
+    def download(self, button, folder):
+        with self.page.expect_download() as started:
+            self.press(button)
+        path = folder / started.value.suggested_filename
+        started.value.save_as(path)
+        return path
+
+    def box(self, name):
+        """The box whose title is this name, or starts with it."""
+        title = self.player.locator(".title", has_text=re.compile(f"^{re.escape(name)}( |$)"))
+        return self.player.locator(".box").filter(has=title)
+
+    def expect_number(self, name, role, number):
+        """The player shows four digits."""
+        slot = self.box(name).locator(f".slot.{role} text").first
+        shown = f"{number:.4g}".replace("e-0", "e-")
+        expect(slot).to_have_text(shown)
+
+    def last_step(self):
+        self.player.locator(".player").press("End")

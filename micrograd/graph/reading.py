@@ -186,7 +186,7 @@ class Graph:
             self._count(len(marks))
             return iter(listed_inputs(node))
 
-        order = list(inputs_first(self._root, reach))
+        order = list(walking.inputs_first(self._root, reach))
         for node in order:
             text = f"{label_of(node)} {recorded_name(node)} {node.data} {getattr(node, 'grad', 0)}"
             below = sorted(marks[id(x)] for x in listed_inputs(node))

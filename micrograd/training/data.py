@@ -146,7 +146,7 @@ def _as_one_array(rows: Any) -> Array | None:
             return None
     if rows.dtype.kind not in "biuf":
         return None
-    return np.require(rows.reshape(len(rows), rows.size // len(rows)), np.float64, "CA")
+    return np.require(rows.reshape(len(rows), rows.size // len(rows)), np.float64, ["C", "A"])
 
 
 def _as_rows(data: Any, name: str) -> Any:

@@ -1,0 +1,123 @@
+"""Lessons survive what learners do to them: other settings, cells run again, the stop button."""
+
+import pytest
+from lesson import Lesson
+
+import micrograd
+
+# Other rates and sizes for each lesson. They also shorten the long ones, which run three times.
+CHANGES = {
+    1: {"0.1 * dL_dw": "0.3 * dL_dw", "Value(1.5,": "Value(-4.0,", "lr=0.1)": "lr=0.5)"},
+    3: {
+        '"about right": 0.3': '"about right": 0.5, "hopping": 1',
+        "slow = minimize(parabola, -1.0, lr=0.001)": "slow = minimize(parabola, -1.0, lr=1.5)",
+        "start, lr=0.05": "start, lr=0.3",
+        "-0.1, lr=0.03": "-0.1, lr=2",
+    },
+    4: {
+        "nn.Layer(4, 3,": "nn.Layer(2, 5,",
+        "learner = nn.MLP(1, [2, 1])": "learner = nn.MLP(1, [5, 1])",
+        "steps=200": "steps=5",
+        "0.15 * p.grad": "0.01 * p.grad",
+        "nn.MLP(2, [8, 8, 1]": "nn.MLP(2, [1, 1]",
+        "epochs=40": "epochs=2",
+    },
+    5: {"[32, 10]": "[2, 10]", "lr=0.01": "lr=0.1", "size = 50": "size = 700"},
+    6: {"loss, lr=0.1": "loss, lr=0.3", "[4, 4, 1]": "[2, 1]", "Value(3.0)\nh": "Value(0.0)\nh"},
+    7: {
+        "for _ in range(steps)": "for _ in range(2)",
+        "range(60)": "range(8)",
+        "hasty = network([8, 8]": "hasty = network([3, 2]",
+        "lr=3.0": "lr=0.003",
+        "at_start = Circle(area=0.0)": "at_start = Circle(area=1.0)",
+    },
+    8: {
+        "[128, 10]": "[3, 10]",
+        "lr=0.002": "lr=0.01",
+        "epochs=20": "epochs=2",
+        "time.perf_counter() - start": "1",  # speeds differ from run to run
+    },
+    9: {
+        "nn.Conv2d(1, 16,": "nn.Conv2d(1, 3,",
+        "nn.Conv2d(16, 32,": "nn.Conv2d(3, 4,",
+        "nn.Linear(32, 10)": "nn.Linear(4, 10)",
+        "lr=0.005": "lr=0.02",
+        "epochs=40": "epochs=2",
+    },
+    10: {
+        "ResNet(64, 16,": "ResNet(64, 5,",
+        "depth=16": "depth=3",
+        "lr=0.002": "lr=0.01",
+        "epochs=30": "epochs=2",
+        "[1, 2, 4, 8, 16, 32]": "[1, 3]",
+    },
+    11: {
+        "size=12)": "size=3)",
+        "steps=50)": "steps=9)",
+        "zip([8, 50]": "zip([4, 9]",
+        "epochs=40": "epochs=2",
+        "embedding_dim=12, hidden_size=64": "embedding_dim=2, hidden_size=3",
+        "SETTLE = 14": "SETTLE = 1",
+        "epochs=20": "epochs=2",
+    },
+    12: {
+        "width=24, heads=4, depth=2": "width=4, heads=1, depth=1",
+        "epochs=15": "epochs=2",
+        "n_classes=10)": "n_classes=10, width=4, heads=2)",
+        "adam, 40,": "adam, 1,",
+        "in range(3)": "in range(1)",
+    },
+    13: {
+        "nn.Conv2d(1, 8,": "nn.Conv2d(1, 2,",
+        "nn.Conv2d(8, 16,": "nn.Conv2d(2, 3,",
+        "epochs=15": "epochs=1",
+        "[1, 3, 10], 4": "[2], 2",
+        "[64, 64, 48, 32]": "[64, 5, 4]",
+        "epochs=30, lr=0.05": "epochs=1, lr=0.1",
+        "epochs=60": "epochs=2",
+    },
+    14: {
+        "[16, 16, 1]": "[5, 1]",
+        "lr=0.3, steps=1000": "lr=3, steps=20",
+        "hidden=24": "hidden=3",
+        "steps=1000, lr=0.02": "steps=9, lr=0.1",
+        "steps=1500": "steps=9",
+        "[12, 12, 1]": "[4, 1]",
+        "1.0, 9.0": "3.0, 1.0",
+    },
+}
+QUICK = 1, 3, 4, 6
+
+
+@pytest.mark.parametrize(
+    "number", [pytest.param(n, marks=[] if n in QUICK else [pytest.mark.slow]) for n in CHANGES]
+)
+def test_a_changed_lesson_runs_and_each_cell_repeats_in_any_order(number):
+    lesson = Lesson(number).edited(CHANGES[number]).run()
+    first = {i: output.appearance() for i, output in lesson.outputs.items()}
+    # Once backwards runs each cell after all the later ones. Twice, also after the earlier ones
+    # have run in the wrong order.
+    for i in [*reversed(first)] * 2:
+        assert lesson.run([i]).outputs[i].appearance() == first[i], lesson.sources[i]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [8, 9, 11, 12])
+def test_a_stopped_fit_goes_on_in_the_next_cell(number):
+    lesson = Lesson(number).edited(CHANGES[number])
+    start = lesson.index("def train(")
+    lesson.run(range(start + 2))
+    unstopped = lesson.outputs[start + 1].appearance()
+
+    def stopped_after_one_epoch(*arguments, callback=lambda history: None, **options):
+        def stop(history):
+            callback(history)
+            raise KeyboardInterrupt
+
+        micrograd.fit(*arguments, callback=stop, **options)
+
+    lesson.variables["fit"] = stopped_after_one_epoch
+    with pytest.raises(KeyboardInterrupt):
+        lesson.run([start])
+    lesson.variables["fit"] = micrograd.fit
+    assert lesson.run([start + 1]).outputs[start + 1].appearance() == unstopped

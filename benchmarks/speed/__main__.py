@@ -85,16 +85,18 @@ def heading(title, *columns):
 def compare(names, cold=False):
     peers = "JAX", "JAX scan", "PyTorch"
     columns = "micrograd", *peers, "One thread"
-    heading("Microseconds per SGD step", "Workload", "Batch", *columns, "Speed-up", "Target")
+    ratios = "Speed-up", "Without scan", "Its target"
+    heading("Microseconds per SGD step", "Workload", "Batch", *columns, *ratios)
     results = {}
     for name in names:
         workload = ALL[name]
         seconds, results[name] = measure(name, LIBRARIES, cold)
         seconds["PyTorch"] = min(seconds["PyTorch 1"], seconds["PyTorch 2"])
         speed_up = min(seconds[peer] for peer in peers) / seconds["micrograd"]
+        by_step = min(seconds["JAX"], seconds["PyTorch"]) / seconds["micrograd"]
         times = (f"{seconds[column] * 1e6:,.1f}" for column in columns)
         target = f"{workload.target}×" if workload.target else ""
-        row(workload.title, workload.batch, *times, f"{speed_up:.2f}×", target)
+        row(workload.title, workload.batch, *times, f"{speed_up:.2f}×", f"{by_step:.2f}×", target)
     if cold:
         columns = "To the first step, s", f"To {COLD_STEPS:,} steps, s", "Peak memory, MB"
         heading("From a cold process: micrograd / JAX / PyTorch", "Workload", "Batch", *columns)

@@ -27,7 +27,7 @@ class Workload:
     kind: str  # mlp, cnn, lstm or transformer
     sizes: tuple[int, ...]
     batch: int
-    target: float | None = None  # the speed wanted, against the fastest peer
+    target: float | None = None  # the speed wanted, against peers that are called once a step
     batches: int = 50
 
     @property

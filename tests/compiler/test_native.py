@@ -156,7 +156,8 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
 def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
     clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
     monkeypatch.setattr(threads, "time", clock)
-    job = SimpleNamespace(memory=[0, 0], signals=np.zeros(steps.SIGNAL_COUNT, np.int64))
+    signals = np.zeros(steps.SIGNAL_COUNT, np.int64)
+    job = SimpleNamespace(memory=[0, 0], batch_size=10, signals=signals)
     helper = threads.Helper(lambda: 0, job)
 
     def share_helped(speed_up):

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from functools import reduce
 from operator import add
 
+from micrograd.compiler.runners.native.control import Variable, in_blocks, loop, when
 from micrograd.compiler.runners.native.elementwise import chain
-from micrograd.compiler.runners.native.emitter import Expr, Variable, in_blocks, loop, vector, when
+from micrograd.compiler.runners.native.emitter import Expr, Pointer, vector
 from micrograd.compiler.runners.native.operands import Operands
 from micrograd.compiler.runners.native.placement import PANEL
 
@@ -85,16 +86,25 @@ def dense_grad(step: Operands, mul_add: MulAdd) -> None:
     for rows in in_blocks(step.input_count - columns, PANEL, 2 if quick else 1):
         panels = [step.gradients + offset + row * columns for row in rows]
         by_row = [[step.read(columns + row + r) for r in range(PANEL)] for row in rows]
-        by_example = [
-            [vector([g[lane] for g in gs]) for gs in by_row] for lane in range(step.width)
-        ]
+        by_example = [[vector([g[e] for g in gs]) for gs in by_row] for e in range(step.width)]
         for block in in_blocks(columns, 1, 4 if quick else 1):
             xs = [step.memory + step.inputs[i] for i in block]
-            totals = [[panel.load(i * PANEL, PANEL) for panel in panels] for i in block]
-            for lane, gs in enumerate(by_example):
-                for c, x in enumerate(xs):
-                    spread = x.broadcast(lane, PANEL)
-                    totals[c] = [mul_add(g, spread, total) for g, total in zip(gs, totals[c])]
-            for i, column in zip(block, totals):
-                for panel, total in zip(panels, column):
-                    panel[i * PANEL] = total
+            _add_outer_product(mul_add, panels, block, by_example, xs)
+
+
+def _add_outer_product(
+    mul_add: MulAdd,
+    panels: list[Pointer],
+    columns: list[Expr],
+    by_example: list[list[Expr]],
+    xs: list[Pointer],
+) -> None:
+    """One block of W.grad: each number of x is loaded once, and serves every panel."""
+    totals = [[panel.load(i * PANEL, PANEL) for panel in panels] for i in columns]
+    for example, gs in enumerate(by_example):
+        for c, x in enumerate(xs):
+            spread = x.broadcast(example, PANEL)
+            totals[c] = [mul_add(g, spread, total) for g, total in zip(gs, totals[c])]
+    for i, column in zip(columns, totals):
+        for panel, total in zip(panels, column):
+            panel[i * PANEL] = total

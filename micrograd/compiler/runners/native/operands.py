@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable, vector
+from micrograd.compiler.runners.native.control import Variable
+from micrograd.compiler.runners.native.emitter import Expr, Pointer, vector
 
 
 @dataclass

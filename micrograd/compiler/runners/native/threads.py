@@ -50,6 +50,7 @@ class Helper:
         self._helps = self._wanted = self._possible
         self._pace = {False: 0.0, True: 0.0}  # examples a second, alone and helped
         self._windows = self._examples = 0
+        self._enough = 4 * job.batch_size  # a window may end in the middle of a step
         self._began = self._seconds = 0.0
 
     def begin(self) -> None:
@@ -62,7 +63,7 @@ class Helper:
     def end(self) -> None:
         self._seconds += time.perf_counter() - self._began
         examples = int(self._signals[EXAMPLES]) - self._examples
-        if self._possible and examples and self._seconds >= WINDOW:
+        if self._possible and examples >= self._enough and self._seconds >= WINDOW:
             self._pace[self._wanted] = examples / self._seconds
             self._examples, self._seconds = self._examples + examples, 0.0
             helps = self._pace[True] > self._pace[False]

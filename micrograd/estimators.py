@@ -27,11 +27,14 @@ except ImportError as error:
 
 __all__ = ["Classifier", "Regressor"]
 
+FEWEST_BATCHES = 12  # in an epoch
+SMALL_TABLE = 400  # rows
+
 
 class _Network(BaseEstimator):  # type: ignore[misc]
     """An MLP on standardised columns, trained by Adam at a rate that falls to zero.
 
-    `alpha` is the weight decay for the whole data set, so it matters less as the rows grow.
+    `alpha` is the weight decay for the whole table, so it matters less as the rows grow.
     """
 
     def __init__(
@@ -53,8 +56,12 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _train(self, X: Array, y: Any, outputs: int, loss: Loss, decay: float) -> Self:
+    def _train(self, X: Array, y: Any, outputs: int, loss: Loss, alpha: float) -> Self:
         check_size("max_iter", self.max_iter)
+        check_size("batch_size", self.batch_size)
+        # A small table would otherwise get too few steps, and a decay that flattens the model.
+        batch_size = min(self.batch_size, math.ceil(len(X) / FEWEST_BATCHES))
+        decay = alpha / max(len(X), SMALL_TABLE)
         generator = check_random_state(self.random_state)
         model = self._new_model(X.shape[1], outputs, generator)
         optimizer = optim.Adam(model.parameters(), self.learning_rate_init, weight_decay=decay)
@@ -65,7 +72,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
 
         scaler = StandardScaler().set_output(transform="default").fit(X)
         self.history_ = loop.fit(
-            model, scaler.transform(X), y, loss, optimizer, self.max_iter, self.batch_size,
+            model, scaler.transform(X), y, loss, optimizer, self.max_iter, batch_size,
             seed=generator.randint(2**31 - 1), progress=False, compiled=True, callback=slow_down,
         )  # fmt: skip
         self.model_, self.scaler_, self.n_iter_ = model, scaler, self.max_iter
@@ -96,8 +103,7 @@ class Classifier(ClassifierMixin, _Network):  # type: ignore[misc]
         X, y = validate_data(self, X, y, dtype=float)
         check_classification_targets(y)
         self.classes_, indices = np.unique(y, return_inverse=True)
-        decay = self.alpha / len(X)
-        return self._train(X, indices, len(self.classes_), losses.cross_entropy, decay)
+        return self._train(X, indices, len(self.classes_), losses.cross_entropy, self.alpha)
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's probability for each of `classes_`."""
@@ -116,8 +122,8 @@ class Regressor(RegressorMixin, _Network):  # type: ignore[misc]
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         self._row_shape, y = y.shape[1:], y.reshape(len(y), -1).astype(float)
         self.target_scaler_ = StandardScaler().set_output(transform="default").fit(y)
-        decay = 10 * self.alpha / len(X)  # squared error chases noise harder than cross-entropy
-        return self._train(X, self.target_scaler_.transform(y), y.shape[1], losses.mse, decay)
+        alpha = 10 * self.alpha  # squared error chases noise harder than cross-entropy
+        return self._train(X, self.target_scaler_.transform(y), y.shape[1], losses.mse, alpha)
 
     def predict(self, X: Any) -> Array:
         scaled = self._outputs(X)

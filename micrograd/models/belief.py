@@ -48,7 +48,7 @@ class DeepBeliefNetwork(nn.Module):
     ) -> None:
         """Train each RBM by one-step contrastive divergence on the outputs of the one below."""
         check_size("epochs", epochs, least=0)
-        X = columns.in_order(X, columns.remembered(self), "X")
+        X = columns.in_order(X, columns.for_inputs(X, self, ()), "X")
         data = read_table(X, "X").numbers
         if data.min() < 0 or data.max() > 1:
             raise ValueError(
@@ -63,7 +63,7 @@ class DeepBeliefNetwork(nn.Module):
                     epochs, batch_size, seed=seed, progress=False, compiled=compiled,
                 )  # fmt: skip
                 data = predict(rbm, data, compiled=compiled).reshape(len(data), -1)
-        columns.remember(self, columns.names_of(X))
+        columns.remember(self, columns.names_of(X), None)
 
 
 def _contrast(rbm: nn.RBM, v: Sequence[Value]) -> Value:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micrograd._support.arrays import Array
+from micrograd._support.scalars import is_number
 from micrograd.nn.parts import Parts, dotted, is_module, is_parameter, members, walk
 
 Grid = NDArray[Any]  # an array of the model's own Values
@@ -21,6 +22,11 @@ def named_grids(model: Any) -> dict[str, Grid]:
             if (name := dotted(path)) in grids:
                 raise ValueError(f"Two of the model's parameters are both named {name!r}.")
             grids[name] = np.array(part, dtype=object)
+        elif {"weight", "bias"} & {*path} and _is_mixed(part):
+            raise ValueError(
+                f"{dotted(path)!r} holds a plain number among its parameters, which would be "
+                "lost. Assign a Value there, or set the .data of the one that was there."
+            )
     named = {id(p) for grid in grids.values() for p in grid.flat}
     if hidden := set(map(id, model.parameters())) - named:
         raise ValueError(
@@ -46,6 +52,10 @@ def _is_grid(part: Any) -> bool:
     except ValueError:
         return False
     return grid.size > 0 and all(map(is_parameter, grid.flat))
+
+
+def _is_mixed(part: Any) -> bool:
+    return _is_list(part) and any(map(is_number, part)) and any(map(is_parameter, part))
 
 
 def _is_list(thing: Any) -> bool:

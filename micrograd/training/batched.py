@@ -16,8 +16,11 @@ from micrograd.compiler.replay import Replay
 from micrograd.compiler.tracing.state import Cache
 from micrograd.engine import Value, as_value
 from micrograd.ops import Op
+from micrograd.training import columns
+from micrograd.training.columns import Columns
 from micrograd.training.data import Table, check_aligned, plain, read_by_shape
 from micrograd.training.datum import Datum
+from micrograd.training.modes import modules_in
 from micrograd.training.tracing import trace_row
 
 
@@ -37,21 +40,28 @@ class Batched:
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._replays = Cache[Replay]({"function": function})
+        self._columns: dict[int, Columns] = {}  # of each argument that has been a DataFrame
         self._lock = threading.RLock()  # calls share their evaluator's memory
 
     def __reduce__(self) -> tuple[Any, ...]:
         return batched, (self._function,)  # a copy traces for itself
 
     def __call__(self, *data: Any) -> Value:
-        groups = _by_shape(data)
+        groups = _by_shape([self._by_name(i, x) for i, x in enumerate(data)])
         with self._lock:
             keys = [tuple(table.nesting for table in group.tables) for group in groups]
-            known = self._replays.current()
+            known = self._replays.current() if len(groups) > 1 else {}  # one check serves all
             replays = [
                 known.get(key) or self._replays.get(key, partial(self._trace, group))
                 for key, group in zip(keys, groups)
             ]
             return self._mean(groups, replays)
+
+    def _by_name(self, i: int, data: Any) -> Any:
+        """A DataFrame's columns stay in the order that they were first met in."""
+        if (found := columns.names_of(data)) and i not in self._columns:
+            self._columns[i] = columns.learnt(data, modules_in(self._function)) or found
+        return columns.in_order(data, self._columns.get(i), f"argument {i + 1}")
 
     def _trace(self, group: _Group) -> Replay:
         def eagerly(convert: Callable[[float], Any]) -> list[float]:
@@ -113,7 +123,7 @@ def batched(function: Callable[..., Any]) -> Batched:
     return Batched(function)
 
 
-def _by_shape(data: tuple[Any, ...]) -> list[_Group]:
+def _by_shape(data: list[Any]) -> list[_Group]:
     if not data:
         raise TypeError("A batched function needs data: a list or an array for each argument.")
     read = {f"argument {i}": x for i, x in enumerate(data, 1)}

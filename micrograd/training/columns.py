@@ -1,10 +1,12 @@
 """A model remembers the names of the columns it learnt from, so later tables match by name."""
 
+from collections.abc import Iterable
 from typing import Any
 
 Columns = tuple[str, ...] | None
 
 _ATTRIBUTE = "feature_names_in_"  # scikit-learn's name; `save` and `load` keep it too
+_OF_TARGETS = "_target_names"
 
 
 def names_of(data: Any) -> Columns:
@@ -17,13 +19,27 @@ def attributes_of(model: Any) -> dict[str, Any]:
     return getattr(getattr(model, "__self__", model), "__dict__", {})
 
 
-def remembered(model: Any) -> Columns:
-    return attributes_of(model).get(_ATTRIBUTE)
+def remember(model: Any, inputs: Columns, targets: Columns) -> None:
+    for attribute, names in (_ATTRIBUTE, inputs), (_OF_TARGETS, targets):
+        if names:
+            attributes_of(model)[attribute] = names
 
 
-def remember(model: Any, columns: Columns) -> None:
-    if columns:
-        attributes_of(model)[_ATTRIBUTE] = columns
+def learnt(data: Any, modules: Iterable[Any], attribute: str = _ATTRIBUTE) -> Columns:
+    """The order in which one of `modules` learnt these very columns, if one did."""
+    found = sorted(names_of(data) or ())
+    orders = (attributes_of(module).get(attribute, ()) for module in modules)
+    return next((order for order in orders if found and sorted(order) == found), None)
+
+
+def for_inputs(X: Any, model: Any, modules: Iterable[Any]) -> Columns:
+    """A wrapper, such as `lambda x: model(x).sigmoid()`, goes by the `modules` inside it."""
+    return attributes_of(model).get(_ATTRIBUTE) or learnt(X, modules)
+
+
+def for_targets(y: Any, model: Any) -> Columns:
+    """Other names are a new task, and no error."""
+    return learnt(y, [model], _OF_TARGETS)
 
 
 def in_order(data: Any, wanted: Columns, name: str) -> Any:

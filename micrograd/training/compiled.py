@@ -19,6 +19,7 @@ from micrograd.compiler.tracing.state import State
 from micrograd.compiler.tracing.verified import as_defined, collection_paused
 from micrograd.training import eager
 from micrograd.training.data import Examples
+from micrograd.training.modes import Modes
 from micrograd.training.tracing import check_trainable, trace_row
 
 
@@ -117,6 +118,7 @@ class Trainer(eager.Trainer):
         yield
         if self._state.change() or self._setup != self._optimizer_setup():
             self.learner.close()
+            self.modes = Modes(self.model, self.loss)
             self._compile()
         else:
             self.learner.load()

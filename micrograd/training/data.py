@@ -53,6 +53,11 @@ class Examples:
         return [self.inputs] if self.targets is None else [self.inputs, self.targets]
 
     @property
+    def target_columns(self) -> Columns:
+        """A single column needs no name."""
+        return self.targets.columns if self.targets and self.targets.nesting else None
+
+    @property
     def arrays(self) -> tuple[Array, Array | None]:
         return self.inputs.numbers, None if self.targets is None else self.targets.numbers
 

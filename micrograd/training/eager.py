@@ -85,6 +85,7 @@ class Trainer:
     def paused(self) -> Iterator[None]:
         """Inside, other code may read or change anything, and training then follows."""
         yield
+        self.modes = Modes(self.model, self.loss)
 
     def close(self) -> None:
         """Called when training ends, however it ends."""

@@ -13,6 +13,7 @@ from micrograd.engine import recording
 from micrograd.optim import SGD, Optimizer
 from micrograd.training import columns, eager, monitors
 from micrograd.training import compiled as compiling
+from micrograd.training.columns import Columns
 from micrograd.training.data import Examples, read_examples
 from micrograd.training.eager import Loss, Model
 from micrograd.training.history import History
@@ -55,8 +56,11 @@ def fit(
     patience: stop after this many epochs with no lower validation loss, at the best weights.
     history:  add to this History, in place of a new one.
     """
-    examples = read_examples(X, y, columns=columns.remembered(model))
-    held_out = _read_validation(validation, examples, model)
+    modes = Modes(model, loss)
+    names = columns.for_inputs(X, model, modes.modules), columns.for_targets(y, model)
+    examples = read_examples(X, y, "", *names)
+    names = examples.inputs.columns or names[0], examples.target_columns
+    held_out = _read_validation(validation, *names)
     batch_size = len(examples) if batch_size is None else batch_size
     history = History() if history is None else history
     _check_options(epochs, batch_size, tol, callback, patience, held_out, history)
@@ -64,7 +68,6 @@ def fit(
     display = shown(progress, history, epochs)
     keeper = vars(optimizer) if isinstance(optimizer, Optimizer) else columns.attributes_of(model)
     optimizer = _optimizer_for(model, optimizer)
-    modes = Modes({"model": model, "loss": loss})
     kind = compiling.Trainer if compiled else eager.Trainer
 
     def end_of_epoch(mean_loss: float) -> str:
@@ -104,7 +107,7 @@ def fit(
                     break
         finally:
             if trainer.steps:  # not before: these may be the wrong columns
-                columns.remember(model, examples.inputs.columns)
+                columns.remember(model, *names)
     best.restore()
     history.reason = reason or "max_epochs"
     return history
@@ -112,8 +115,9 @@ def fit(
 
 def predict(model: Model, X: Any, compiled: bool = False) -> Array:
     """The model's outputs for every row: shape (n,) for one output, else (n, k, ...)."""
-    examples = read_examples(X, None, columns=columns.remembered(model))
-    with Modes({"model": model}).evaluation():
+    modes = Modes(model)
+    examples = read_examples(X, None, columns=columns.for_inputs(X, model, modes.modules))
+    with modes.evaluation():
         return monitors.as_array(*(compiling if compiled else eager).predict_all(model, examples))
 
 
@@ -133,14 +137,12 @@ def _orders(
 
 
 def _read_validation(
-    validation: tuple[Any, Any] | None, training: Examples, model: Model
+    validation: tuple[Any, Any] | None, inputs: Columns, targets: Columns
 ) -> Examples | None:
     if validation is None:
         return None
     if not isinstance(validation, tuple | list) or len(validation) != 2:
         raise ValueError("Expected validation to be a pair, (X_val, y_val).")
-    inputs = training.inputs.columns or columns.remembered(model)
-    targets = training.targets.columns if training.targets and training.targets.nesting else None
     return read_examples(*validation, "validation ", inputs, targets)
 
 

@@ -55,12 +55,19 @@ def measure(trainer: Trainer, metrics: dict[str, Metric], examples: Examples) ->
     if not metrics:
         return {}
     outputs, table = as_array(*trainer.outputs(examples)), examples.targets
-    targets = None if table is None else as_array(np.array(table.numbers), table.nesting)
+    targets = None if table is None else as_array(_whole_as_ints(table.numbers), table.nesting)
+    trainer.store()  # a metric may look at the model
     found = {}
     for name, metric in metrics.items():
         with messages.located(f"the metric {name}"):
             found[name] = scalars.to_float(number(metric(outputs, targets)))
     return found
+
+
+def _whole_as_ints(numbers: Array) -> Any:
+    """A copy, in which classes can index an array."""
+    whole = (numbers % 1 == 0).all() and abs(numbers).max() < 2**31
+    return numbers.astype(np.int64 if whole else np.float64)
 
 
 class Best:

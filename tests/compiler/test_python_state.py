@@ -9,6 +9,7 @@ import random
 import sys
 import threading
 import types
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -88,6 +89,15 @@ def with_default():
     return function
 
 
+def with_ufunc():
+    def change():
+        nonlocal k
+        k = 5.0
+
+    k = 2.0
+    return np.frompyfunc(lambda _: k, 1, 1), change
+
+
 def user_module():
     module = types.ModuleType("settings")
     module.k = 2.0
@@ -123,6 +133,7 @@ HOLDERS = {  # how to make something that holds 2, how to read it, and how to ch
     "default": (with_default, lambda h: h(), lambda h: setattr(h, "__defaults__", (5.0,))),
     "cached": (lambda: functools.cache(lambda: [2]), lambda h: h()[0], lambda h: set_item(0)(h())),
     "library base": (lambda: Settings(k=2), lambda h: h["k"], set_item("k")),
+    "ufunc": (with_ufunc, lambda h: h[0](0), lambda h: h[1]()),
     "module": (user_module, lambda h: h.k, set_k),
     "on a Value": (lambda: Value(0), lambda h: getattr(h, "k", 2.0), set_k),
 }
@@ -250,6 +261,8 @@ FRAME = pd.DataFrame({"a": [0.5] * 9})
         lambda: scipy.stats.uniform.rvs(),
         lambda: FRAME.sample()["a"].sum(),
         random.SystemRandom().random,
+        lambda: np.random.default_rng().random(),
+        lambda: random.Random().random(),
     ],
 )
 def test_a_draw_that_leaves_no_mark_on_the_tape_is_refused(draw):
@@ -270,6 +283,40 @@ def test_pytorchs_generators_and_tensors_are_watched():
     assert f(1.0) == 2
     tensor.data += 3
     assert f(1.0) == 5
+
+
+def test_a_seeded_generator_made_inside_is_just_constants():
+    f = jit(lambda x: x * np.random.default_rng(0).random() * random.Random(0).random())
+    assert f(1.0) == np.random.default_rng(0).random() * random.Random(0).random()
+
+
+def test_a_cached_result_of_a_parameter_keeps_its_gradient():
+    class Scaled(nn.Module):
+        w, scale = None, None
+
+        def __call__(self, x):
+            if self.scale is None:
+                self.scale = self.w.exp()
+            return self.scale * x
+
+    model = Scaled()
+    for run in (lambda: batched(model)([1, 3]), lambda: [jit(model)(1), model(2)][1]):
+        model.w, model.scale = Value(1.0), None
+        loss = run()
+        model.w.data = 0.0
+        loss.backward()
+        assert model.w.grad == pytest.approx(2 * np.e)
+
+
+def test_tracing_on_every_call_gets_a_warning_that_names_the_cause():
+    settings = types.SimpleNamespace(rate=1.0, beta=0.0)
+    mean = batched(lambda x: settings.beta * x)
+    with warnings.catch_warnings(action="error"):
+        for settings.rate in range(30):
+            mean([1])
+    with pytest.warns(RuntimeWarning, match="`settings.beta` changes between calls"):
+        for settings.beta in range(30):
+            assert mean([1]).data == settings.beta
 
 
 def test_state_that_settles_is_fine(traces):

@@ -46,3 +46,9 @@ def test_defaults_match_the_scaled_mlp_on_raw_tables(name):
     theirs = make_pipeline(StandardScaler(), network)
     our_score, their_score = (cross_val_score(m, X, y, cv=folds).mean() for m in (ours, theirs))
     assert our_score >= their_score - 1e-9
+
+
+@pytest.mark.parametrize("rows, power, least", [(10, 1, 0.98), (20, 2, 0.9)])
+def test_a_small_table_is_still_learnt(rows, power, least):
+    X = np.linspace(-3, 3, rows)[:, None]
+    assert Regressor(random_state=0).fit(X, X[:, 0] ** power).score(X, X[:, 0] ** power) > least

@@ -53,7 +53,8 @@ def test_columns_are_matched_by_name(fit, predict, tmp_path):
 
     save(model, tmp_path / "model.safetensors")
     load(loaded := nn.MLP(3, [1]), tmp_path / "model.safetensors")
-    for net in model, model.__call__, loaded, pickle.loads(pickle.dumps(model)):
+    wrappers = model.__call__, lambda x: model(x), nn.Sequential(model)
+    for net in model, *wrappers, loaded, pickle.loads(pickle.dumps(model)):
         assert predict(net, SHUFFLED) == approx(predict(twin, X))
     with pytest.raises(ValueError, match=r"Missing: \['b'\]. Not seen in training: \['B'\]"):
         predict(model, FRAME.rename(columns={"b": "B"}))
@@ -65,6 +66,37 @@ def test_validation_targets_are_matched_by_name_too(fit):
     model = nn.MLP(3, [3])
     first, second = (fit(copy.deepcopy(model), X, FRAME, validation=(X, y)) for y in (X, SHUFFLED))
     assert first.val_loss == second.val_loss
+    fit(model, X, FRAME)
+    first, second = (fit(copy.deepcopy(model), X, y) for y in (X, SHUFFLED))
+    assert first.loss == second.loss
+
+
+def test_batched_matches_columns_by_name():
+    model = nn.MLP(3, [1])
+    mean = micrograd.batched(lambda x: model(x) ** 2)
+    assert mean(FRAME).data == mean(SHUFFLED).data == mean(X).data
+    micrograd.fit(model, FRAME, Y, epochs=1, progress=False)
+    assert micrograd.batched(lambda x: model(x) ** 2)(SHUFFLED).data == mean(X).data
+
+
+def test_a_metric_sees_the_current_weights_and_whole_classes(fit):
+    model, seen = nn.MLP(3, [2]), []
+    metrics = {"first": lambda *_: weights(model)[0], "true": lambda out, t: out[0, t[0]]}
+    twin = copy.deepcopy(model)
+    fit(twin, X, Y > 0, losses.cross_entropy, callback=lambda _: seen.append(weights(twin)[0]))
+    assert fit(model, X, Y > 0, losses.cross_entropy, metrics=metrics).metrics["first"] == seen
+
+
+def test_modes_reach_a_layer_added_later_and_spare_a_teacher(fit):
+    model, teacher = nn.Sequential(nn.Linear(3, 1)), nn.Dropout(1.0).eval()
+    exact = X @ weights(model)[:3] + weights(model)[3]
+    history = fit(
+        model, X, exact, lambda out, t: losses.mse(out, teacher(t)),
+        optim.SGD(model.parameters(), 0),
+        validation=(X, exact), callback=lambda _: model.layers.append(nn.Dropout(1.0)),
+    )  # fmt: skip
+    assert history.loss[:2] == approx([0, np.mean(exact**2)])
+    assert history.val_loss == approx([0] * 3)
 
 
 def test_a_fit_that_never_started_leaves_no_names(fit):

@@ -128,3 +128,22 @@ def test_what_cannot_be_drawn_is_refused_with_no_empty_figure_left(call, words):
     with pytest.raises(ValueError, match=words):
         call()
     assert plt.get_fignums() == []
+
+
+def test_a_confusion_matrix_counts_as_scikit_learn_does():
+    from sklearn.metrics import confusion_matrix
+
+    generator = np.random.default_rng(0)
+    scores, true = generator.normal(size=(40, 3)), generator.integers(3, size=40)
+    ax = plots.confusion_matrix(scores, true, labels=["$a$", "b", "c"])
+    assert (ax.images[0].get_array() == confusion_matrix(true, scores.argmax(axis=1))).all()
+    assert not ax.get_xticklabels()[0].get_parse_math()
+    ax = plots.confusion_matrix([0.2, 0.7, 0.9], [-1, -1, 1], threshold=0.5)
+    assert ax.images[0].get_array().tolist() == [[1, 1], [0, 1]]
+    with pytest.raises(ValueError, match="each of 3 classes"):
+        plots.confusion_matrix(scores, true, labels=["a"])
+
+
+def test_bounds_hold_both_axes_of_a_descent():
+    run = minimize(lambda x: x**2, 3.0, lr=0.9)
+    assert plots.descent_path(run, bounds=(-1, 1)).get_ylim()[1] < 1.2

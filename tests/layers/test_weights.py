@@ -272,3 +272,10 @@ def test_tied_weights_stay_tied(path):
         fit(twin, [0, 1, 2], [1, 2, 0], losses.cross_entropy, progress=False, compiled=compiled)
     assert weights(copy) == pytest.approx(weights(other), abs=1e-9)
     assert weights(copy) != weights(model)
+
+
+def test_a_plain_number_among_the_weights_is_not_silently_left_out():
+    layer = nn.Linear(2, 2)
+    layer.bias[0] = 0.0
+    with pytest.raises(ValueError, match="'bias' holds a plain number"):
+        layer.state_dict()

@@ -6,10 +6,12 @@ Each function gives something that compares equal for as long as that state stay
 import gc
 import itertools
 import operator
+import os
 import pickle
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -80,4 +82,23 @@ def global_generators() -> dict[str, Any]:
         found["np.random"] = np.random.rand.__self__  # type: ignore[attr-defined]
     if torch := sys.modules.get("torch"):
         found["torch"] = torch.default_generator
+    return found
+
+
+def seeds_a_generator(run: Callable[[], object]) -> bool:
+    """True if `run` makes a generator with no seed, which leaves no state behind to watch."""
+    found = False
+
+    def watch(frame: FrameType, event: str, called: Any) -> None:
+        nonlocal found
+        unseeded = frame.f_code is random.Random.seed.__code__ and frame.f_locals["a"] is None
+        found |= unseeded or (event == "c_call" and called is os.urandom)
+
+    if sys.getprofile() is None:  # or else it is a profiler's, and must stay
+        sys.setprofile(watch)
+    try:
+        run()
+    finally:
+        if sys.getprofile() is watch:
+            sys.setprofile(None)
     return found

@@ -94,11 +94,17 @@ class Traced(Value):
     at a number that never touch `.data` are refused too.
     """
 
-    __slots__ = ()
+    __slots__ = ("_operands",)  # their numbers, kept out of `_numbers` so that grad() reads none
 
     def __init__(
-        self, data: float, inputs: tuple[Value, ...], op: Op | None, requires_grad: bool
+        self,
+        data: float,
+        inputs: tuple[Value, ...],
+        op: Op | None,
+        requires_grad: bool,
+        operands: tuple[float, ...] = (),
     ) -> None:
+        self._operands = operands
         DATA.__set__(self, data)
         GRAD.__set__(self, 0.0)
         self.label, self.requires_grad = "", requires_grad
@@ -136,7 +142,10 @@ class Traced(Value):
         _refuse_while_tracing(refusals.HAND_WRITTEN)
 
     def _local_derivatives(self) -> Sequence[float]:
-        return ()  # one that outlives its trace, kept on a module, is just a number
+        """One that outlives its trace, in a cache of the user's, is an ordinary node."""
+        if self._prev and not self._numbers:
+            self._numbers = (self.data, *getattr(self, "_operands", [x.data for x in self._prev]))
+        return super()._local_derivatives()
 
 
 def has_own_backward(thing: Value | type[Value]) -> bool:

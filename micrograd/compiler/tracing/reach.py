@@ -224,7 +224,7 @@ class Reach:
         elif issubclass(kind, Iterator) and not hasattr(thing, "__dict__"):
             self.probes.append((place, partial(contents.of_iterator, thing)))
             self._items(place, tuple(gc.get_referents(thing)))
-        elif hasattr(kind, "cache_clear"):  # functools.cache hands out the objects it holds
+        elif hasattr(kind, "cache_clear") or kind is np.ufunc:  # these hide results, or a function
             self._items(place, tuple(gc.get_referents(thing)))
         elif issubclass(kind, Value):
             self.summary.append((place, (id(thing), thing.requires_grad)))

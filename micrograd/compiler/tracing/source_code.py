@@ -63,6 +63,8 @@ def owner_of(module_name: object) -> Owner:
 
 def is_all_read(kind: type) -> bool:
     """True for a class of the user's that inherits no library's methods, which go unread."""
+    if kind.__name__ in ("SimpleNamespace", "Namespace"):  # these have attributes and no methods
+        return True
     bases = [base for base in kind.__mro__ if base.__module__ not in ("builtins", "abc", "typing")]
     owners = {owner_of(base.__module__) for base in bases}
     return "user" in owners and "library" not in owners

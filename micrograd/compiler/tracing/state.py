@@ -1,5 +1,6 @@
 """Notices when the Python state behind a trace changes, from outside or by running the function."""
 
+import warnings
 from collections.abc import Callable, Hashable
 from itertools import chain, zip_longest
 from operator import attrgetter, call, is_
@@ -11,6 +12,7 @@ from micrograd.compiler.tracing.reach import Opaque, Place, Reach
 T = TypeVar("T")
 
 STATES_KEPT = 4  # so that switching back and forth, as train() and eval() do, traces nothing new
+RESTLESS = 20  # calls in a row that each meet a new state, before a warning says why it is slow
 
 _requires_grad = attrgetter("requires_grad")
 
@@ -25,6 +27,7 @@ class State:
         self._bare = [space for space in map(vars, reach.values) if not space]
         self._summary = [*reach.summary, *zip((p for p, _ in reach.probes), self._readings[0])]
         self._draws = [contents.of_generator(generator) for _, generator in reach.generators]
+        self.reaches_generators = bool(reach.generators)
 
     def _look(self) -> tuple[list[Any], tuple[list[Any], ...]]:
         """This runs on every compiled call, so its loops are left to C."""
@@ -70,6 +73,7 @@ class Cache(Opaque, Generic[T]):
     def __init__(self, roots: dict[str, Any]) -> None:
         self.roots = roots
         self._entries: list[tuple[State, dict[Hashable, T]]] = []  # the latest used first
+        self._misses = 0  # in a row
 
     def current(self) -> dict[Hashable, T]:
         """What is right in the present state."""
@@ -87,7 +91,17 @@ class Cache(Opaque, Generic[T]):
         return made
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        found = self.current().get(key)
+        earlier = self._entries[:1]
+        made = self.current()
+        self._misses = 0 if made else self._misses + 1
+        if self._misses == RESTLESS and (place := earlier[0][0].difference(self._entries[0][0])):
+            warnings.warn(
+                f"`{place.name}` changes between calls, so each one traces again, which is slow. "
+                "Keep a changing number in a Value and set its .data, or pass it as an argument.",
+                RuntimeWarning,
+                stacklevel=4,
+            )
+        found = made.get(key)
         if found is None:
             found = make()  # which may fill a cache of the user's, and so reach another state
             self.current()[key] = found

@@ -54,6 +54,7 @@ class Tracer:
         self.traced += inputs
         self.registers |= {id(x): register for register, x in enumerate(inputs)}
         noise.source.set(partial(self.draw, noise.source.get()))
+        self.frame: object = sys._getframe()  # the user's frames lie inside this one
         try:
             with guards.watched_by(self):
                 leaves, nesting = flatten(function(inputs))
@@ -62,6 +63,8 @@ class Tracer:
         except Exception:
             if self.refusal is None:
                 raise
+        finally:
+            self.frame = None
         if self.refusal:  # even if the user's code caught it
             raise self.refusal
         live = (*self.traced, *self.tape.parameters.values())
@@ -93,12 +96,13 @@ class Tracer:
             self.registers[id(constant)] = self.tape.constant(constant.data)
             return constant
 
+        numbers = tuple(map(_number_in, operands))
         try:
-            number = op.forward(*map(_number_in, operands))
+            number = op.forward(*numbers)
         except messages.EXPLAINED:
             number = math.nan  # the replay meets the same fault, and reports it
         if recording.get():
-            out = Traced(number, tuple(operands), op, any(map(_requires_grad, operands)))
+            out = Traced(number, tuple(operands), op, any(map(_requires_grad, operands)), numbers)
         else:
             out = Traced(number, (), op, False)
         if op not in PRIMITIVE:
@@ -155,7 +159,7 @@ class Tracer:
     def refuse(self, problem: str, place: str | None = None) -> TraceError:
         if self.refusal is None:
             stack = traceback.walk_stack(sys._getframe())
-            inside = takewhile(lambda entry: entry[0].f_code is not Tracer.run.__code__, stack)
+            inside = takewhile(lambda entry: entry[0] is not self.frame, stack)
             place = place or refusals.line_in(inside)
             if self.expanding:
                 place = f"the Op {self.expanding[0].name!r}, at {place}"

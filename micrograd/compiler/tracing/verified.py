@@ -15,6 +15,7 @@ import numpy as np
 from micrograd import noise
 from micrograd._support import ieee
 from micrograd.compiler.tracing import refusals
+from micrograd.compiler.tracing.contents import seeds_a_generator
 from micrograd.compiler.tracing.state import State
 from micrograd.compiler.tracing.tracer import Function, Trace, Tracer
 from micrograd.engine import recording
@@ -86,6 +87,8 @@ def trace(
             first = once(first.draws)
             _check_unchanged(state)
         second = once(first.draws)
+        if state.reaches_generators and seeds_a_generator(partial(once, first.draws)):
+            raise refusals.refusal(refusals.definitions(roots.values()), refusals.NEW_GENERATOR)
     except TraceError:
         raise
     except Exception as error:

@@ -129,6 +129,16 @@ def test_zero_times_infinity_does_not_stop_training(backend):
     assert [w.data for w in weights] == [1 - 0.25 / 2] * 4
 
 
+def test_an_infinite_mask_does_not_stop_training(backend):
+    w, mask, X = Value(0.0), Value(-math.inf), np.ones((1, 1))
+    tape = traced(lambda x: softmax([w * x[0], 0.0, (w + mask) / 2])[0], X[0])
+    learner = Learner(tape, optim.SGD([w], 1.0), X, None, 1)
+    learner.load()
+    assert learner.train(np.arange(1), 0) == (1, 0.5, 1, None)
+    learner.close()
+    assert w.data == -0.25
+
+
 class TwoHeads(nn.Module):
     def __init__(self):
         self.left, self.right = nn.Linear(3, 2), nn.Linear(4, 1)

@@ -41,6 +41,7 @@ class _Backward:
         self.flows: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # upstream, local
         self.made: dict[tuple[Op, tuple[int, ...]], int] = {}
         self.switches: dict[int, tuple[int, ...]] = {}  # locals that are either 0 or 1
+        self.negated: dict[int, int] = {}  # x, for each register that holds -x
 
         self.on_path = set(tape.learned)
         for step in tape.steps:
@@ -113,10 +114,14 @@ class _Backward:
                 return self.tape.constant(ieee.result(op, numbers))
         if op in (ops.power, ops.fixed_power, ops.mul, ops.chain) and inputs[1] == self.one:
             return inputs[0]
+        if op is ops.div and inputs[0] in self.negated:  # a softmax divides many by one total
+            inputs = self.negated[inputs[0]], self.emit(ops.neg, inputs[1:])
         if (op, inputs) not in self.made:
             out = self.made[op, inputs] = self.tape.emit(op, *inputs)
             if op is ops.where and {*inputs[1:]} == {self.zero, self.one}:
                 self.switches[out] = inputs
+            elif op is ops.neg:
+                self.negated[out] = inputs[0]
         return self.made[op, inputs]
 
     def register_of(self, x: Any) -> int:

@@ -18,7 +18,7 @@ from micrograd.compiler.runners.native.interpreter import HEADER, OPCODES
 from micrograd.compiler.runners.native.placement import PANEL, Placement
 from micrograd.compiler.runners.native.tiles import FIRST_INPUT_SLOT, SEED_SLOT, Code
 from micrograd.compiler.runners.native.verify import verify
-from micrograd.compiler.tape import ACCUMULATE, DENSE, MATRIX_STEPS, Instruction, Tape
+from micrograd.compiler.tape import ACCUMULATE, DENSE, DENSE_GRAD, MATRIX_STEPS, Instruction, Tape
 
 
 @dataclass
@@ -40,8 +40,8 @@ def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
     words: list[int] = []
     cost = tape.input_count * width
 
-    def encode(step: Instruction) -> tuple[tuple[int, int, int], list[int]]:
-        """The header that the step needs, and its words."""
+    def encode(step: Instruction) -> tuple[tuple[list[int], ...], list[int]]:
+        """What the steps under one header must agree on, and this step's words."""
         nonlocal cost
         outputs, inputs = slots.assign(step)
         op, weights, matrix = step.op, step.weights, []
@@ -54,11 +54,13 @@ def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
             cost += len(weights) * len(weights[0]) * (1 + width) // 8
         elif weights:
             matrix = [placement.place(weights, 1), len(weights[0])]
-        return (OPCODES[op, step.checked], len(outputs), len(inputs)), outputs + inputs + matrix
+        header = [OPCODES[op, step.checked], len(outputs), len(inputs)]
+        shared = matrix if op is DENSE_GRAD else []  # several steps may add to it at once
+        return (header, shared), outputs + inputs + matrix
 
     for group in groups:
         # Steps share a header only if their encodings agree on it, whatever the schedule thought.
-        for (opcode, *counts), run in groupby(map(encode, group), itemgetter(0)):
+        for ((opcode, *counts), _), run in groupby(map(encode, group), itemgetter(0)):
             body = [word for _, encoded in run for word in encoded]
             words += [opcode, len(body), *counts, *body]
     cost += len(words)

@@ -86,25 +86,26 @@ def dense_grad(step: Operands, mul_add: MulAdd) -> None:
     for rows in in_blocks(step.input_count - columns, PANEL, 2 if quick else 1):
         panels = [step.gradients + offset + row * columns for row in rows]
         by_row = [[step.read(columns + row + r) for r in range(PANEL)] for row in rows]
-        by_example = [[vector([g[e] for g in gs]) for gs in by_row] for e in range(step.width)]
+        examples = range(len(by_row[0][0]))
+        by_example = [[vector([g[e] for g in gs]) for gs in by_row] for e in examples]
         for block in in_blocks(columns, 1, 4 if quick else 1):
-            xs = [step.memory + step.inputs[i] for i in block]
-            _add_outer_product(mul_add, panels, block, by_example, xs)
+            _add_outer_product(step, mul_add, panels, block, by_example)
 
 
 def _add_outer_product(
+    step: Operands,
     mul_add: MulAdd,
     panels: list[Pointer],
     columns: list[Expr],
-    by_example: list[list[Expr]],
-    xs: list[Pointer],
+    gs: list[list[Expr]],
 ) -> None:
     """One block of W.grad: each number of x is loaded once, and serves every panel."""
+    xs = [step.places(i) for i in columns]
     totals = [[panel.load(i * PANEL, PANEL) for panel in panels] for i in columns]
-    for example, gs in enumerate(by_example):
+    for example, by_panel in enumerate(gs):
         for c, x in enumerate(xs):
-            spread = x.broadcast(example, PANEL)
-            totals[c] = [mul_add(g, spread, total) for g, total in zip(gs, totals[c])]
+            spread = x[example].broadcast(0, PANEL)
+            totals[c] = [mul_add(g, spread, total) for g, total in zip(by_panel, totals[c])]
     for i, column in zip(columns, totals):
         for panel, total in zip(panels, column):
             panel[i * PANEL] = total

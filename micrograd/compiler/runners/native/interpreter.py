@@ -112,7 +112,8 @@ _KERNELS: dict[Op, Kernel] = {
     tape.CHAIN_SUM: _chain_sum,
     tape.ACCUMULATE: _accumulate,
 }
-_COSTLY = ops.exp, ops.tanh, ops.sigmoid, ops.div  # worth gathering into vectors: see SideBySide
+# Worth gathering into vectors: see SideBySide.
+_COSTLY = ops.exp, ops.tanh, ops.sigmoid, ops.div, tape.DENSE_GRAD
 _VARIANTS = [(op, False) for op in _KERNELS] + [
     (op, True) for op in _KERNELS if op in tape.CAN_FAIL
 ]

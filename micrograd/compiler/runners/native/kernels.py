@@ -65,10 +65,10 @@ def total(
                     return start + lane
                 output += memory[code.outputs[0] + lane]
         tiles.collect_gradients(code, memory, gradients)
-        met_nan = False
+        nans = 0
         for i in range(len(gradients)):
-            met_nan |= math.isnan(gradients[i])
-        if not met_nan:
+            nans += math.isnan(gradients[i])
+        if not nans:
             break
     for i in range(len(gradients)):
         sums[sinks[i]] += gradients[i]

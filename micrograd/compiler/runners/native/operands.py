@@ -22,6 +22,11 @@ class Operands:
     def read(self, i: Expr | int) -> Expr:
         return self.memory.load(self.inputs[i], self.width)
 
+    def places(self, i: Expr | int) -> list[Pointer]:
+        """Where each lane of an input is."""
+        slot = self.memory + self.inputs[i]
+        return [slot + lane for lane in range(self.width)]
+
     def write(self, i: Expr | int, x: Expr) -> None:
         self.memory[self.outputs[i]] = x
 
@@ -44,7 +49,10 @@ class SideBySide(Operands):
     distances: list[Expr]  # from the first step's words to each step's
 
     def read(self, i: Expr | int) -> Expr:
-        return vector([self.memory[self.inputs[far + i]] for far in self.distances])
+        return vector([place[0] for place in self.places(i)])
+
+    def places(self, i: Expr | int) -> list[Pointer]:
+        return [self.memory + self.inputs[far + i] for far in self.distances]
 
     def write(self, i: Expr | int, x: Expr) -> None:
         for far, lane in zip(self.distances, x.lanes()):

@@ -35,26 +35,35 @@ def update(
     moves, g = trained[first:stop], gradients[first:stop]
     w, w_next = old[0, first:stop], new[0, first:stop]
     a, b, c, d, e = settings[0], settings[1], settings[2], settings[3], settings[4]
+    not_finite = 0
     if rule == DESCENT and b == 0:  # no momentum, so no memory
         for i in range(len(w)):
-            w_next[i] = _sgd(w[i], g[i], (0.0,), (a, 0.0, c))[0]
+            stepped, _ = _sgd(w[i], g[i], (0.0,), (a, 0.0, c))
+            w_next[i], not_finite = _settle(stepped, w[i], moves[i], not_finite)
     elif rule == DESCENT:
         v, v_next = old[1, first:stop], new[1, first:stop]
         for i in range(len(w)):
-            w_next[i], (v_next[i],) = _sgd(w[i], g[i], (v[i],), (a, b, c))
+            stepped, (v_next[i],) = _sgd(w[i], g[i], (v[i],), (a, b, c))
+            w_next[i], not_finite = _settle(stepped, w[i], moves[i], not_finite)
     else:
         m1, m2, m3, m4 = _rows(old, first, stop)
         n1, n2, n3, n4 = _rows(new, first, stop)
         for i in range(len(w)):
-            w_next[i], (n1[i], n2[i], n3[i], n4[i]) = _adam(
+            stepped, (n1[i], n2[i], n3[i], n4[i]) = _adam(
                 w[i], g[i], (m1[i], m2[i], m3[i], m4[i]), (a, b, c, d, e)
             )
-    finite = True
-    for i in range(len(w)):
-        stepped, kept = w_next[i], w[i]
-        w_next[i] = stepped if moves[i] else kept
-        finite &= (abs(stepped) < math.inf) | (not moves[i])
-    return finite
+            w_next[i], not_finite = _settle(stepped, w[i], moves[i], not_finite)
+    if not_finite:  # a mask of -inf is no failure, but asking in those loops would slow them
+        for i in range(len(w)):
+            if moves[i] and not math.isfinite(w_next[i]):
+                return False
+    return True
+
+
+@native
+def _settle(stepped: float, kept: float, moves: bool, not_finite: int) -> tuple[float, int]:
+    weight = stepped if moves else kept
+    return weight, not_finite + (not abs(weight) < math.inf)
 
 
 @native

@@ -50,17 +50,15 @@ print(backprop(y, names=globals()))
   {
     id: "update",
     title: "One step downhill",
-    note: "After the backward pass, each weight moves against its gradient, and the loss is computed again. Raise <b>Update</b> to 0.3, and the step overshoots.",
+    note: "After the backward pass, the weight moves against its gradient, and the loss is computed again. Raise <b>Update</b> to 0.3, and the step overshoots.",
     draft: {
       lr: 0.1,
       code: `from micrograd import Value, backprop
 
 w = Value(1.0, label="w")
-b = Value(0.0, label="b")
-x = Value(2.0, label="x", requires_grad=False)
 
-prediction = w * x + b
-loss = (prediction - 5) ** 2
+guess = w * 2
+loss = (guess - 5) ** 2
 
 backprop(loss)
 `,
@@ -73,7 +71,7 @@ backprop(loss)
     draft: {
       code: `from micrograd import Value, backprop
 
-x = Value(1.0, label="x", requires_grad=False)
+x = Value(1.0, label="x")
 w = Value(0.5, label="w")
 b = Value(-1.5, label="b")
 

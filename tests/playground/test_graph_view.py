@@ -190,7 +190,7 @@ def test_a_long_chain_can_be_freed(graph, definition):
 
 
 def test_an_endless_loop_yields_to_typing_and_to_stop(graph):
-    endless = "print('started')\nwhile True:\n    print('again')"
+    endless = "print('started')\nwhile True:\n    print('again' * 99)"
     graph.write(endless)
     expect(graph["error"]).to_contain_text("Press Run to let it finish")
     expect(graph["printed"]).to_contain_text("only the first 50,000 characters")

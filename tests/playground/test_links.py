@@ -84,6 +84,8 @@ def test_the_first_version_s_link_and_saved_work_open(visit):
     expect(site["printed"]).to_have_text("y = 7.5")  # by hand: 3 × 2.5, with b's slider moved
     expect(site["mistake"]).to_have_value("unsorted")
     site.press("Build")
+    expect(site["report"]).to_contain_text("stages of yours that have not passed yet: 1.")
+    site["example"].select_option("stage-1")
     expect(site.editor).to_contain_text("# my first stage")
     site.page.close()
 
@@ -107,20 +109,20 @@ def test_the_first_version_s_link_and_saved_work_open(visit):
     ids=["cut", "wrong type", "newer", "long"],
 )
 def test_a_bad_link_is_refused_with_its_reason(visit, address, message):
-    site = visit(address)
+    site = visit(address, python=False)
     expect(site["notice"]).to_contain_text(message)
     expect(site.editor).to_contain_text("backprop")
 
 
 def test_saved_work_that_cannot_be_read_is_kept(visit):
-    site = visit("", store(newer := '{"format": 2, "essay": "precious"}'))
+    site = visit("", store(newer := '{"format": 2, "essay": "precious"}'), python=False)
     expect(site["notice"]).to_contain_text("newer version")
     site.write("x = 1")
     assert newer in site.page.evaluate("Object.values(localStorage)")
 
 
 def test_two_tabs_keep_each_other_s_work(visit):
-    first, second = visit("#graph"), visit("#build")
+    first, second = visit("#graph", python=False), visit("#build", python=False)
     first.write("one = 1")
     second.write("two = 2")
     first.write("one = 11")

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-PATIENCE = 60_000  # milliseconds
+PATIENCE = 30_000  # milliseconds
 FOLDER = "/class/week-3/"
 
 
@@ -61,9 +61,11 @@ class Profile(AbstractContextManager):
         self._context.set_default_timeout(PATIENCE)
         self._host, self._faults = host, []
 
-    def visit(self, fragment="", prepare=lambda page: None):
+    def visit(self, fragment="", prepare=lambda page: None, python=True):
         page = self._context.new_page()
         page.on("pageerror", lambda error: self._faults.append(error))
+        if not python:  # which spares the seconds that it takes to start
+            page.route("**/*.bin", lambda route: route.abort())
         prepare(page)
         page.goto(self._host.url + fragment)
         return Site(page, self._faults)

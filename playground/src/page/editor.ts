@@ -54,7 +54,6 @@ export class Editor {
       indentUnit.of("    "),
       syntaxHighlighting(colours),
       marks,
-      EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": "Python code", "aria-describedby": "keys" }),
       EditorView.updateListener.of(({ docChanged }) => docChanged && onEdit(this.code)),
     ];

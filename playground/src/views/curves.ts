@@ -33,7 +33,7 @@ export class Curves {
         { ...axis, size: 22, space: 70 },
         { ...axis, size: 42, space: 24 },
       ],
-      series: [{}, curve("ink", []), curve("keyword", [6, 4])],
+      series: [{}, curve("ink", []), curve("good", [6, 4])],
     };
     this.plot = new uPlot(options, [[], [], []], parent);
     onNewLook(parent, () => this.plot.setSize({ width: parent.clientWidth, height: parent.clientHeight }));

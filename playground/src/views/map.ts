@@ -62,7 +62,7 @@ export class DecisionMap {
   showNeuron(map: number[] | null) {
     if (map) shade(this.background, [map], (lead) => lead / 130);
     else if (this.snapshot)
-      shade(this.background, this.snapshot.scores, (lead) => 0.12 + (0.36 * lead) / (1.5 + lead));
+      shade(this.background, this.snapshot.scores, (lead) => 0.1 + (0.32 * lead) / (1.5 + lead));
     else shade(this.background, [[0]], () => 0);
   }
 
@@ -108,7 +108,7 @@ export class DecisionMap {
         pen.lineTo(x + extent * Math.sin(angle), y - extent * Math.cos(angle));
       }
       pen.closePath();
-      [pen.fillStyle, pen.strokeStyle] = held ? [paper, classColour(kind)] : [classColour(kind), paper];
+      [pen.fillStyle, pen.strokeStyle] = held ? [paper, classColour(kind)] : [classColour(kind), "white"];
       pen.lineWidth = held ? 1.4 : 1;
       pen.fill();
       pen.stroke();

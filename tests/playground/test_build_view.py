@@ -53,6 +53,7 @@ def test_the_lesson_from_start_to_finish_with_a_reload(visit):
     for stage in range(1, 9):
         site.press(f"Go to stage {stage}")
         expect(site["note"]).to_contain_text("Hint 1")
+        expect(site["report"]).to_contain_text("loss ends at" if stage == 8 else "Value")
         expect(site["report"].locator("h2")).not_to_have_class("right")
         site.run(solved(stage))
         expect(site["report"].locator("h2")).to_have_class("right")

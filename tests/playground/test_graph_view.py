@@ -113,6 +113,7 @@ def test_the_active_step_marks_its_line(graph):
         ("y = (a - a).log()", "needs a positive number"),
         ("y = a +* 2", "SyntaxError"),
         ("import matplotlib", "The playground has micrograd, NumPy"),
+        ("input()", "Write the value in the code"),
         ("raise SystemExit(3)", "SystemExit: 3"),
     ],
 )
@@ -207,5 +208,10 @@ def test_python_starts_again_after_a_crash(graph):
     graph.write(crash := "import os\nos.abort()")
     expect(graph["error"]).to_contain_text(re.compile("crashed.*Your code is kept"))
     assert graph.ready().code == crash
-    graph.run("import numpy\nprint(numpy.arange(4).sum())")
-    expect(graph["printed"]).to_have_text("6")
+    graph.run("print(6 * 7)")
+    expect(graph["printed"]).to_have_text("42")
+
+
+def test_numpy_loads_when_the_code_needs_it(graph):
+    graph.run("from micrograd import *\nfit(nn.MLP(1, [1]), [[0], [1]], [0, 1], epochs=3)")
+    expect(graph["printed"]).to_have_text(re.compile(r"^100%[^%]*3/3[^%]*$"))

@@ -45,7 +45,7 @@ def _layer_calls() -> Iterator[list[Call]]:
 
 class Maps:
     def __init__(self, model: Any, data: Data) -> None:
-        self._model = model
+        self._model, self._middle, self._gain = model, 0.0, 1.0
         left, right, bottom, top = data.square
         across, down = np.meshgrid(np.linspace(left, right, SIDE), np.linspace(top, bottom, SIDE))
         self._grid = np.column_stack([across.ravel(), down.ravel()])
@@ -56,6 +56,10 @@ class Maps:
         eager_runs = [lambda: self._numbers(first[0][0])]
         self._replay = Replay(trace_row(self._probe, [first.inputs], eager_runs, {"model": model}))
 
+    def aims_at(self, low: float, high: float) -> None:
+        """The output estimates a label. Scale it like a logit, with the border half way."""
+        self._middle, self._gain = (low + high) / 2, 10 / (high - low)
+
     def _probe(self, x: Any) -> list[Value]:
         with _layer_calls() as calls:
             outputs = as_list(self._model(x))
@@ -65,12 +69,14 @@ class Maps:
         return [number(value) for value in self._probe(x)]
 
     def _run(self, places: Array) -> Array:
-        return self._replay.outputs(places, None, lambda row: self._numbers(places[row].tolist()))
+        found = self._replay.outputs(places, None, lambda row: self._numbers(places[row].tolist()))
+        scores = self._gain * (found[:, : self.outputs] - self._middle)
+        return np.hstack([scores, found[:, self.outputs :]])
 
     def scores(self, places: Array) -> Array:
         return self._run(places)[:, : self.outputs]
 
-    def draw(self, threshold: float) -> dict[str, object]:
+    def draw(self) -> dict[str, object]:
         """Maps run row by row from the top left. A lone score above 0 means the second class."""
         found = np.nan_to_num(self._run(self._grid)).clip(-1e6, 1e6).T
         small = found[self.outputs :].reshape(-1, SIDE, SIDE)[:, ::STRIDE, ::STRIDE]
@@ -80,7 +86,7 @@ class Maps:
         neurons = ({"map": s.ravel().tolist(), "flat": bool(f)} for s, f in zip(shades, flat))
         sizes = zip(self._layers, self._widths, [*self._widths[1:], self.outputs])
         return {
-            "scores": (found[: self.outputs] - threshold).round(3).tolist(),
+            "scores": found[: self.outputs].round(3).tolist(),
             "columns": [
                 {"neurons": [next(neurons) for _ in range(n)], "weights": _weights(layer, n, after)}
                 for layer, n, after in sizes

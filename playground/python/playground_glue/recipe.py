@@ -12,7 +12,10 @@ START = '''\
 
 import random
 
+import numpy
+
 random.seed({seed})
+numpy.random.seed({seed})
 n_outputs = {n_outputs}
 
 {code}

@@ -43,8 +43,13 @@ def new_namespace(**names: object) -> dict[str, Any]:
     """As a script would start, but with the same random numbers each time."""
     random.seed(SEED)
     sys.modules["__main__"] = module = ModuleType("__main__")
-    vars(module).update(names, __builtins__=vars(builtins) | {"__build_class__": _build_class})
+    replaced = {"__build_class__": _build_class, "input": _input}
+    vars(module).update(names, __builtins__=vars(builtins) | replaced)
     return vars(module)
+
+
+def _input(prompt: object = "") -> str:
+    raise EOFError("input() cannot ask for anything here. Write the value in the code.")
 
 
 def _build_class(*arguments: Any, **keywords: Any) -> Any:

@@ -2,11 +2,12 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 
-from micrograd import Value
+import micrograd
 from micrograd.viz import graphviz_process
 from playground_glue import freeing, running
 
@@ -18,7 +19,10 @@ def start(lay_out: Callable[[str, str, str], str]) -> None:
         return lay_out(source, format, engine).encode()
 
     graphviz_process.run_graphviz = run_graphviz
-    freeing.protect(Value)
+    freeing.protect(micrograd.Value)
+    for name in ("load", "save", "plots"):  # their libraries are missing, and `import *` would fail
+        micrograd.__all__.remove(name)
+    warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # it finds no threads
 
 
 def answer(request: str, show: Callable[[str], None]) -> str:

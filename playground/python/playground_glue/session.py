@@ -26,6 +26,7 @@ class Session:
         self.data = datasets.preset(shape, noise)
         n_outputs = 1 if len(self.data.labels) == 2 else len(self.data.labels)
         namespace = running.new_namespace(n_outputs=n_outputs)
+        np.random.seed(SEED)
         with running.time_limit(seconds):
             running.execute(code, namespace)
         self.model: Any = namespace.get("model")
@@ -41,9 +42,8 @@ class Session:
         self.loss = namespace.get("loss", self._usual_loss())
         if isinstance(self.loss, Value) or not callable(self.loss):
             raise Advice("loss should be a function of an output and a target, such as losses.mse.")
-        # Where a single output changes its mind: squared error aims at the labels themselves.
-        aims = self.loss is losses.mse and self.maps.outputs == 1
-        self.threshold = sum(self.data.labels) / 2 if aims else 0.0
+        if self.loss is losses.mse and self.maps.outputs == 1:
+            self.maps.aims_at(self.data.labels[0], self.data.labels[-1])
 
         (X, y), held_out = self._lists(self.data.training), self._lists(self.data.held_out)
         lists = {"X": X, "y": y, "X_held_out": held_out[0], "y_held_out": held_out[1]}
@@ -127,6 +127,6 @@ class Session:
         """The mean loss, and the share of the points that lie on their own colour."""
         with self.modes.evaluation():
             scores = self.maps.scores(examples.inputs.numbers)
-        guesses = scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > self.threshold
+        guesses = scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > 0
         right = guesses == np.array([kind for _, _, kind in points])
         return self._trainer.mean_loss(examples), float(right.mean())

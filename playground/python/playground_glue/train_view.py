@@ -38,7 +38,7 @@ def advance(controls: dict[str, Any], steps: int) -> dict[str, object]:
         error = describe(caught)
     data, held_out = session.data, session.held_out
     with session.modes.evaluation():
-        maps = session.maps.draw(session.threshold)
+        maps = session.maps.draw()
     return {
         **maps,
         "steps": session.steps,

@@ -24,7 +24,10 @@ export class Output {
   private flush() {
     clearTimeout(this.due);
     this.due = 0;
-    if (this.printed.textContent !== this.text) this.printed.textContent = this.text;
+    // A carriage return starts its line again, as in a progress bar.
+    const lines = this.text.split(/\r?\n/).map((line) => line.slice(line.lastIndexOf("\r") + 1));
+    const shown = lines.join("\n");
+    if (this.printed.textContent !== shown) this.printed.textContent = shown;
   }
 
   end(failure: Failure | null = null) {

@@ -8,6 +8,11 @@ import { classColour } from "./shading.ts";
 
 const whole = (n: number) => Math.floor(n + 1e-6).toLocaleString("en");
 
+function fourDigits(loss: number | null) {
+  if (loss === null) return "not finite";
+  return loss && Math.abs(loss) < 1e-3 ? loss.toExponential(3) : loss.toPrecision(4);
+}
+
 export class Dashboard {
   private map: DecisionMap;
   private network = new Network((neuron) => this.map.showNeuron(neuron));
@@ -41,7 +46,7 @@ export class Dashboard {
       ["training", snapshot.training],
       ["held-out", snapshot.heldOut],
     ] as const) {
-      byId(`${name}-loss`).textContent = scored ? (scored.loss?.toPrecision(4) ?? "not finite") : "–";
+      byId(`${name}-loss`).textContent = scored ? fourDigits(scored.loss) : "–";
       byId(`${name}-accuracy`).textContent = scored ? `${Math.round(100 * scored.accuracy)}%` : "–";
     }
     byId("presets").hidden = snapshot.ownData;

@@ -36,7 +36,7 @@ export class Network {
       });
     });
     const flat = this.element.querySelectorAll(".flat").length;
-    byId("flat-count").textContent = flat ? `${flat} dashed: the same everywhere, so dead or stuck.` : "";
+    byId("flat-count").textContent = flat ? `${flat} dashed: dead or stuck.` : "";
     this.arrange();
   }
 

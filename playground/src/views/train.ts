@@ -6,7 +6,7 @@ import { Inspection, Script, Snapshot } from "../page/replies.ts";
 import type { Draft } from "../page/work.ts";
 import { Dashboard } from "./dashboard.ts";
 
-const GROWTH = 0.08; // each picture is this much further on, so that the first steps can be seen
+const DOUBLING = 300; // milliseconds in which the step count may double, so that the first steps can be seen
 const SLOW_MOTION = 150; // milliseconds for each step
 const FOLLOWS = { follows: true };
 
@@ -101,7 +101,10 @@ export class TrainView implements View {
         this.dashboard.clear();
         return this.show(snapshot);
       }
-      if (this.model?.made === made) this.model = undefined;
+      if (this.model?.made === made) {
+        this.model = undefined;
+        this.dashboard.clear();
+      }
       return false;
     });
     this.model = { source: this.source, made };
@@ -136,13 +139,16 @@ export class TrainView implements View {
 
   private async play() {
     const loop = ++this.loops;
+    let last = performance.now();
     this.setPlaying(true);
     while (loop === this.loops && (await this.ready()) && loop === this.loops) {
       const slow = byId<HTMLInputElement>("slow").checked;
       const pause = new Promise((resolve) =>
         slow ? setTimeout(resolve, SLOW_MOTION) : requestAnimationFrame(resolve),
       );
-      if (!(await this.advance(slow ? 1 : Math.ceil(GROWTH * this.steps) || 1))) break;
+      const growth = 2 ** Math.min(1, (performance.now() - last) / DOUBLING) - 1;
+      last = performance.now();
+      if (!(await this.advance(slow ? 1 : Math.ceil(growth * this.steps) || 1))) break;
       await pause;
     }
     if (loop === this.loops) this.halt();

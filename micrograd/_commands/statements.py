@@ -3,9 +3,10 @@
 import __future__
 
 import ast
+import builtins
 import dis
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import CodeType
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
@@ -22,6 +23,11 @@ class Statement:
     binds: set[str]
     changes: set[str]  # as Value is changed by `Value.tanh = tanh`
 
+    def defines(self, name: str) -> bool:
+        """True for `class Value:`, and for `Value = decorated(Value)`."""
+        rewraps = isinstance(self.tree, ast.Assign) and name in self.reads
+        return name in self.binds and (rewraps or isinstance(self.tree, ast.ClassDef))
+
 
 def statements_of(source: str, place: str) -> list[Statement]:
     found = []
@@ -33,22 +39,23 @@ def statements_of(source: str, place: str) -> list[Statement]:
             flags = __future__.annotations.compiler_flag * ("import annotations" in source)
             code = compile(ast.Module([tree], []), place, "exec", flags, dont_inherit=True)
             binds = {x.argval for x in dis.get_instructions(code) if x.opname == "STORE_NAME"}
-            if isinstance(tree, ast.ImportFrom) and tree.names[0].name == "*":
-                binds = {"*"}
+            binds |= {x.name for x in ast.walk(tree) if isinstance(x, ast.alias)} & {"*"}
             found.append(Statement(tree, code, set(_reads(code)), binds, set(_changes(tree))))
     return found
 
 
 def needed_for(name: str, statements: list[Statement]) -> list[Statement]:
-    """In their order. An import never takes the place of the class once it is defined."""
-    first = next(
-        k for k, s in enumerate(statements) if isinstance(s.tree, ast.ClassDef) and name in s.binds
-    )
-    statements = [
-        s
-        for k, s in enumerate(statements)
-        if not (k > first and isinstance(s.tree, ast.ImportFrom) and name in s.binds)
-    ]
+    """In their order. Past the class, a statement that reuses a name, as `log = []` may, and those
+    that go on to fill it, are no concern of the class. A later `def` is."""
+    end = 1 + max(k for k, s in enumerate(statements) if s.defines(name))
+    statements, later = statements[:end], statements[end:]
+    taken, reused = set(vars(builtins)), set[str]()
+    for s in statements:  # None only holds a place
+        is_none = isinstance(s.tree, ast.Assign) and ast.unparse(s.tree.value) == "None"
+        taken = taken - s.binds if is_none else taken | s.binds - {"*"}
+    for s in later:
+        reused = reused - s.binds if isinstance(s.tree, DEFINITIONS) else reused | s.binds & taken
+        statements.append(replace(s, binds=s.binds - reused, changes=s.changes - (reused - {name})))
     names, size = {name, "*", "sys"}, 0  # sys, for its path
     while len(names) > size:
         size = len(names)

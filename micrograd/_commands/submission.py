@@ -1,6 +1,7 @@
 """The process that checks one file: it runs what the class needs, and writes a report as JSON."""
 
 import ast
+import builtins
 import json
 import linecache
 import os
@@ -12,10 +13,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from micrograd._commands.statements import Statement, needed_for, statements_of
+from micrograd._commands.statements import DEFINITIONS, Statement, needed_for, statements_of
 from micrograd.graph.engine_check import check_engine
 
-MAGIC = re.compile(r"^([ \t]*)(?:\w+ *= *)?(?:[%!]+[A-Za-z./]|\?).*", re.MULTILINE)  # %time, !pip
+MAGIC = re.compile(  # %time, !pip or math.tanh?, with any lines that continue it
+    r"^([ \t]*)(?:(?:[\w, ]+= *)?(?:%+[A-Za-z]|!(?!=)|\?)(?:.*\\\n)*.*|[\w.*]+\?+[ \t]*$)",
+    re.MULTILINE,
+)
 ENGINE_METHODS = {"__add__", "__mul__", "backward"}
 
 
@@ -45,7 +49,8 @@ def parse(place: str, source: str) -> list[Statement]:
     try:
         return statements_of(source, place)
     except SyntaxError:
-        return statements_of(MAGIC.sub(r"\1pass", source), place)
+        plain = MAGIC.sub(lambda magic: f"{magic[1]}pass" + "\n" * magic[0].count("\n"), source)
+        return statements_of(plain, place)
 
 
 def engine_names(statements: list[Statement], wanted: str) -> list[str]:
@@ -85,23 +90,36 @@ def load(path: Path, wanted: str) -> tuple[type, list[str]]:
         )
     if len(names) > 1:
         raise Problem(f"It defines {' and '.join(names)}. Choose one with --class.")
+    cls, failures = define(names[0], needed_for(names[0], statements), path)
+    return cls, [f"Skipped {x}" for x in (*(message for _, message, _ in broken), *failures)]
 
+
+def define(name: str, statements: list[Statement], path: Path) -> tuple[type, list[str]]:
+    """Run them. Nothing takes the class's name from it, nor, once it is whole, a name it uses."""
     module = sys.modules["submission"] = ModuleType("submission")
     module.__file__ = str(path)
     sys.path.append(str(path.parent))
-    failures, defined = [], False
-    for statement in needed_for(names[0], statements):
-        is_definition = isinstance(statement.tree, ast.ClassDef) and names[0] in statement.binds
-        defined |= is_definition
+    namespace, failures = vars(module), []
+    last = [s for s in statements if s.defines(name)][-1]
+    kept: dict[str, Any] = {}
+    for statement in statements:
         try:
-            exec(statement.code, vars(module))
+            exec(statement.code, namespace)
         except (Exception, SystemExit) as error:
             place = f"{statement.code.co_filename}, line {statement.tree.lineno}"
             failures.append(f"{place}: {_describe(error)}")
-            defined &= not is_definition
-    if not (defined and isinstance(cls := getattr(module, names[0], None), type)):
-        raise Problem(f"{names[0]} could not be defined. {'; '.join(failures)}")
-    return cls, [f"Skipped {failure}" for failure in failures]
+            if statement is last:
+                kept = {}
+                break
+        else:
+            if statement is last:
+                kept = {k: x for k, x in (vars(builtins) | namespace).items() if x is not None}
+            elif statement.defines(name) or isinstance(statement.tree, DEFINITIONS):
+                kept |= {k: namespace[k] for k in statement.binds & {name, *kept}}
+        namespace |= kept
+    if not isinstance(cls := kept.get(name), type):
+        raise Problem(f"{name} could not be defined. {'; '.join(failures)}")
+    return cls, failures
 
 
 def _describe(error: BaseException) -> str:

@@ -84,6 +84,7 @@ class _Observer:
         self.read: list[int] = []  # the ids of the nodes whose .grad was read since the last write
         self.fetched: dict[int, int] = {}  # for each position, when its rule was last fetched
         self.written: Counter[tuple[int, int, int]] = Counter()  # by user, fetch and id of input
+        self.begun = False  # the result's gradient has been used, so a seed would come too late
         self.finished = False
 
     def on_get(self, node: Node, name: str, content: Any) -> None:
@@ -106,8 +107,10 @@ class _Observer:
         read, self.read = self.read, []
         position = self.graph.index.get(id(node))
         before, after = self.grads.get(id(node), 0.0), as_gradient(content)
-        if position == len(self.graph) - 1 and not self.seen.seed:
-            self.seen.seed = after or None
+        root = self.graph.nodes[-1]
+        self.begun |= node is not root and id(root) in read
+        if node is root and not self.seen.seed:
+            self.seen.seed = None if self.begun else after or None
         elif read or after or before:  # or else it only zeroes a zero
             self._record(Write(node, position, before, after, id(node) in read), read)
         self.grads[id(node)] = after

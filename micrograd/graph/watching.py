@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.graph.structure import Node, fields
+from micrograd.graph.structure import PLAIN, Node, fields, is_node
 
 Listener = Callable[[Node, str, Any], None]  # a node, the name of an attribute, and its content
 MUTABLE = (list, set, dict)
@@ -19,11 +19,11 @@ _watch: ContextVar[object] = ContextVar("watch", default=None)  # other threads 
 def undone(
     nodes: Sequence[Node], on_get: Listener | None = None, on_set: Listener | None = None
 ) -> Iterator[None]:
-    """Afterwards, put back each attribute that was set on any instance of these nodes' classes."""
+    """Afterwards, put back each attribute set or deleted on any instance of these nodes' classes."""
     originals: dict[tuple[int, str], tuple[Node, Any]] = {}
 
     def hooks(cls: Any) -> dict[str, Any]:
-        get, put = cls.__getattribute__, cls.__setattr__
+        get, put, delete = cls.__getattribute__, cls.__setattr__, cls.__delattr__
 
         def getter(node: Node, name: str) -> Any:
             content = get(node, name)
@@ -31,39 +31,55 @@ def undone(
                 on_get(node, name, content)
             return content
 
+        def remember(node: Node, name: str) -> None:
+            try:
+                old = get(node, name)
+            except AttributeError:
+                old = ABSENT
+            originals.setdefault((id(node), name), (node, old))
+
         def setter(node: Node, name: str, content: Any) -> None:
             if _watch.get() is originals:
-                try:
-                    old = get(node, name)
-                except AttributeError:
-                    old = ABSENT
-                originals.setdefault((id(node), name), (node, old))
+                remember(node, name)
                 if on_set:
                     on_set(node, name, content)
             put(node, name, content)
 
-        return {"__setattr__": setter} | ({"__getattribute__": getter} if on_get else {})
+        def deleter(node: Node, name: str) -> None:
+            if _watch.get() is originals:
+                remember(node, name)
+            delete(node, name)
 
-    try:
-        with ExitStack() as stack:
-            stack.callback(_watch.reset, _watch.set(originals))
-            for cls, methods in [(cls, hooks(cls)) for cls in set(map(type, nodes))]:
-                for name, method in methods.items():
-                    stack.enter_context(replaced(cls, name, method))
-            yield
-    finally:
+        reading = {"__getattribute__": getter} if on_get else {}
+        return {"__setattr__": setter, "__delattr__": deleter, **reading}
+
+    def put_all_back() -> None:
         known = set(map(id, nodes))
         for (key, name), (node, old) in originals.items():
             if key in known or old is not ABSENT:  # a node made meanwhile may be on a tape now
                 _put_back(node, name, old)
 
+    with ExitStack() as stack:
+        stack.callback(_watch.reset, _watch.set(originals))
+        stack.callback(put_all_back)  # still on our watch, or an outer block would undo it
+        for cls, methods in [(cls, hooks(cls)) for cls in set(map(type, nodes))]:
+            for name, method in methods.items():
+                stack.enter_context(replaced(cls, name, method))
+        yield
+
 
 @contextmanager
-def containers_kept(nodes: Iterable[Node]) -> Iterator[None]:
-    """Afterwards, refill each list, set or dict that a pass might change, such as a tape."""
+def containers_kept(nodes: Iterable[Node], shared: bool = True) -> Iterator[None]:
+    """Afterwards, refill each list, set or dict that a pass might change.
+
+    Those are the nodes' own and, with `shared`, those of their classes, such as a tape.
+    """
     theirs = [node for node in nodes if type(node) is not Value]
     things = [x for node in theirs for x in fields(node).values()]
-    for cls in set(map(type, theirs)):
+    for x in things.copy():  # an operation object holds the inputs on its node's behalf
+        if hasattr(x, "__dict__") and not (is_node(x) or isinstance(x, (FunctionType, *PLAIN))):
+            things += [vars(x), *vars(x).values()]
+    for cls in set(map(type, theirs)) if shared else ():
         for member in (x for base in cls.__mro__[:-1] for x in vars(base).values()):
             things.append(member)
             if isinstance(member, FunctionType):
@@ -75,8 +91,12 @@ def containers_kept(nodes: Iterable[Node]) -> Iterator[None]:
         yield
     finally:
         for container, old in saved:
-            if len(container) != len(old):
+            if len(container) != len(old) or _contents(container) != _contents(old):
                 refill(container, old)
+
+
+def _contents(container: Any) -> set[int]:
+    return set(map(id, container.values() if isinstance(container, dict) else container))
 
 
 def refill(container: Any, contents: Any) -> None:

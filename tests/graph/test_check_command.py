@@ -117,3 +117,39 @@ def test_it_writes_utf_8_and_loads_no_numpy(tmp_path):
     assert "é.py: V passes.\n  ✓ forward values" in done.stdout
     assert "engine_check" in done.stderr
     assert "numpy" not in done.stderr and "matplotlib" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "from micrograd import *",
+        "try:\n    from micrograd import Value\nexcept ImportError:\n    pass",
+        "import micrograd\nValue = micrograd.Value",
+        "from micrograd import *\nclass Value(Value): pass",
+    ],
+)
+def test_our_value_is_never_marked_in_place_of_theirs(check, later):
+    _, (result,) = check({"a.ipynb": notebook(edit(OVERWRITES, "V", "Value"), later)}, "--json")
+    assert [fault["slip"] for fault in result["faults"]] == ["overwrites"]
+
+
+def test_a_notebooks_other_lines_leave_a_right_class_right(check):
+    bare = edit(CLOSURES, "math.", "")
+    files = {
+        "help": ("import math\nmath.tanh?\nmath.exp??", CLOSURES),
+        "pip": ("! pip install a \\\n  b\n!{sys.executable} -V\nimport math", CLOSURES),
+        "reused": ("from math import exp, tanh", bare, "exp = []", "while True: exp.append(1)"),
+        "starred": ("from math import *", bare, "exp = []\nmax = 3"),
+        "mended": ("from math import exp\ndef tanh(x): pass", bare, "import math\n"
+                   "def tanh(x): return math.tanh(x)"),
+        "filled": ("tanh = None", bare, "from math import exp, tanh"),
+        "wrapped": ("import math", edit(CLOSURES, "def backward", "def later"),
+                    "def whole(c):\n    c.backward = c.later\n    return c\nV = whole(V)"),
+    }  # fmt: skip
+    _, results = check({f"{name}.ipynb": notebook(*x) for name, x in files.items()}, "--json")
+    assert [result["text"] for result in results if not result["passed"]] == []
+
+
+def test_a_cell_that_cannot_be_read_is_mentioned(check):
+    _, printed = check({"a.ipynb": notebook("import math\nx = (", CLOSURES)})
+    assert "Skipped cell 2, line 2: SyntaxError" in printed

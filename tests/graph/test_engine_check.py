@@ -12,6 +12,7 @@ from micrograd import Value
 from micrograd.graph.engine_check import check_engine
 
 WRAP = "        other = other if isinstance(other, V) else V(other)"
+NEG = "    def __neg__(self): return self * -1\n"
 ALSO_RIGHT = {
     "talkative": edit(CLOSURES, "visit(self)", "visit(self); print(order)"),
     "frees its graph": edit(CLOSURES, "node._backward()", "node._backward(); node._backward = lambda: None"),
@@ -21,6 +22,10 @@ ALSO_RIGHT = {
     "whole powers only": edit(CLOSURES, "k):\n", "k):\n        assert isinstance(k, int)\n"),
     "tanh from exp": edit(CLOSURES, "    def tanh(self):", "    def tanh(self): return 1 - 2 / ((self * 2).exp() + 1)\n    def unused(self):"),
     "gradients in nodes": edit(CLOSURES, "self.grad = 1.0", "self.grad = V(1.0)", "V) else V(other)", "V) else V(float(other))"),
+    "+= makes a new node": edit(STORED, NEG, "    def __iadd__(self, other): return self + other\n" + NEG),
+    "+= moves the old node aside": edit(STORED, NEG, "    def __iadd__(self, other):\n        new = V(self.data, self.sources, self.slopes) + other\n        self.data, self.sources, self.slopes = new.data, new.sources, new.slopes\n        return self\n" + NEG),
+    "+= is forbidden": edit(STORED, NEG, "    def __iadd__(self, other):\n        raise TypeError('use +')\n" + NEG),
+    "relu has slope 1 at 0": edit(CLOSURES, "self.data > 0", "self.data >= 0"),
     "aliases": edit(STORED, "def __radd__(self, other): return self + other", "__radd__ = __add__"),
 }  # fmt: skip
 
@@ -44,6 +49,23 @@ WRONG = [
     ("wrong derivative", "relu", CLOSURES, "(self.data > 0)", "(out.data >= 0)"),
     ("wrong derivative", "exp", CLOSURES, "+= out.data * out.grad", "+= self.data * out.grad"),
     ("wrong derivative", "*", CLOSURES, "other.data * out.grad", "other.grad * out.grad"),
+    ("wrong sign", "**", CLOSURES, "k * self.data **", "k * abs(self.data) **"),
+    ("exception", "**", CLOSURES, "self.data ** (k - 1)", "out.data / self.data"),
+    ("exception", "*", CLOSURES, "+= other.data *", "+= out.data / self.data *"),
+    ("exception", "*", CLOSURES, "other.grad += self.data *", "other.grad += out.data / other.data *"),
+    ("upstream sign", "relu", CLOSURES, "> 0) * out.grad", "> 0) * max(0, out.grad)"),
+    ("upstream sign", "tanh", CLOSURES, "** 2) * out.grad", "** 2) * abs(out.grad)"),
+    ("upstream sign", "+", STORED, "slope * node.grad", "slope * max(0, node.grad)"),
+    ("overwrites", "relu", CLOSURES, "self.grad += (self.data > 0) * out.grad", "self.grad = self.grad + out.grad if self.data > 0 else 0"),
+    ("in place", "+=", CLOSURES, NEG, "    def __iadd__(self, other): self.data += other.data; return self\n" + NEG),
+    ("in place", "*=", STORED, NEG, "    def __imul__(self, other): return self + other\n" + NEG),
+    ("a turn for each input", "turn", CLOSURES, "    order.append", "        order.append"),
+    ("a turn for each input", "turn", STORED, "    order.append", "        order.append"),
+    ("late seed", "late", CLOSURES, "self.grad = 1.0", "pass", "node._backward()", "node._backward()\n        self.grad = 1.0"),
+    ("late seed", "late", STORED, "self.grad = 1.0", "pass", "slope * node.grad", "slope * node.grad\n        self.grad = 1.0"),
+    ("built on nothing", "-", CLOSURES, NEG, "", "self + other * -1", "self + -other", "self * -1 + other", "-self + other"),
+    ("built on nothing", "/", STORED, "__pow__", "later"),
+    ("exception", "tanh", CLOSURES, "math.", "maths."),
     ("gradient is a node", "**", CLOSURES, "k * self.data **", "k * self **"),
     ("wrong sign", "+", STORED, "x.grad +=", "x.grad -="),
     ("wrong result", "/", STORED, "other ** -1", "other ** 1"),

@@ -137,3 +137,25 @@ def test_an_unreadable_class_is_told_what_was_looked_for():
         check_node(forgetful(1.0) + 2, "draw_dot")
     with pytest.raises(TypeError, match="lacks data. It keeps numbers in number, grad"):
         check_node(build(CLOSURES, ".data", ".number")(1.0), "draw_dot")
+
+
+@pytest.mark.parametrize(
+    ("source", "old", "freeing"),
+    [
+        (CLOSURES, "node._backward()", "node._backward = lambda: None; node._prev = set()"),
+        (CLOSURES, "node._backward()", "node._prev.clear()"),
+        (CLOSURES, "node._backward()", "del node._backward, node._prev"),
+        (CLOSURES, "other.grad += self.data * out.grad", "out._prev.clear()"),
+        (STORED, "slope * node.grad", "node.sources = node.slopes = ()"),
+        (RIGHT["operation objects"], "send(node.grad)", "node.maker.operands = ()"),
+    ],
+    ids=range(6),
+)
+def test_a_class_that_frees_its_graph_gets_it_back(source, old, freeing):
+    a = build(source, old, f"{old}; {freeing}")(2.0)
+    y = a * a * a
+    for _ in range(2):
+        graph = Graph(y)
+        assert observe_backward(graph).grads == true_gradients(graph).grads == [12, 2, 1]
+    y.backward()
+    assert a.grad == 12

@@ -1,10 +1,14 @@
 """One class under examination: what is known of it so far, and the writing of a fault."""
 
+import math
+import re
 import traceback
-from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 
+from micrograd.engine import Value
 from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
-from micrograd.graph.engine_check.report import Fault
+from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
 from micrograd.graph.engine_check.trial import Call, Endless, Trial, files_of
 
@@ -66,9 +70,12 @@ class Exam:
             fault.error = traceback.format_exception_only(trial.error)[-1].strip()[:300]
         if frame := trial.their_frame():
             fault.line, fault.source = frame.lineno, frame.line or ""
+        lacks = slip == "built on nothing" or isinstance(trial.error, NameError)
+        lack = fault.error.split(": '")[0]  # without the types of the operands
         for earlier in self.faults:
             same_line = fault.line and (earlier.line, earlier.source) == (fault.line, fault.source)
-            if earlier.slip == slip and (slip in HABITS or same_line):
+            same_lack = lacks and earlier.error.startswith(lack)
+            if earlier.slip == slip and (slip in HABITS or same_line or same_lack):
                 earlier.also.append(name)
                 return earlier
         self.faults.append(fault)
@@ -91,7 +98,18 @@ class Exam:
             slip = "unhashable"
         elif isinstance(op, Operation) and is_bare_number(trial):
             slip = "bare number"
+        elif stage in (FORWARD, NUMBERS) and self._is_unwritten(trial.error):
+            slip = "built on nothing"
         self.report(stage, slip, trial, op=op)
+
+    def _is_unwritten(self, error: BaseException | None) -> bool:
+        """True if this is Python's complaint about an operation that the class lacks."""
+        if isinstance(error, AttributeError):
+            return isinstance(error.obj, self.cls) and error.name in self.missing & BY_NAME.keys()
+        found = re.search(r"operand type\S* for (unary -|[-+*/]+).*?: '(\w+)'", str(error))
+        if not found or found[2] != self.cls.__name__:
+            return False
+        return found[1].replace("unary -", "neg") in self.missing
 
 
 def is_bare_number(trial: Trial) -> bool:
@@ -110,5 +128,15 @@ def names(point: Point) -> str:
     return "abcd"[: len(point)]
 
 
-def examples(op: Operation) -> Iterator[tuple[Point, str]]:
-    return ((point, expression) for expression in op.expressions for point in op.points)
+@cache
+def examples(op: Operation) -> list[tuple[Point, str]]:
+    """Each expression, at each of the points where it has a value and a finite slope."""
+    found = []
+    for expression in op.expressions:
+        for point in op.points:
+            nodes = dict(zip(names(point), map(Value, point)))
+            with suppress(ArithmeticError, ValueError):
+                eval(expression, {}, nodes).backward()
+                if all(math.isfinite(x.grad) for x in nodes.values()):
+                    found.append((point, expression))
+    return found

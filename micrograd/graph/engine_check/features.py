@@ -4,9 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 Point = tuple[float, ...]
-PAIRS = ((3.0, 5.0), (-1.5, 0.25), (0.5, -4.0))  # no two operations agree on these
-ANYWHERE = ((0.5,), (-1.5,), (3.0,))
+PAIRS = ((3.0, 5.0), (-1.5, 0.25), (0.5, -4.0), (0.0, 5.0), (3.0, 0.0))  # where they are defined
+ANYWHERE = ((0.5,), (-1.5,), (3.0,), (0.0,))
+WHOLE_FIRST = ((3.0,), (-1.5,), (0.5,), (0.0,))
+NOT_ZERO = ANYWHERE[:-1]  # at a kink, there is no one right slope
 POSITIVE = ((3.0,), (0.25,))
+POWERS = ("a ** 3", "a ** 2", "a ** -1", "a ** 0.5")
 
 
 @dataclass(frozen=True)
@@ -35,25 +38,25 @@ def _function(name: str, points: tuple[Point, ...] = ANYWHERE, extra: bool = Fal
 ARITHMETIC = {"+": "add", "*": "mul", "-": "sub", "/": "truediv"}
 OPERATIONS = (
     *(Operation(s, f"__{m}__", (f"a {s} b",), PAIRS) for s, m in ARITHMETIC.items()),
-    Operation("**", "__pow__", ("a ** 3", "a ** 2", "a ** -1", "a ** 0.5"), POSITIVE, plain=True),
+    Operation("**", "__pow__", POWERS, WHOLE_FIRST, plain=True),
     Operation("neg", "__neg__", ("-a",), ANYWHERE),
     _function("tanh"),
     _function("exp"),
     _function("log", POSITIVE),
-    _function("relu"),
+    _function("relu", NOT_ZERO),
     *(
-        Operation(f"x {s} 2", f"__{m}__", (f"a {s} 4", f"a {s} -2.5"), ANYWHERE[::-1], plain=True)
+        Operation(f"x {s} 2", f"__{m}__", (f"a {s} 4", f"a {s} -2.5"), WHOLE_FIRST, plain=True)
         for s, m in ARITHMETIC.items()
     ),
     *(
-        Operation(f"2 {s} x", f"__r{m}__", (f"1 {s} a", f"2.5 {s} a"), ANYWHERE[::-1], plain=True)
+        Operation(f"2 {s} x", f"__r{m}__", (f"1 {s} a", f"2.5 {s} a"), WHOLE_FIRST, plain=True)
         for s, m in ARITHMETIC.items()
     ),
     _function("sigmoid", extra=True),
     _function("sqrt", POSITIVE, extra=True),
     _function("sin", extra=True),
     _function("cos", extra=True),
-    Operation("abs", "__abs__", ("abs(a)",), ANYWHERE, extra=True),
+    Operation("abs", "__abs__", ("abs(a)",), NOT_ZERO, extra=True),
     Operation("x ** y", "__pow__", ("a ** b",), ((3.0, 2.0), (0.5, -1.5)), extra=True),
     Operation("2 ** x", "__rpow__", ("2 ** a",), ANYWHERE, plain=True, extra=True),
 )

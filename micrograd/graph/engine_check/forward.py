@@ -22,8 +22,9 @@ def check_forward(exam: Exam) -> None:
             trial = exam.run(f"{leaves(point)}\ny = {expression}")
             on_a_placeholder = not all(is_written(exam.cls, method) for method, _ in trial.calls)
             if on_a_placeholder or _is_refused(op, trial):
-                if op not in exam.uses:  # or else it takes only some numbers, such as whole powers
-                    exam.missing.add(op.name)
+                if op in exam.uses:  # it takes only some numbers, such as whole powers
+                    continue
+                exam.missing.add(op.name)
                 break
             exam.uses.setdefault(op, set()).update(trial.calls[1:])
             if report := _judge(exam, op, point, trial):

@@ -11,9 +11,11 @@ from micrograd.graph.engine_check.diagnosis import (
     slip_twice,
 )
 from micrograd.graph.engine_check.exam import Exam, examples, leaves, names
-from micrograd.graph.engine_check.features import BY_NAME, Operation
-from micrograd.graph.engine_check.order import check_direction, check_order, check_start
+from micrograd.graph.engine_check.features import ARITHMETIC, BY_NAME, Operation, Point
+from micrograd.graph.engine_check.order import REPEATS, check_direction, check_order, check_start
 from micrograd.graph.engine_check.report import GRADIENTS, TWICE
+from micrograd.graph.engine_check.trial import agree
+from micrograd.graph.structure import is_node, is_written
 
 
 def check_gradients(exam: Exam) -> None:
@@ -42,6 +44,24 @@ def check_gradients(exam: Exam) -> None:
         if flows and exam.sound("+", "*", op.name):
             _check_alone(exam, op)
             _check_in_company(exam, op, flows, can_add)
+    for symbol, method in (ARITHMETIC | {"**": "pow"}).items():
+        if flows and is_written(exam.cls, f"__i{method}__") and exam.sound("+", "*", symbol):
+            _check_in_place(exam, symbol)
+
+
+def _check_in_place(exam: Exam, symbol: str) -> None:
+    operand = "2" if symbol == "**" else "b * c"
+    trial = exam.differentiate((3.0, 5.0, -2.0), f"y = a * b\ny {symbol}= {operand}")
+    if trial.error:
+        frame = trial.their_frame()
+        if not (frame and (frame.line or "").startswith("raise ")):  # a class may forbid it
+            exam.report_error(GRADIENTS, trial, f"{symbol}=")
+        return
+    wrong, expected, y = trial.first_wrong("abc"), trial.right["y"].data, trial.theirs["y"]
+    if is_node(y) and not agree(expected, float(y.data)):
+        wrong = "y.data", expected, float(y.data)
+    if wrong:
+        exam.report(GRADIENTS, "in place", trial, wrong, f"{symbol}=")
 
 
 def _adds_products(exam: Exam) -> bool:
@@ -81,7 +101,8 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
     checks = []
     if flows:
         lines = f"h = {expression}\ny = h * {scale}"
-        checks.append((GRADIENTS, "no upstream", (*point, -4.0), lines, inputs))
+        for at in op.points[:2]:  # a rule may have a branch for each sign
+            checks.append((GRADIENTS, "no upstream", (*at, -4.0), lines, inputs))
         for x in inputs:
             lines = f"h = {x} * {scale}\ny = " + re.sub(rf"\b{x}\b", "h", expression)
             checks.append((GRADIENTS, "input left out", (*point, 0.5), lines, x))
@@ -89,6 +110,8 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
         checks.append((TWICE, "overwrites", point[:1], f"y = a {op.name} a", "a"))
     if can_add:
         checks.append((TWICE, "overwrites", point, f"y = ({expression}) + ({expression})", inputs))
+        if op.name == "relu":  # where it is flat, it must still leave a gradient alone
+            checks.append((TWICE, "overwrites", op.points[1], f"y = {expression} + a", "a"))
     for stage, slip, at, lines, watched in checks:
         if not exam.sound(op.name):
             return
@@ -98,6 +121,18 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
             exam.report_error(stage, trial, op)
         elif wrong and stage == TWICE:
             exam.report(stage, slip_twice(trial, *wrong[1:]), trial, wrong, op)
+        elif wrong and slip == "no upstream" and _turns_on_the_sign(exam, at[:-1], lines):
+            exam.report(stage, "upstream sign", trial, wrong, op)
         elif wrong and (slip == "no upstream") == bool(wrong[2]):  # or else * is at fault
             exam.report(stage, slip, trial, wrong, op)
         exam.reached.add(stage)
+
+
+def _turns_on_the_sign(exam: Exam, point: Point, lines: str) -> bool:
+    """Tried many times, since a pass in the order of a set is right or wrong by chance."""
+    scales = (4.0, -4.0) * 2 * REPEATS
+    trials = [exam.differentiate((*point, scale), lines) for scale in scales]
+    return all(
+        not trial.error and bool(trial.first_wrong(names(point))) == (scale < 0)
+        for scale, trial in zip(scales, trials)
+    )

@@ -17,11 +17,12 @@ POINT = (3.0, 5.0, 2.0)
 DIAMONDS = (  # h reaches y by two paths; a wrong walk may be lucky when one of them comes first
     "h + h", "h + h * c", "h * c + h", "h * c + h * a", "h + h * c * c", "h * c * c + h",
 )  # fmt: skip
+SEEDED = "y.grad = 1.0\ny.backward()"
 REPEATS = 4  # a set of inputs comes out in another order each time
 
 
 def check_start(exam: Exam) -> bool:
-    """False if there is no way to go on. We can make up for a missing seed."""
+    """False if there is no way to go on. We can make up for a missing or late seed."""
     trial = exam.run("a = Value(3.0)")
     if wrong := trial.first_wrong("a"):
         exam.report(GRADIENTS, "starts above zero", trial, wrong)
@@ -38,10 +39,24 @@ def check_start(exam: Exam) -> bool:
             expected, actual = trial.gradients("ab")
             if all(agree(wrong[2] * right, got) for right, got in zip(expected, actual)):
                 exam.report(GRADIENTS, "no seed", trial, wrong)
-                exam.backward = "y.grad = 1.0\ny.backward()"
+                exam.backward = SEEDED
                 again = exam.run(trial.code.replace("y.backward()", exam.backward))
                 return not (again.error or again.first_wrong("y"))
+    for trial in trials:
+        if not trial.error and not any(trial.gradients("ab")[1]):
+            again = exam.run(trial.code.replace("y.backward()", SEEDED))
+            if not again.error and any(again.gradients("ab")[1]):
+                exam.report(GRADIENTS, "late seed", trial, trial.first_wrong("ab"))
+                exam.backward = SEEDED
+                return True
+    if len(trials) > 1 and all(map(_is_doubled, trials)):
+        exam.report(ORDER, "a turn for each input", trials[0], trials[0].first_wrong("ab"))
+        return False
     return True
+
+
+def _is_doubled(trial: Trial) -> bool:
+    return not trial.error and all(agree(2 * x, y) for x, y in zip(*trial.gradients("ab")))
 
 
 def _where(trial: Trial) -> object:

@@ -12,6 +12,11 @@ SLIPS = {
         "A loop or a recursion never reaches its end.",
         "What gets smaller on each round? Can the same node come round again?",
     ),
+    "built on nothing": (
+        "{op} is built on an operation that is not written",
+        "It applies an operation to a node, and the class has no method for that one yet.",
+        "The error names the operation. Write that first, or do without it.",
+    ),
     "no data": (
         "a node has no .data",
         "The number is kept under another name, or not kept at all.",
@@ -65,6 +70,11 @@ SLIPS = {
         "multiple of that one.",
         "How fast does y change as y changes? Say so before any rule runs.",
     ),
+    "late seed": (
+        "the pass starts from 1 too late",
+        "The result's own gradient is set after its rule has run, so the rules pass on only zeros.",
+        "What does the result's .grad hold at the moment when its rule reads it?",
+    ),
     "seeded again": (
         "every node is treated as the result",
         "backward() calls itself on the inputs, and each call sets that node's gradient to 1.",
@@ -116,6 +126,16 @@ SLIPS = {
         "multiplies only a part of the derivative.",
         "The chain rule is a product of two things. Are both there, with brackets where needed?",
     ),
+    "upstream sign": (
+        "the rule of {op} goes wrong when the gradient from above is negative",
+        "It is right for a positive out.grad, so it tests, clips or drops that number's sign.",
+        "Which number decides the local derivative: one from the forward pass, or a gradient?",
+    ),
+    "in place": (
+        "{op} does not do what the plain operator does",
+        "The in-place method changes a node, and the graph keeps no true record of the operation.",
+        "What does Python do with this line if the class has no in-place method at all?",
+    ),
     "input left out": (
         "{op} forgets an input",
         "An input is not among those that the result remembers, so the pass never visits it.",
@@ -149,6 +169,12 @@ SLIPS = {
         "turns.",
         "How can the walk tell that it has been at a node before?",
     ),
+    "a turn for each input": (
+        "a node takes one turn for each of its inputs",
+        "The gradients of + and * are both doubled, so the node is listed, or its rule is run, "
+        "inside the loop over its inputs.",
+        "Print the nodes that take a turn. Which lines belong inside that loop, and which after it?",
+    ),
     "too early": (
         "a node takes its turn too early",
         "It passes its gradient on before all of its users have added to it: the order is not "
@@ -176,7 +202,7 @@ COMMON_CAUSE = (
 
 # One habit shows in many operations, and is reported once.
 HABITS = {
-    "bare number", "unhashable", "gradient is a node",
+    "bare number", "unhashable", "gradient is a node", "upstream sign", "in place",
     "called early", "wrong owner", "never attached", "never run",
     "no upstream", "overwrites", "inputs in a set", "used twice", "input left out", "seeded again",
 }  # fmt: skip

@@ -121,8 +121,15 @@ def _shifted(logits: Vector) -> list[Any]:
     if not items:
         raise ValueError("softmax needs at least one number, got an empty list.")
     top = reduce(maximum, items)
-    top = top.detach() if isinstance(top, Value) else top
+    if isinstance(top, Value):
+        top = top.detach()
+        top._op = ops.maximum.name
     return [x - top for x in items]
+
+
+def is_shift(node: Any) -> bool:
+    """True for softmax's shift. It has no inputs: it is the largest of what it is taken from."""
+    return isinstance(node, Value) and node._rule is ops.detach and node._op == ops.maximum.name
 
 
 @overload

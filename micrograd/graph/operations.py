@@ -4,33 +4,27 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from enum import Enum
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 from micrograd import ops
-from micrograd.graph.rules import claimed_slopes
-from micrograd.graph.structure import Node, example, fields, functions_of, is_node, listed_inputs
+from micrograd.graph.op_names import BINARY, UNARY, plain_name, recorded_name
+from micrograd.graph.remaking import remade, slopes_or_none
+from micrograd.graph.structure import Node, example, is_node, listed_inputs
 
-BINARY = {"+": ops.add, "*": ops.mul, "-": ops.sub, "/": ops.div, "**": ops.power}
-UNARY = {
-    "neg": ops.neg, "exp": ops.exp, "log": ops.log, "tanh": ops.tanh, "relu": ops.relu,
-    "sigmoid": ops.sigmoid, "sqrt": ops.sqrt, "sin": ops.sin, "cos": ops.cos, "abs": ops.absolute,
-}  # fmt: skip
-SYMBOLS = {
-    "add": "+", "plus": "+", "mul": "*", "multiply": "*", "times": "*", "sub": "-", "subtract": "-",
-    "div": "/", "truediv": "/", "divide": "/", "pow": "**", "power": "**", "^": "**", "ln": "log",
-}  # fmt: skip
-OP_ATTRIBUTE = re.compile(r"_*(op|oper|operation|operator|grad_fn|creator)(_?(name|type|label))?")
+KINKS = {"relu": (0.0, 0.5, 1.0), "abs": (-1.0, 0.0, 1.0)}  # the slopes that will do at 0
 UNDEFINED = (ArithmeticError, ValueError, TypeError)
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """An operation that would give the node's number, with its slope for each distinct input."""
+    """An operation on a node's inputs, with its true slope for each distinct one."""
 
     name: str
     slopes: tuple[float, ...]
+    operands: Sequence[Any] = field(compare=False)
+    result: float = field(compare=False)
 
 
 def close(a: float, b: float) -> bool:
@@ -38,55 +32,86 @@ def close(a: float, b: float) -> bool:
     return math.isclose(a, b, rel_tol=1e-5, abs_tol=1e-6) or (a != a and b != b)
 
 
-def recorded_name(node: Node) -> str:
-    """The name that the class gave the operation; for an operation object, that of its class."""
-    if isinstance(getattr(node, "_op", None), str):
-        return str(node._op)
-    for attribute, op in fields(node).items():
-        if OP_ATTRIBUTE.fullmatch(attribute) and op and not is_node(op):
-            if isinstance(op, Enum):
-                op = op.value if isinstance(op.value, str) else op.name
-            if isinstance(op, str):
-                return op
-            name = _plain(getattr(op, "__name__", type(op).__name__))
-            return name if name in BINARY or name in UNARY else ""
-    return ""
-
-
 def identify(node: Node, inputs: Sequence[Node]) -> list[Candidate]:
     """The operations that may have made the node.
 
-    The node's own derivatives may choose between those that fit its numbers, such as 2 + 2 and
-    2 * 2, but never rule all of them out. The result is empty where they might be right about an
-    operation that we do not know.
+    Where several fit its numbers, such as 2 + 2 and 2 * 2, those are kept from which its class
+    makes just such a node. The result is empty where the class works the operation out wrongly, or
+    might be right about one that we do not know.
     """
-    name = _plain(recorded_name(node) or _method_name(node))
-    distinct = list({id(x): x for x in inputs}.values())
-    fits = _fitting(node, name, inputs, 1e-12) or _fitting(node, name, inputs, 1e-5)  # float32
+    cls: Any = type(node)
+    methods = (getattr(cls, f"__{x}__", None) for x in ("add", "mul", "sub", "truediv"))
+    made = maker(node, inputs) if len(inputs) == 2 and _miscalculates(cls, *methods) else None
+    if made and not close(made.result, node.data):
+        return []
+    name = plain_name(node)
+    options = list(_candidates(node, name, inputs))
+    exact = [x for x in options if math.isclose(x.result, node.data, rel_tol=1e-12)]
+    slack = 1e-6 if name else 0.0  # for float32, in which a formula may lose a small result
+    rough = [x for x in options if math.isclose(x.result, node.data, rel_tol=1e-5, abs_tol=slack)]
+    fits = list(dict.fromkeys(exact or rough))
     at_zero = len(inputs) == 1 and inputs[0].data == 0  # where kinks lie, and many functions meet
-    if at_zero and any(fit.name in ("relu", "abs") for fit in fits):
-        fits += [Candidate(fit.name, (s,)) for fit in fits[:1] if name for s in (0.5, 1.0)]
-    doubtful = not name and len(inputs) == 1 and (at_zero or _hides_constants(type(node)))
-    if len(fits) > 1 or (fits and doubtful):
-        with suppress(Exception):  # their code may raise anything
-            claimed = claimed_slopes(node, distinct)
-            if agreeing := [fit for fit in fits if all(map(close, fit.slopes, claimed))]:
-                return agreeing
+    doubtful = not name and len(inputs) == 1 and (at_zero or _hides_constants(cls))
+    if len(fits) > 1 or (fits and (doubtful or at_zero)):
+        claimed = slopes_or_none(node, _distinct(inputs))
+        if claimed and at_zero:
+            fits = [
+                replace(x, slopes=(*claimed,)) if claimed[0] in KINKS.get(x.name, ()) else x
+                for x in fits
+            ]
+        alike = [fit for fit in fits if _makes(fit, node, inputs, claimed)]
+        agreeing = [fit for fit in fits if claimed and all(map(close, fit.slopes, claimed))]
+        if alike or agreeing:
+            return alike or agreeing
     return [] if doubtful else fits
 
 
-def _fitting(node: Node, name: str, inputs: Sequence[Node], rtol: float) -> list[Candidate]:
-    fits = []
+def maker(node: Node, inputs: Sequence[Node]) -> Candidate | None:
+    """The operation from which the class makes just such a node, rightly if there is one."""
+    claimed = slopes_or_none(node, _distinct(inputs))
+    found = [x for x in _candidates(node, "", inputs) if _makes(x, node, inputs, claimed)]
+    return max(found, key=lambda x: close(x.result, node.data), default=None)
+
+
+def _makes(
+    candidate: Candidate, node: Node, inputs: Sequence[Node], claimed: list[float] | None
+) -> bool:
+    """True if the class's version gives the node's number, name and derivatives, right or wrong."""
+    if not (made := remade(node, candidate.name, candidate.operands)):
+        return False
+    twin, leaves = made
+    if not close(twin.data, node.data) or plain_name(twin) != plain_name(node):
+        return False
+    slopes = slopes_or_none(twin, [leaves[id(x)] for x in _distinct(inputs)])
+    return all(map(close, slopes, claimed)) if slopes and claimed else slopes == claimed
+
+
+@lru_cache(maxsize=8)
+def _miscalculates(cls: type, *methods: Any) -> bool:
+    """True if one of + * - / gives a wrong number, which another of them might seem to explain.
+
+    The methods are passed so that the answer is not kept once one of them has been replaced.
+    """
+    for symbol, method in zip("+*-/", methods):
+        with suppress(Exception):
+            if not close(method(cls(3.0), cls(5.0)).data, BINARY[symbol].forward(3.0, 5.0)):
+                return True
+    return False
+
+
+def _distinct(inputs: Sequence[Node]) -> list[Node]:
+    return list({id(x): x for x in inputs}.values())
+
+
+def _candidates(node: Node, name: str, inputs: Sequence[Node]) -> Iterator[Candidate]:
     for symbol, op, operands in _attempts(node, name, inputs):
         numbers = [float(x.data if is_node(x) else x) for x in operands]
         with suppress(*UNDEFINED):
-            if math.isclose(out := op.forward(*numbers), node.data, rel_tol=rtol):
-                slopes = dict.fromkeys(map(id, inputs), 0.0)
-                for x, slope in zip(operands, op.derivatives(out, *numbers)):
-                    if id(x) in slopes:
-                        slopes[id(x)] += slope
-                fits.append(Candidate(symbol, tuple(slopes.values())))
-    return list(dict.fromkeys(fits))
+            out, slopes = op.forward(*numbers), dict.fromkeys(map(id, inputs), 0.0)
+            for x, slope in zip(operands, op.derivatives(out, *numbers)):
+                if id(x) in slopes:
+                    slopes[id(x)] += slope
+            yield Candidate(symbol, tuple(slopes.values()), operands, out)
 
 
 def _attempts(
@@ -124,20 +149,3 @@ def _hides_constants(cls: type) -> bool:
     """True if x * 3 has no node for the 3. Any node with one input might then be such a product."""
     made = example(cls, "__mul__", plain=True)
     return made is not None and len(listed_inputs(made[1])) < 2
-
-
-def _method_name(node: Node) -> str:
-    """The method in which the node's closure was written: tanh, from Value.tanh.<locals>.back."""
-    for rule in functions_of(node):
-        written_in = re.search(r"(\w+)\.<locals>\.[\w<>]+$", getattr(rule, "__qualname__", ""))
-        if written_in and not written_in[1].startswith("__init") and hasattr(node, written_in[1]):
-            name = written_in[1]
-            return "" if name.startswith("_") and not name.endswith("__") else name
-    return ""
-
-
-def _plain(name: str) -> str:
-    """One spelling for each operation: `*` for mul, __rmul__ and MulBackward; `**` for **2."""
-    name = re.sub(r"^__r(?=add|mul|sub|truediv|pow)|_|(backward|op)$", "", name.lower()).strip()
-    name = re.sub(r"^(\*\*|\^|pow)[ (]*[-\d.e]+\)?$", "**", name)
-    return SYMBOLS.get(name, name)

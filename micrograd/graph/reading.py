@@ -10,7 +10,8 @@ from zlib import crc32
 from micrograd._support import walking
 from micrograd.calculus import is_hand_written
 from micrograd.engine import Value
-from micrograd.graph.operations import identify, recorded_name
+from micrograd.graph.op_names import recorded_name
+from micrograd.graph.operations import identify
 from micrograd.graph.rules import claimed_slopes, gradient_of, try_backward
 from micrograd.graph.structure import (
     LOOKED_FOR,

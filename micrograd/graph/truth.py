@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from micrograd import ops
-from micrograd.graph.operations import close, identify, recorded_name
+from micrograd.graph.op_names import UNARY, plain_name, recorded_name
+from micrograd.graph.operations import close, identify
 from micrograd.graph.reading import Graph, inputs_of, local_derivatives, takes_gradient
 from micrograd.graph.rules import claimed_slopes, step_of, try_backward
 from micrograd.graph.structure import Node, captured
@@ -64,7 +65,8 @@ def _true_slopes(node: Node, inputs: Sequence[Node]) -> Sequence[float] | None:
     if candidates := identify(node, inputs):
         first = candidates[0].slopes
         return first if all(all(map(close, first, c.slopes)) for c in candidates) else None
-    return _measured_slope(node, float(inputs[0].data)) if len(inputs) == 1 else None
+    is_new = len(inputs) == 1 and plain_name(node) not in UNARY  # and not a tanh that is wrong
+    return _measured_slope(node, float(inputs[0].data)) if is_new else None
 
 
 def _measured_slope(node: Node, x: float) -> list[float] | None:

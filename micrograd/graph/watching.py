@@ -19,7 +19,7 @@ _watch: ContextVar[object] = ContextVar("watch", default=None)  # other threads 
 def undone(
     nodes: Sequence[Node], on_get: Listener | None = None, on_set: Listener | None = None
 ) -> Iterator[None]:
-    """Afterwards, put back each attribute set or deleted on any instance of these nodes' classes."""
+    """Afterwards, put back each attribute set or deleted on any node of these nodes' classes."""
     originals: dict[tuple[int, str], tuple[Node, Any]] = {}
 
     def hooks(cls: Any) -> dict[str, Any]:

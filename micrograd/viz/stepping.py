@@ -126,7 +126,8 @@ class Steps(Playable[Step]):
             lines.insert(0, replay.title)
             if self.first_wrong is not None:
                 reason = replay.first_fault(called)
-                lines.append(f"✗ Step {self.first_wrong} goes wrong first. {reason}")
+                when = "too" if replay.forward_fault else "first"
+                lines.append(f"✗ Step {self.first_wrong} goes wrong {when}. {reason}")
             lines.append(replay.verdict(called))
         if (compares or not replay) and (doubt := unchecked(self._selection.names)):
             lines.append(doubt)

@@ -16,11 +16,13 @@ from micrograd.viz import forward_mode
 sys.path.append(str(Path(__file__).parents[1] / "graph"))
 from engines import CLOSURES, NAMELESS, RECURSIVE, RIGHT, STORED, build
 
+LATE_SEED = "node._backward()\n        self.grad = 1.0"
 SLIPS = {
     "= for +=": (CLOSURES, "+=", "="),
     "= for += with stored slopes": (STORED, "x.grad +=", "x.grad ="),
     "no reversed": (CLOSURES, "reversed(order)", "order"),
     "no reversed with stored slopes": (STORED, "reversed(order)", "order"),
+    "a late seed": (CLOSURES, "self.grad = 1.0", "pass", "node._backward()", LATE_SEED),
     "no seed": (CLOSURES, "self.grad = 1.0", "pass"),
     "no visited set": (CLOSURES, "id(node) not in seen", "True"),
     "wrong tanh": (CLOSURES, "1 - out.data ** 2", "1 - out.data"),
@@ -180,6 +182,59 @@ def test_a_value_that_its_inputs_do_not_give_is_no_equation():
     assert not false_sums(steps)
     assert any("= 15, but d holds -6" in frame.text for frame in steps._timeline.frames)
     assert "its inputs give 15" in draw_dot(nodes["f"]).source
+
+
+@pytest.mark.parametrize("source", [CLOSURES, STORED], ids=["closures", "stored"])
+def test_a_leaf_that_was_moved_by_hand_is_not_moved_again(source):
+    w = build(source)(1.0)
+    loss = (w * 2 - 5) ** 2
+    loss.backward()
+    w.data -= 0.1 * w.grad
+    steps = backprop(loss, lr=0.1, names={"w": w})
+    assert (steps.update.moves, steps.update.after) == ([], None)
+    for text in str(steps), steps._timeline.frames[-1].text:
+        assert ".data has changed since the forward pass" in text and "3.4" not in text
+
+
+def test_their_own_slopes_do_not_break_a_tie_in_their_favour():
+    wrong, right = build(STORED, "(other.data, self.data)", "(1.0, 1.0)"), build(STORED)
+    a = wrong(2.0)
+    for y in a * wrong(2.0), a * a:
+        last = backprop(y)._timeline.frames[-1].text
+        assert "cannot be checked" in last and "is complete" not in last
+    for x, y in (2.0, 2.0), (1.0, 0.0), (0.0, 0.0), (1.0, 1.0):
+        for symbol in "+*":
+            a, b = right(x), right(y)
+            steps = backprop(a + b if symbol == "+" else a * b, names={"a": a, "b": b})
+            assert f"v1 = a {symbol} b" in str(steps)
+            assert "is complete" in steps._timeline.frames[-1].text
+
+
+@pytest.mark.parametrize("source", [CLOSURES, NAMELESS, STORED], ids=range(3))
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("tanh(self.data)", "tanh(self.data / 2)", "The forward rule of tanh is wrong"),
+        ("self.data * other.data", "self.data + other.data", "The forward rule of * is wrong"),
+    ],
+)
+def test_a_wrong_forward_rule_is_the_first_wrong_step(source, old, new, said):
+    cls = build(source, old, new)
+    steps = backprop((cls(0.5) * cls(0.75)).tanh() + cls(1.0), lr=0.1)
+    frames = steps._timeline.frames
+    (marked,) = (frame for frame in frames if frame.alert)
+    assert marked is frames[steps._timeline.skip_to[1]] and marked.phase == "forward"
+    assert steps.first_wrong is None and not false_sums(steps)
+    assert said in marked.text and said in str(steps) and said in frames[-1].text
+
+
+@pytest.mark.parametrize("twice", [lambda h: h + h, lambda h: h * h, lambda h: (h + h) * (h + h)])
+def test_recursion_through_a_node_used_twice_is_not_blamed(twice):
+    h = build(RECURSIVE, "1 - t * t", "1 - t")(0.5).tanh()
+    y = twice(h)
+    steps = backprop(y + y)
+    assert steps[steps.first_wrong].node is h and not false_sums(steps)
+    assert all("through tanh" in alert for alert in alerts(steps))
 
 
 def test_their_operands_keep_their_order_and_their_rules_get_formulas():

@@ -5,7 +5,7 @@ import pytest
 from screen_arithmetic import false_sums
 from viz_examples import batch_loss, boxes, neuron, random_graph, texts
 
-from micrograd import Op, Value, backprop, dot, losses, nn, optim
+from micrograd import Op, Value, backprop, batched, dot, losses, nn, optim, softmax
 from micrograd.engine import topological_order
 from micrograd.viz import forward_mode
 
@@ -138,3 +138,26 @@ def test_no_sum_is_false_on_folded_networks(fold, examples):
     assert not false_sums(slopes)
     for mistake in None, "overwrite", "unsorted", "stale":
         assert not false_sums(backprop(loss, mistake, lr=0.05, model=model, fold=fold))
+
+
+@pytest.mark.parametrize("lr", [0.001, 1, 50])
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda zs: losses.cross_entropy(zs, 0),
+        lambda zs: softmax([*zs, 1.0])[0] * -1,
+        lambda zs: losses.cross_entropy([p * 900 for p in softmax(zs)], 0),
+    ],
+)
+def test_softmax_is_recomputed_exactly(score, lr):
+    leaves = [Value(0.0), Value(0.1), Value(-0.05)]
+    steps = backprop(score([x * 30 for x in leaves]), lr=lr)
+    assert steps.update.after == score([Value(steps.update.data(x)) * 30 for x in leaves]).data
+    assert "detach" not in str(steps) + str(steps.svg())
+    assert not false_sums(steps)
+
+
+def test_a_batched_loss_has_slopes_and_no_formula():
+    w = Value(2.0, label="w")
+    (flow,) = backprop(batched(lambda x: w * x)([1.0, 3.0]))[0].flows
+    assert (flow.formula, flow.local) == ("∂v1/∂w", 2)

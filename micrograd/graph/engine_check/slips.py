@@ -173,7 +173,7 @@ SLIPS = {
         "a node takes one turn for each of its inputs",
         "The gradients of + and * are both doubled, so the node is listed, or its rule is run, "
         "inside the loop over its inputs.",
-        "Print the nodes that take a turn. Which lines belong inside that loop, and which after it?",
+        "Print the nodes that take a turn. Which lines belong in that loop, and which after it?",
     ),
     "too early": (
         "a node takes its turn too early",

@@ -51,7 +51,7 @@ def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: in
     else:
         box.title = names.definition(i)
     if i in names.operations.misfits:
-        box.notes = [f"its inputs give {numeral(names.operations.misfits[i])}"]
+        box.notes = [f"its inputs give {numeral(names.operations.misfits[i].result)}"]
     return box
 
 

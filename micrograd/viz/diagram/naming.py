@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from micrograd import ops
-from micrograd.graph.operations import BINARY
+from micrograd.graph.op_names import BINARY
 from micrograd.graph.reading import Graph, is_leaf, label_of, takes_gradient
 from micrograd.viz.diagram.operations import Operations
 from micrograd.viz.diagram.parameters import Parameter
@@ -56,6 +56,8 @@ class Names:
         """How node `i` was made: `a * b`, or with `data`, `2 * (-3)`. Empty for a leaf."""
         operation, op = self.operations[i], printable(self.graph.ops[i])
         inputs = operation.inputs if operation else self.graph.inputs[i]
+        if misfit := self.operations.misfits.get(i):
+            op, inputs = misfit.name, misfit.inputs
 
         def operand(j: int) -> str:
             return factor(data[j]) if data else self.operand(j)

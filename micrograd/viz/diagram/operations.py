@@ -6,16 +6,30 @@ from functools import cached_property
 from typing import NamedTuple
 
 from micrograd import ops
-from micrograd.graph.operations import BINARY, SYMBOLS, UNARY, UNDEFINED, close, identify
-from micrograd.graph.reading import Graph, local_derivatives
+from micrograd.engine import Value
+from micrograd.graph.op_names import BINARY, SYMBOLS, UNARY
+from micrograd.graph.operations import UNDEFINED, close, identify, maker
+from micrograd.graph.reading import Graph, is_node, local_derivatives
+from micrograd.graph.remaking import remade
 from micrograd.graph.truth import Truth, true_gradients
 from micrograd.ops import Op
+from micrograd.viz.text import printable
 
 
 class Operation(NamedTuple):
     op: Op
     inputs: Sequence[int]  # in the order in which `op` takes them
     numbers: Sequence[float]  # the result, the inputs, then any exponent that has no node
+
+
+class Misfit(NamedTuple):
+    """A node does not hold what its operation gives."""
+
+    name: str
+    inputs: Sequence[int]
+    result: float  # that it should hold
+    cause: str
+    is_fault: bool = False  # of the class's forward rule
 
 
 class Operations:
@@ -25,7 +39,8 @@ class Operations:
         self.graph = graph
         self.hand_written = [i for i, own in enumerate(graph.inputs) if own and not graph.rules[i]]
         self.data = recorded_data(graph)
-        self.misfits: dict[int, float] = {}  # nodes that do not hold what their named Op gives
+        self.misfits: dict[int, Misfit] = {}
+        self.strays: list[int] = []  # nodes that have no name, and that no operation explains
         self._fitted = {i: self._fit(i) for i in self.hand_written}
 
     def __getitem__(self, i: int) -> Operation | None:
@@ -60,16 +75,37 @@ class Operations:
         results = []
         for reading in named:
             with suppress(*UNDEFINED):
-                results.append(float(reading.op.forward(*reading.numbers[1:])))
+                results.append((reading, float(reading.op.forward(*reading.numbers[1:]))))
                 slopes = dict.fromkeys(inputs, 0.0)
                 for j, slope in zip(reading.inputs, reading.op.derivatives(*reading.numbers)):
                     slopes[j] += slope
                 agrees = all(all(map(close, slopes.values(), c.slopes)) for c in candidates)
-                if candidates and agrees and close(results[-1], self.data[i]):
+                if candidates and agrees and close(results[-1][1], self.data[i]):
                     return reading
-        if results and not any(close(result, self.data[i]) for result in results):
-            self.misfits[i] = results[0]
+        if not candidates and (misfit := self._misfit(i, results)):
+            self.misfits[i] = misfit
         return None
+
+    def _misfit(self, i: int, results: list[tuple[Operation, float]]) -> Misfit | None:
+        """Why nothing fits. `results` are those of the operation that the node is named after."""
+        nodes, name = self.graph.nodes, self.graph.ops[i]
+        made = maker(nodes[i], [nodes[j] for j in self.graph.inputs[i]])
+        if made and not close(made.result, self.data[i]):
+            inputs = [self.graph.find(x) for x in made.operands if is_node(x)]
+            cause = f"The forward rule of {made.name} is wrong."
+            return Misfit(made.name, inputs, made.result, cause, is_fault=True)
+        if not (name or made):
+            self.strays.append(i)
+        if not results or any(close(result, self.data[i]) for _, result in results):
+            return None
+        (op, order, numbers), result = results[0]
+        operands = [*(nodes[j] for j in order), *numbers[1 + len(order) :]]
+        cause = "Its forward rule is wrong, or a .data has changed."
+        if made:
+            cause = f"It was made by {made.name}, and records the wrong name."
+        elif not isinstance(nodes[i], Value) and remade(nodes[i], op.name.lower(), operands):
+            cause = "A .data has changed since the forward pass: run that again."
+        return Misfit(printable(name), order, result, cause)
 
     def _readings(self, i: int, name: str) -> list[Operation]:
         """What an operation of this name could be. A set of inputs has lost their order."""

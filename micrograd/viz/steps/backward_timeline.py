@@ -25,6 +25,8 @@ class BackwardTimeline(Timeline):
         self._alerted = False
         super().__init__(selection, "Values flow forward first, then gradients flow back.")
         self.subject = f"Backpropagation from {self.names[self.root]}"
+        if replay and replay.forward_fault:
+            self._mark_forward_fault(replay.forward_fault)
         self._seed()
         self._pass_back()
         self._finish()
@@ -69,6 +71,14 @@ class BackwardTimeline(Timeline):
 
     def _right_gradient(self, b: int) -> list[Change]:
         return self.fill(b, "right", self._gradient_rows(b, self.right.grads))
+
+    def _mark_forward_fault(self, fault: str) -> None:
+        first = next(i for i, x in self.names.operations.misfits.items() if x.is_fault)
+        for frame in self.frames[1:]:
+            if frame.box == self.diagram.box_of.get(first):
+                is_told = frame.text == fault
+                frame.alert = "First wrong step." if is_told else f"First wrong step. {fault}"
+        self._alerted = True
 
     def _seed(self) -> None:
         box_of, name = self.diagram.box_of, self.called(self.root)

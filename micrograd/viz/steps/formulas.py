@@ -20,6 +20,8 @@ class Symbol(Value):
         self.text, self.binding, self.constant = text, binding, constant
 
     def _apply(self, op: Op, *operands: Any) -> "Symbol":
+        if op.name.startswith("∂"):
+            raise TypeError("This slope was worked out elsewhere, and has no formula.")
         symbols = [_symbol(x) for x in operands]
         return _simplified(op, *symbols) or _written(op, *symbols)
 
@@ -41,7 +43,7 @@ def formulas(names: Names, i: int) -> list[str]:
     ]
     try:
         return [_symbol(slope).text for slope in rule.derivatives(*symbols)]
-    except (TypeError, AttributeError):  # it used `if` or `math`
+    except (TypeError, AttributeError):  # such as for `if` or `math`
         return []
 
 

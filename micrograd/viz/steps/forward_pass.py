@@ -25,19 +25,25 @@ class Working(NamedTuple):
 
 def calculation(names: Names, i: int, data: Mapping[int, float]) -> str:
     """`2 * (-3) = -6`"""
-    if (result := names.operations.misfits.get(i)) is not None:
+    if misfit := names.operations.misfits.get(i):
         held = f"but {names[i]} holds {numeral(data[i])}"
-        return f"{names.expression(i, data)} = {numeral(result)}, {held}"
+        return f"{names.expression(i, data)} = {numeral(misfit.result)}, {held}"
     return f"{names.expression(i, data)} = {numeral(data[i])}"
 
 
 def equality(names: Names, i: int, data: Mapping[int, float]) -> str:
     """`c = a * b = 2 * (-3) = -6`"""
-    if i in names.operations.misfits:
-        return f"{calculation(names, i, data)}. Its forward rule is wrong, or a .data has changed."
+    if misfit := names.operations.misfits.get(i):
+        return f"{calculation(names, i, data)}. {misfit.cause}"
     if names.expression(i) == names.expression(i, data):
         return f"{names[i]} = {calculation(names, i, data)}"
     return f"{names.definition(i)} = {calculation(names, i, data)}"
+
+
+def first_misfit(names: Names, only_faults: bool = False) -> str:
+    """What is amiss with the first node that does not hold what its inputs give, if any."""
+    found = (i for i, x in names.operations.misfits.items() if x.is_fault or not only_faults)
+    return next((equality(names, i, names.operations.recorded(i)) for i in found), "")
 
 
 def working(
@@ -45,7 +51,7 @@ def working(
 ) -> Working:
     """How a box comes by its value: in full if that fits on a screen."""
     graph = names.graph
-    computed = [i for i in box.nodes if graph.inputs[i]]
+    computed = [i for i in box.nodes if graph.inputs[i]] or box.nodes  # or softmax's shift
     if len(box.outputs) > 1 or len(computed) > MOST_ROWS:
         found = ", ".join(f"{key} = {text}" for key, text in data_rows(box, data))
         return Working(f"{box.name} computes its {count(len(computed), 'node')}: {found}.", "", [])

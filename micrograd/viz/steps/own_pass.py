@@ -7,6 +7,7 @@ from micrograd.engine import Value
 from micrograd.graph.observing import Observation, observe_backward
 from micrograd.graph.truth import unlisted_inputs
 from micrograd.viz.diagram.naming import Names
+from micrograd.viz.steps.forward_pass import first_misfit
 from micrograd.viz.steps.recording import HEADINGS, Recording, Step
 from micrograd.viz.steps.replay import Called, Replay, gradient
 from micrograd.viz.steps.watched import ROUNDING, Watched
@@ -58,6 +59,9 @@ class OwnReplay(Replay):
             self.unknowable = (
                 "The graph leaves an input out, so the right gradients cannot be worked out."
             )
+        self.forward_fault = first_misfit(right.names, only_faults=True)
+        if self.forward_fault:
+            self.unknowable = f"{self.forward_fault} Mend that first: the gradients depend on it."
         is_float32 = any(getattr(node.data, "itemsize", 8) < 8 for node in graph.nodes)
         self._floor = 1e-6 if is_float32 else 1e-12  # of a local derivative, such as 1 − tanh²
         self._noise = [0.0] * len(graph)  # how far rounding alone can move each gradient

@@ -7,6 +7,7 @@ from micrograd import ops
 from micrograd.graph.reading import Node, takes_gradient
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.steps.formulas import formulas
+from micrograd.viz.steps.forward_pass import first_misfit
 from micrograd.viz.text import aligned, numeral
 
 HEADINGS = ["input", "rule", "upstream", "× local", "= contribution", "grad before", "→ after"]
@@ -43,7 +44,7 @@ class Step:
     locals: Sequence[float]
     start: Sequence[float]  # their gradients as the step begins
     outcome: Sequence[float] | None  # as it ends, unless they simply gain upstream × local
-    waiting: frozenset[int] = frozenset()  # inputs that the node serves in another step
+    waiting: frozenset[int] = frozenset()  # places among the inputs that another step serves
     overwrites: bool = False
 
     @property
@@ -57,11 +58,12 @@ class Step:
     @property
     def served(self) -> list[int]:
         """The inputs that it passes a gradient to, each once."""
-        return [j for j in dict.fromkeys(self.inputs) if self.takes[j] and j not in self.waiting]
+        now = (j for k, j in enumerate(self.inputs) if k not in self.waiting)
+        return [j for j in dict.fromkeys(now) if self.takes[j]]
 
     def uses(self, j: int) -> list[int]:
         """Where node `j` stands among the inputs; in a + a, twice."""
-        return [k for k, position in enumerate(self.inputs) if position == j]
+        return [k for k, at in enumerate(self.inputs) if at == j and k not in self.waiting]
 
     def contribution(self, k: int) -> float:
         return float(ops.chain.forward(self.upstream, self.locals[k]))
@@ -82,9 +84,9 @@ class Step:
         """One for each input that takes a gradient."""
         names, rules = self.names, formulas(self.names, self.position)
         held, flows = dict(zip(self.inputs, self.start)), []
-        last = {j: k for k, j in enumerate(self.inputs)}
+        last = {j: k for k, j in enumerate(self.inputs) if k not in self.waiting}
         for k, (j, local) in enumerate(zip(self.inputs, map(float, self.locals))):
-            if self.takes[j] and j not in self.waiting:
+            if self.takes[j] and k not in self.waiting:
                 node, before, share = names.graph.nodes[j], held[j], self.contribution(k)
                 formula = " = ".join([names.derivative(self.position, j), *rules[k : k + 1]])
                 held[j] = share if self.overwrites else before + share
@@ -144,7 +146,8 @@ def unchecked(names: Names) -> str:
     if not (unknown := sorted(names.operations.truth.unknown)):
         return ""
     others = f" and {len(unknown) - 1:,} more" * (len(unknown) > 1)
+    cause = first_misfit(names) or "The numbers do not point to one known operation."
     return (
-        f"The derivatives of {names.definition(unknown[0])}{others} cannot be checked: no known "
-        "operation fits the numbers, so your own rule was taken on trust."
+        f"The derivatives of {names.definition(unknown[0])}{others} cannot be checked, so your "
+        f"own rule was taken on trust. {cause}"
     )

@@ -19,6 +19,7 @@ class Replay(ABC):
     overwrites = False
     cut_short = ""  # if the pass did not reach its end, why not
     unknowable = ""  # if the right gradients cannot be had, why not
+    forward_fault = ""  # a wrong number in the forward pass, which comes before any other fault
 
     def __init__(self, wrong: Recording, right: Recording) -> None:
         self.wrong, self.right = wrong, right
@@ -44,7 +45,7 @@ class Replay(ABC):
 
     def verdict(self, called: Called, is_seen: Callable[[int], bool] = lambda i: True) -> str:
         if self.cut_short or self.unknowable:
-            return self.cut_short or self.unknowable
+            return self.unknowable if self.forward_fault else self.cut_short or self.unknowable
         graph, grads = self.right.graph, self.wrong.grads
         wrong = sorted(self.wrong_nodes, key=lambda i: (not is_seen(i), bool(graph.inputs[i])))
         if not wrong:
@@ -71,7 +72,8 @@ class Replay(ABC):
         i, whole = step.position, self.wrong.grads[step.position]
         subject = gradient(called(i), capital=True)
         for j in step.served:
-            turns = self._turns[i, j]
+            place = step.uses(j)[0]
+            turns = [t for t in self._turns[i, j] if place not in steps[t].waiting]
             if len(turns) > 1 and not differ(sum(steps[t].upstream for t in turns), whole, 1e-5):
                 continue
             users = self.right.graph.users[i]

@@ -92,8 +92,8 @@ class Timeline(ABC):
     @property
     def skip_to(self) -> tuple[str, int]:
         """The label of the player's jump button, and the frame it leads to."""
-        for at in range(self.turning_point, len(self.frames)):
-            if self.title and self.frames[at].alert:
+        for at, frame in enumerate(self.frames):
+            if self.title and frame.alert:
                 return "Go to the mistake", at
         return f"Skip to {self.next_part}", self.turning_point
 

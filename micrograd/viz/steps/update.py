@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from micrograd._support.walking import inputs_first
+from micrograd.functional import is_shift
 from micrograd.graph.reading import Node, is_leaf, takes_gradient
+from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.forward_pass import equality
+from micrograd.viz.steps.forward_pass import equality, first_misfit
 from micrograd.viz.text import Report, aligned, differ, left_out, numeral
 
 HEADINGS = ["leaf", "data", "− lr", "× grad", "→ after"]
@@ -36,14 +39,18 @@ class Update(Report):
     def __init__(self, selection: Selection, grads: Sequence[float], lr: float) -> None:
         self._graph, self._names, self.lr = selection.graph, selection.names, lr
         nodes, names, data = self._graph.nodes, self._names, self._names.operations.data
+        leaves = _trainable(selection)
+        self.problem = _out_of_date(names, set(leaves))
         self.moves = [
             Move(nodes[i], names[i], data[i], lr, grads[i], data[i] - lr * grads[i], i)
-            for i in _trainable(selection)
+            for i in leaves
+            if not self.problem
         ]
         self.new_data = list(data)
         self.recomputed: list[int] = []  # the nodes that depend on a leaf that moved
         self.unknown: set[int] = set()  # and those of them whose new value cannot be had
-        self.problem = ""
+        if self.problem:
+            self.unknown = set(range(len(nodes)))
         self._moved = {move.position for move in self.moves}  # or recomputed
         self._flow_forward()
         self.before = data[-1]
@@ -65,7 +72,8 @@ class Update(Report):
         graph, moved = self._graph, self._moved
         for move in self.moves:
             self.new_data[move.position] = move.after
-        for i, inputs in enumerate(graph.inputs):
+        for node in inputs_first(graph.nodes[-1], self._made_from):
+            i, inputs = graph.find(node), [*map(graph.find, self._made_from(node))]
             if moved.isdisjoint(inputs):
                 continue
             moved.add(i)
@@ -78,10 +86,20 @@ class Update(Report):
                 )
             self.unknown.add(i)
 
+    def _made_from(self, node: Node) -> list[Node]:
+        graph, i = self._graph, self._graph.find(node)
+        if is_shift(node):
+            return [graph.nodes[graph.inputs[user][0]] for user in graph.users[i]]
+        return [graph.nodes[j] for j in graph.inputs[i]]
+
     def _recompute(self, i: int) -> str:
         """Give node `i` its new value, or say what prevents that."""
+        graph = self._graph
+        if is_shift(graph.nodes[i]):
+            self.new_data[i] = max(self.numbers(k)[graph.inputs[k][0]] for k in graph.users[i])
+            return ""
         if not (operation := self._names.operations[i]):
-            return "fits no known operation. Run your code again to see the new result."
+            return "is not one known operation. Run your code again to see the new result."
         data, exponent = self.numbers(i), operation.numbers[1 + len(operation.inputs) :]
         try:
             result = operation.op.forward(*(data[j] for j in operation.inputs), *exponent)
@@ -104,8 +122,7 @@ class Update(Report):
             text = f"{name} {verb} from {before} to {after}."
             if before == after:
                 text = f"{name} {verb} from {before} by {numeral(abs(self.after - self.before))}."
-        graph = self._graph
-        if not all(inputs or is_leaf(node) for node, inputs in zip(graph.nodes, graph.inputs)):
+        if not all(self._made_from(node) or is_leaf(node) for node in self._graph.nodes):
             text += " Results of detach() or no_grad() cannot be recomputed, and are held fixed."
         return text
 
@@ -113,12 +130,27 @@ class Update(Report):
         return self.table(None)
 
     def table(self, limit: int | None) -> str:
+        if self.problem and not self.moves:
+            return self.problem
         moves = aligned([HEADINGS, *(move.cells() for move in self.moves[:limit])])
         again = [equality(self._names, i, self.numbers(i)) for i in self.recomputed[:limit]]
         lines = ["Update", *moves, *left_out(len(self.moves), limit, "leaves"), ""]
         if again:
             lines += ["Forward again", *again, *left_out(len(self.recomputed), limit, "nodes"), ""]
         return "\n".join([*lines, self.verdict(self._names[len(self._graph) - 1])])
+
+
+def _out_of_date(names: Names, leaves: set[int]) -> str:
+    """Why the leaves' numbers may not be those that the gradients were worked out from."""
+    if misfit := first_misfit(names):
+        return f"No update is shown: {misfit}"
+    for i in names.operations.strays:
+        if not leaves.isdisjoint(names.graph.inputs[i]):
+            return (
+                f"No update is shown: {names.definition(i)} cannot be recomputed from its inputs. "
+                "If a .data has changed since the forward pass, run that again."
+            )
+    return ""
 
 
 def _trainable(selection: Selection) -> list[int]:

@@ -15,13 +15,13 @@ def add_update(timeline: Timeline, update: Update) -> None:
     for move in update.moves:
         if move.position in diagram.box_of:
             moves_in[diagram.box_of[move.position]].append(move)
-    recomputed = {diagram.box_of[i] for i in update.recomputed if i in diagram.box_of}
+    recomputed = dict.fromkeys(diagram.box_of[i] for i in update.recomputed if i in diagram.box_of)
     for b, moves in sorted(moves_in.items()):
         frame = _moving(timeline, b, moves)
         if b not in recomputed and update.unknown.isdisjoint(diagram.boxes[b].nodes):
             frame.changes = _old_and_new(timeline, update, b)
         timeline.add(frame)
-    for b in sorted(recomputed):
+    for b in sorted(recomputed) if diagram.folded else recomputed:
         if update.unknown.isdisjoint(diagram.boxes[b].nodes):
             frame = timeline.computing(b, "Forward again", update.new_data, update.numbers)
             frame.changes = _old_and_new(timeline, update, b)

@@ -1,7 +1,7 @@
 """A pass that was observed in a class of your own, as steps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from micrograd.graph.observing import Observation, Turn
@@ -20,10 +20,11 @@ class Watched(Recording):
         root = len(self.graph) - 1
         self.grads[root] = self.start[root] = seen.seed or 0.0
         turns = [turn for turn in seen.turns if self.graph.inputs[turn.position]]
-        self._written: dict[int, set[int | None]] = defaultdict(set)
+        self._written: dict[int, Counter[int | None]] = defaultdict(Counter)
         for turn in turns:
             self._written[turn.position].update(write.position for write in turn.writes)
         self._passed: dict[tuple[int, int], float] = {}  # the gradient last seen going down an edge
+        self._done: Counter[tuple[int, int]] = Counter()  # writes so far, by user and input
         self._cleared: set[int] = set()
         for turn in turns if seen.error or seen.capped else self._with_idle_turns(turns):
             self._follow(turn)
@@ -47,7 +48,7 @@ class Watched(Recording):
     def _follow(self, turn: Turn) -> None:
         i, grads, upstream = turn.position, self.grads, turn.upstream
         inputs, slopes = self.names.operations.slopes(i)
-        start, now = [grads[j] for j in inputs], {write.position for write in turn.writes}
+        start, waiting = [grads[j] for j in inputs], self._waiting(turn, inputs)
         for write in turn.writes:
             if (j := write.position) is None or not self.takes[j]:
                 continue
@@ -55,14 +56,28 @@ class Watched(Recording):
                 self._cleared.add(j)
             else:
                 grads[j] = write.after
-        # Recursion serves one input at a time, and may pass on only what is new.
-        waiting = frozenset(j for j in inputs if j in self._written[i] and j not in now)
         outcome = [grads[j] for j in inputs]
         step = Step(self.names, self.takes, i, upstream, inputs, slopes, start, outcome, waiting)
-        earlier = max((self._passed.get((i, j), 0.0) for j in step.served), key=abs, default=0.0)
-        self._passed |= {(i, j): upstream for j in step.served}
+        edges = [(i, k) for j in step.served for k in step.uses(j)]
+        earlier = max((self._passed.get(edge, 0.0) for edge in edges), key=abs, default=0.0)
+        self._passed |= dict.fromkeys(edges, upstream)
+        # Recursion may pass on only what is new.
         if earlier:
             share = replace(step, upstream=upstream - earlier)
             if not any(differ(share.expected(j), grads[j], ROUNDING) for j in step.served):
                 step = share
         self.steps.append(step)
+
+    def _waiting(self, turn: Turn, inputs: Sequence[int]) -> frozenset[int]:
+        """Recursion serves one place among the inputs at a time, even the two of a + a."""
+        i, now = turn.position, Counter(write.position for write in turn.writes)
+        waiting: list[int] = []
+        for j in set(inputs):
+            places, total = [k for k, at in enumerate(inputs) if at == j], self._written[i][j]
+            if total and not now[j]:
+                waiting += places
+            elif now[j] < len(places) and total and total % len(places) == 0:
+                served = {(self._done[i, j] + n) % len(places) for n in range(now[j])}
+                waiting += [k for n, k in enumerate(places) if n not in served]
+            self._done[i, j] += now[j]
+        return frozenset(waiting)

@@ -237,6 +237,14 @@ def test_recursion_through_a_node_used_twice_is_not_blamed(twice):
     assert all("through tanh" in alert for alert in alerts(steps))
 
 
+def test_recursion_is_not_blamed_where_shares_cancel():
+    cls = build(RECURSIVE, "1 - t * t", "1.3")
+    a = cls(2.0)
+    h = a + a * cls(-1.0)
+    k = (h + h).tanh()
+    assert all("through tanh" in alert for alert in alerts(backprop((k + k).tanh())))
+
+
 def test_their_operands_keep_their_order_and_their_rules_get_formulas():
     x = Student(3.0, label="x")
     steps = backprop((1 - x).tanh(), names={"x": x})

@@ -7,7 +7,6 @@ from dataclasses import replace
 from micrograd.graph.observing import Observation, Turn
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.steps.recording import Recording, Step
-from micrograd.viz.text import differ
 
 ROUNDING = 1e-5  # of a product; enough for a class that works in float32
 
@@ -64,7 +63,8 @@ class Watched(Recording):
         # Recursion may pass on only what is new.
         if earlier:
             share = replace(step, upstream=upstream - earlier)
-            if not any(differ(share.expected(j), grads[j], ROUNDING) for j in step.served):
+            slack = ROUNDING * max(map(abs, (*start, *outcome)))  # a sum may cancel to almost 0
+            if all(abs(share.expected(j) - grads[j]) <= slack for j in step.served):
                 step = share
         self.steps.append(step)
 

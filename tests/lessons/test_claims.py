@@ -166,8 +166,10 @@ def test_debugging_a_network():
     adam = it.answer("helped")
     assert 60 < percent(adam) < percent(it.output("cured =")) - 10
     assert "vanishing" in repr(adam.value)
-    cut = it.with_answer({"self.bump(s)": "self.bump(Value(s.data))"}, ["suspect ="])
+    changes = {"[2 * x * out]": "[-2 * x * out]", "self.bump(s)": "self.bump(Value(s.data))"}
+    cut = it.with_answer(changes, ["suspect ="])
     assert re.search(r"hidden.*←", cut.output("class Bumps").text)
+    assert percent(cut.output("class Bumps")) > 80
     assert "cut" in cut.output("suspect =").text
 
 

@@ -86,7 +86,8 @@ class LayerGradients(list[LayerGradient]):
         ax.set_xticks(range(len(self)), labels, fontsize="small", parse_math=False)
         if sum(len(layer.name) for layer in self) > 60:
             plt.setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
-        ax.set(xlim=(-0.6, len(self) - 0.4), ylabel="mean |grad| of the parameters")
+        ax.set_xlim(-0.6, len(self) - 0.4)
+        ax.set(xlabel="layer", ylabel="mean |grad| of the parameters")
         ax.grid(axis="y", alpha=0.25)
         ax.legend(fontsize="small")
         return ax

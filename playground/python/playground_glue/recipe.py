@@ -24,12 +24,14 @@ n_outputs = {n_outputs}
 
 import random
 
+import numpy
+
 from micrograd import batched, losses, optim
 from micrograd.nn.module import in_mode
 
 {data}
 mean_loss = batched(lambda x, target: {loss}(model(x), target))
-shuffler = random.Random({seed})
+shuffler = numpy.random.default_rng({seed})
 waiting = []  # the rows that this epoch has yet to use
 random.seed({seed})
 
@@ -37,7 +39,7 @@ random.seed({seed})
 def train(steps, batch_size):
     for _ in range(steps):
         if not waiting:
-            waiting.extend(shuffler.sample(range(len(X)), len(X)))
+            waiting.extend(shuffler.permutation(len(X)))
         rows = waiting[:batch_size]
         del waiting[:batch_size]
         optimizer.zero_grad()
@@ -75,7 +77,8 @@ class Recipe:
         settings = ", ".join(f"{key}={x}" for key, x in ({"lr": rate} | options).items())
         self.write(f"optimizer = optim.{kind}(model.parameters(), {settings})")
 
-    def train(self, steps: int, batch_size: int) -> None:
+    def step(self, batch_size: int) -> None:
+        steps = 1
         if self._steps and batch_size == self._batch_size:
             self._lines.pop()
             steps += self._steps

@@ -51,7 +51,7 @@ class Session:
         self.recipe = Recipe(code, n_outputs, loss_name, dict(lists))
         self.held_out = read_examples(*held_out) if self.data.held_out else None
         self.steps, self.epochs, self.added = 0, 0.0, 0
-        self._shuffler, self._waiting = random.Random(SEED), list[int]()
+        self._shuffler, self._waiting = np.random.default_rng(SEED), np.arange(0)
         self._noise = random.Random(SEED).getstate()
         self._optimizer_name = ""
         self._compiled_for: object = None
@@ -101,13 +101,14 @@ class Session:
         deadline, rows = time.monotonic() + seconds, len(self.training)
         with self._training():
             for _ in range(most):
-                self._waiting = self._waiting or self._shuffler.sample(range(rows), rows)
+                if not len(self._waiting):
+                    self._waiting = self._shuffler.permutation(rows)
                 batch = self._waiting[: self.batch_size]
-                loss = self._trainer.epoch(np.array(batch, np.int64))
-                del self._waiting[: self.batch_size]
+                loss = self._trainer.epoch(batch)
+                self._waiting = self._waiting[self.batch_size :]
                 self.steps += 1
                 self.epochs += len(batch) / rows
-                self.recipe.train(1, self.batch_size)
+                self.recipe.step(self.batch_size)
                 self._runaway.check(loss)
                 if time.monotonic() > deadline:
                     break

@@ -21,12 +21,13 @@ export class TrainView implements View {
   private model?: { source: string; made: Promise<boolean> };
   private steps = 0;
   private loops = 0;
+  private played = Promise.resolve();
 
   constructor(private bench: Bench) {
     const on = (id: string, action: () => unknown) => byId(id).addEventListener("click", action);
     on("play", () => (this.playing ? this.halt() : this.play()));
-    on("step", () => {
-      this.halt();
+    on("step", async () => {
+      await this.pause();
       this.advance(1);
     });
     on("reset", () => {
@@ -69,12 +70,19 @@ export class TrainView implements View {
 
   close() {
     this.halt();
+    this.model = undefined;
     this.closeInspection();
   }
 
   halt() {
     this.loops++;
     this.setPlaying(false);
+  }
+
+  /** Halts, and waits until the last steps are on the screen. */
+  private async pause() {
+    this.halt();
+    await this.played;
   }
 
   private setPlaying(playing: boolean) {
@@ -112,20 +120,22 @@ export class TrainView implements View {
 
   /** Makes the model if it is missing or out of date. False if that fails. */
   private async ready(): Promise<boolean> {
+    if (this.bench.view !== this) return false;
     if (this.model?.source !== this.source) this.start();
     const { model } = this;
     const made = await model?.made;
-    return this.model && this.model !== model && this.bench.view === this ? this.ready() : Boolean(made);
+    return this.model && this.model !== model ? this.ready() : Boolean(made);
+  }
+
+  private async train(steps: number) {
+    if (!(await this.ready())) return;
+    const request = { controls: trainRequest(this.bench.draft).controls, steps };
+    return this.bench.ask("train_view.advance", request, Snapshot, { ...FOLLOWS, counts: true });
   }
 
   private async advance(steps: number) {
-    if (!(await this.ready())) return false;
-    const request = { controls: trainRequest(this.bench.draft).controls, steps };
-    const snapshot = await this.bench.ask("train_view.advance", request, Snapshot, {
-      ...FOLLOWS,
-      counts: true,
-    });
-    return snapshot !== undefined && this.show(snapshot);
+    const snapshot = await this.train(steps);
+    if (snapshot) this.show(snapshot);
   }
 
   private show(snapshot: Snapshot) {
@@ -137,20 +147,28 @@ export class TrainView implements View {
     return !snapshot.error;
   }
 
-  private async play() {
+  private play() {
     const loop = ++this.loops;
-    let last = performance.now();
     this.setPlaying(true);
+    this.played = this.played.then(() => this.keepTraining(loop));
+  }
+
+  /** Python takes the next steps while the page draws the last ones. */
+  private async keepTraining(loop: number) {
+    let [last, draw] = [performance.now(), () => {}];
     while (loop === this.loops && (await this.ready()) && loop === this.loops) {
-      const slow = byId<HTMLInputElement>("slow").checked;
-      const pause = new Promise((resolve) =>
-        slow ? setTimeout(resolve, SLOW_MOTION) : requestAnimationFrame(resolve),
-      );
+      const [{ model }, slow] = [this, byId<HTMLInputElement>("slow").checked];
       const growth = 2 ** Math.min(1, (performance.now() - last) / DOUBLING) - 1;
       last = performance.now();
-      if (!(await this.advance(slow ? 1 : Math.ceil(growth * this.steps) || 1))) break;
-      await pause;
+      const coming = this.train(slow ? 1 : Math.ceil(growth * this.steps) || 1);
+      await new Promise(requestAnimationFrame);
+      draw();
+      if (slow) await new Promise((resolve) => setTimeout(resolve, SLOW_MOTION));
+      const snapshot = await coming;
+      draw = () => snapshot && model === this.model && this.show(snapshot);
+      if (!snapshot || snapshot.error) break;
     }
+    draw();
     if (loop === this.loops) this.halt();
   }
 
@@ -159,7 +177,7 @@ export class TrainView implements View {
   }
 
   private async inspect(index: number | null) {
-    this.halt();
+    await this.pause();
     if (!(await this.ready())) return;
     const { rate } = trainSettings(this.bench.draft);
     const found = await this.bench.ask("train_view.inspect", { index, rate }, Inspection, FOLLOWS);
@@ -177,7 +195,7 @@ export class TrainView implements View {
   }
 
   private async export() {
-    this.halt();
+    await this.pause();
     const script = (await this.ready()) && (await this.bench.ask("train_view.export", {}, Script, FOLLOWS));
     if (script) download("train.py", script);
   }

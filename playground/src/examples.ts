@@ -124,13 +124,13 @@ print(f"dy/dx = {steps.slope(y):.4f}")
     title: "A small network",
     note: "With <code>model=</code>, each neuron folds into one box. Click a neuron to see the gradients of its weights.",
     draft: {
-      code: `from micrograd import Value, backprop, losses, nn
+      code: `from micrograd import Value, backprop, nn
 
-model = nn.MLP(2, [3, 1], activation="tanh")
+model = nn.MLP(2, [3, 1], "tanh")
 
 x1 = Value(1.0, label="x1")
 x2 = Value(-0.5, label="x2")
-loss = losses.mse(model([x1, x2]), 1.0)
+loss = (model([x1, x2]) - 1) ** 2
 
 backprop(loss, model=model, fold="neurons")
 `,

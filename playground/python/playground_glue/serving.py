@@ -8,7 +8,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 
 import micrograd
-from micrograd.viz import graphviz_process
+from micrograd.viz import drawing, graphviz_process
 from playground_glue import freeing, running
 
 
@@ -16,7 +16,8 @@ def start(lay_out: Callable[[str, str, str], str]) -> None:
     """Fit the package to a browser. `lay_out` is Graphviz, compiled to WebAssembly."""
 
     def run_graphviz(source: str, format: str, engine: str = "dot") -> bytes:
-        return lay_out(source, format, engine).encode()
+        # This Graphviz has no fonts to measure, but it knows Courier's widths by heart.
+        return lay_out(source.replace(drawing.FONT, "Courier"), format, engine).encode()
 
     graphviz_process.run_graphviz = run_graphviz
     freeing.protect(micrograd.Value)

@@ -10,7 +10,7 @@ from playground_glue.running import Advice, describe
 from playground_glue.session import Session
 from playground_glue.showing import picture
 
-FRAME = 0.09  # seconds of training between two pictures, at most
+FRAME = 0.1  # seconds of training between two pictures, at most
 
 _sessions: list[Session] = []  # the current one, if there is one
 

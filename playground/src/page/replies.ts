@@ -1,7 +1,8 @@
 // What Python may say. The reader's code runs there and can forge any reply, so each is checked.
 import * as v from "valibot";
 
-const numbers = v.array(v.number());
+// Quicker than v.array, for the thousands of numbers in each picture of training.
+const numbers = v.custom<number[]>((list) => Array.isArray(list) && list.every(Number.isFinite));
 
 // The player writes its markup into a document, and Save puts it in a file. So it must be made of
 // shapes and text alone, with no style but the player's own.

@@ -28,6 +28,7 @@ export class Network {
     if (sizes.join() !== this.columns.map(({ tiles }) => tiles.length).join()) {
       this.columns = sizes.map((size, c) => this.column(size, c, c === sizes.length - 1));
       this.element.replaceChildren(...this.columns.map(({ element }) => element));
+      this.arrange();
     }
     this.columns.forEach(({ tiles }, c) => {
       tiles.forEach((tile, n) => {
@@ -37,7 +38,7 @@ export class Network {
     });
     const flat = this.element.querySelectorAll(".flat").length;
     byId("flat-count").textContent = flat ? `${flat} dashed: dead or stuck.` : "";
-    this.arrange();
+    this.drawLinks();
   }
 
   /** From -100 to 100. */

@@ -6,7 +6,7 @@ import { Inspection, Script, Snapshot } from "../page/replies.ts";
 import type { Draft } from "../page/work.ts";
 import { Dashboard } from "./dashboard.ts";
 
-const DOUBLING = 300; // milliseconds in which the step count may double, so that the first steps can be seen
+const DOUBLING = 250; // milliseconds in which the step count may double, so that the first steps can be seen
 const SLOW_MOTION = 150; // milliseconds for each step
 const FOLLOWS = { follows: true };
 

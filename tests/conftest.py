@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 
 import pytest
 from hypothesis import settings
@@ -19,3 +20,11 @@ settings.load_profile("repeatable")
 def seeded():
     """Every test draws the same initial weights, whatever ran before it."""
     random.seed(0)
+
+
+@pytest.fixture(autouse=True)
+def figures_closed():
+    """No test finds another's figures."""
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import importlib
 import itertools
 import logging
 import random
@@ -17,6 +18,7 @@ import pytest
 import scipy.stats
 
 from micrograd import TraceError, Value, batched, fit, jit, losses, nn, no_grad, optim, predict
+from micrograd.compiler.tracing.reach import Reach
 from micrograd.compiler.tracing.tracer import Tracer
 
 X, Y = [[1.0, -2.0], [-1.0, 3.0], [0.5, 0.0]], [0, 1, 1]
@@ -283,6 +285,24 @@ def test_pytorchs_generators_and_tensors_are_watched():
     assert f(1.0) == 2
     tensor.data += 3
     assert f(1.0) == 5
+
+
+def test_an_installed_package_is_followed_without_reading_the_whole_process(tmp_path, monkeypatch):
+    folder = tmp_path / "site-packages"
+    folder.mkdir()
+    (folder / "units.py").write_text("K = 2\ndef k(): return K\ndef scale(x): return k() * x\n")
+    monkeypatch.syspath_prepend(folder)
+    units = importlib.import_module("units")
+
+    def f(x):
+        assert getattr(x, NAME, None) is None  # pytest turns this into calls of its own functions
+        return units.scale(x)
+
+    fast = jit(f)
+    assert fast(1.0) == 2
+    units.K = 5
+    assert fast(1.0) == 5
+    assert len(Reach({"f": f}).things) < 2000
 
 
 def test_a_seeded_generator_made_inside_is_just_constants():

@@ -36,8 +36,11 @@ from micrograd.engine import Value
 
 Reader = Callable[[], Any]
 
+MOST_INSTALLED = 40  # functions read in other packages, nearest first; they lead on without end
+
 _ATOMS = (Number, str, bytes, range, slice, type(None), np.generic, CodeType)
 _CODE = (FunctionType, property, classmethod, staticmethod)
+_PLAIN = {list, tuple, dict, set, np.ndarray, FunctionType, ModuleType}
 _GUARDED = ("_apply", "data", "grad")  # on Value: another thread's trace swaps these in and out
 _CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
 
@@ -59,9 +62,10 @@ class Opaque:
 class Place(NamedTuple):
     name: str  # as the user would write it: `model.layers[0].scale`
     code: CodeType | None = None  # the function that names it, if one does
+    foreign: bool = False  # is that function another package's?
 
     def __truediv__(self, step: str) -> "Place":
-        return Place(self.name + step, self.code)
+        return Place(self.name + step, self.code, self.foreign)
 
 
 class Reach:
@@ -82,6 +86,7 @@ class Reach:
         self._unnamed: defaultdict[str, list[tuple[Place, Reader]]] = defaultdict(list)
         self._libraries: list[tuple[Place, dict[str, Any]]] = []
         self._any_name = False
+        self._installed_functions = 0
         self._queue: deque[tuple[Place, Any]] = deque()
         self._class(Place("Value"), Value)  # users may add methods to it
         for name, root in roots.items():
@@ -94,6 +99,8 @@ class Reach:
         kind = type(thing)
         if issubclass(kind, _ATOMS) and not hasattr(thing, "__dict__"):
             return kind, repr(thing) if isinstance(thing, float) else thing  # nan equals itself
+        if thing is sys.modules or (place.foreign and kind not in _PLAIN):  # these lead everywhere
+            return id(thing)
         if issubclass(kind, Value):
             self.values.append(thing)
             if kind is Value and not vars(thing):
@@ -160,12 +167,17 @@ class Reach:
         self.summary.append((place, code))
         owner = owner_of(space.get("__name__"))
         self._library(place, space.get("__name__"))
+        if owner == "installed":
+            self._installed_functions += 1
+            owner = owner if self._installed_functions <= MOST_INSTALLED else "library"
         if owner != "library":
             names = source_code.names_in(code)
             self._mention(names.words)
-        if owner == "user":
+        if owner in ("user", "installed"):
             for name in names.variables:
-                self._follow(Place(name, code), partial(space.get, name, contents.ABSENT))
+                where = Place(name, code, foreign=owner == "installed")
+                self._follow(where, partial(space.get, name, contents.ABSENT))
+        if owner == "user":
             for name in names.modules:
                 self._token(Place(name, code), sys.modules.get(name))
                 self._token(Place(name, code), sys.modules.get(name.partition(".")[0]))

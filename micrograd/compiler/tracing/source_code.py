@@ -5,15 +5,17 @@ import os
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
-from types import CodeType
+from pathlib import PurePath
+from types import CodeType, FunctionType, ModuleType
 from typing import Literal, NamedTuple
 
-Owner = Literal["user", "micrograd", "library"]
+Owner = Literal["user", "micrograd", "installed", "library"]
 
-# Too large to read on every trace. Any other package is read like the user's own code.
+# Libraries, whose code is never read. Other installed packages are read a few calls deep.
 _LARGE = {"numpy", "matplotlib", "jax", "numba", "IPython", "tqdm"}
 _LARGE_AND_RANDOM = {"pandas", "scipy", "sklearn", "torch"}
 _STANDARD = os.path.dirname(os.__file__)
+_INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 
 # Code that uses one of these can read an attribute without naming it.
 BY_ANY_NAME = {"getattr", "vars", "__dict__", "attrgetter", "asdict", "astuple", "eval"}
@@ -55,10 +57,23 @@ def owner_of(module_name: object) -> Owner:
     package = str(module_name).partition(".")[0]
     if package == "micrograd":
         return "micrograd"
+    if package in _LARGE or package in _LARGE_AND_RANDOM:
+        return "library"
+    space = getattr(sys.modules.get(str(module_name)), "__dict__", {})
+    file = str(space.get("__file__") or "")
     if package in sys.stdlib_module_names:  # unless a file of the user's took the name
-        file = getattr(sys.modules.get(package), "__file__", None) or _STANDARD
-        return "library" if file.startswith(_STANDARD) or not file.endswith(".py") else "user"
-    return "library" if package in _LARGE or package in _LARGE_AND_RANDOM else "user"
+        return "user" if file.endswith(".py") and not file.startswith(_STANDARD) else "library"
+    if _INSTALL_FOLDERS.isdisjoint(PurePath(file).parts):
+        return "user"
+    return "user" if any(map(_is_ours, list(space.values()))) else "installed"
+
+
+def _is_ours(thing: object) -> bool:
+    """An installed module that imports from micrograd, such as a course's, counts as the user's."""
+    if isinstance(thing, ModuleType):
+        return thing.__name__.partition(".")[0] == "micrograd"
+    home = (thing if isinstance(thing, type | FunctionType) else type(thing)).__module__
+    return str(home).partition(".")[0] == "micrograd"
 
 
 def is_all_read(kind: type) -> bool:
@@ -67,7 +82,7 @@ def is_all_read(kind: type) -> bool:
         return True
     bases = [base for base in kind.__mro__ if base.__module__ not in ("builtins", "abc", "typing")]
     owners = {owner_of(base.__module__) for base in bases}
-    return "user" in owners and "library" not in owners
+    return "user" in owners and owners <= {"user", "micrograd"}
 
 
 @lru_cache(1024)

@@ -7,18 +7,15 @@ past losses kept beside the weights does not count.
 
 import gc
 import io
-import pickle
 import sys
 import weakref
 from array import array
-from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sized
+from collections import deque
+from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import partial
-from numbers import Number
 from types import (
     BuiltinMethodType,
-    CodeType,
     FunctionType,
     MappingProxyType,
     MemberDescriptorType,
@@ -26,21 +23,18 @@ from types import (
     MethodWrapperType,
     ModuleType,
 )
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from micrograd.compiler.tracing import contents, source_code
+from micrograd.compiler.tracing.findings import Findings, Place, is_special
 from micrograd.compiler.tracing.source_code import owner_of
 from micrograd.engine import Value
 
-Reader = Callable[[], Any]
-
 MOST_INSTALLED = 40  # functions read in other packages, nearest first; they lead on without end
 
-_ATOMS = (Number, str, bytes, range, slice, type(None), np.generic, CodeType)
 _CODE = (FunctionType, property, classmethod, staticmethod)
-_PLAIN = {list, tuple, dict, set, np.ndarray, FunctionType, ModuleType}
 _GUARDED = ("_apply", "data", "grad")  # on Value: another thread's trace swaps these in and out
 _CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
 
@@ -59,78 +53,18 @@ class Opaque:
     """Marks our own caches, which change without changing any answer."""
 
 
-class Place(NamedTuple):
-    name: str  # as the user would write it: `model.layers[0].scale`
-    code: CodeType | None = None  # the function that names it, if one does
-    foreign: bool = False  # is that function another package's?
+class Reach(Findings):
+    """Knows how to open each kind of object."""
 
-    def __truediv__(self, step: str) -> "Place":
-        return Place(self.name + step, self.code, self.foreign)
-
-
-class Reach:
     def __init__(self, roots: dict[str, Any]) -> None:
-        self.things: list[Any] = []  # every object met, Values and plain numbers aside
-        self.values: list[Value] = []
-        self.readers: list[Reader] = []  # each gives what a variable or an attribute holds
-        self.containers: list[Collection[Any]] = []
-        self.sized: list[Sized] = []  # those containers, and namespaces that may gain a name
-        self.probes: list[tuple[Place, Reader]] = []  # for arrays and iterators
-        self.generators: list[tuple[Place, Any]] = []
-        self.words: set[str] = set()
-        # What stands where. Objects go by their number, so an equal copy reads the same.
-        self.summary: list[tuple[Place, object]] = []
-
-        self._numbers: dict[int, int] = {}
+        super().__init__()
         self._classes: set[type] = set()
-        self._unnamed: defaultdict[str, list[tuple[Place, Reader]]] = defaultdict(list)
-        self._libraries: list[tuple[Place, dict[str, Any]]] = []
-        self._any_name = False
         self._installed_functions = 0
-        self._queue: deque[tuple[Place, Any]] = deque()
         self._class(Place("Value"), Value)  # users may add methods to it
         for name, root in roots.items():
             self._token(Place(name), root)
         while self._queue:
             self._open(*self._queue.popleft())
-
-    def _token(self, place: Place, thing: Any) -> object:
-        """What stands for `thing` in the summary. An object met for the first time is queued."""
-        kind = type(thing)
-        if issubclass(kind, _ATOMS) and not hasattr(thing, "__dict__"):
-            return kind, repr(thing) if isinstance(thing, float) else thing  # nan equals itself
-        if thing is sys.modules or (place.foreign and kind not in _PLAIN):  # these lead everywhere
-            return id(thing)
-        if issubclass(kind, Value):
-            self.values.append(thing)
-            if kind is Value and not vars(thing):
-                return id(thing), thing.requires_grad
-        if id(thing) not in self._numbers:
-            self._numbers[id(thing)] = len(self.things)
-            self.things.append(thing)
-            self._queue.append((place, thing))
-        return self._numbers[id(thing)]
-
-    def _follow(self, place: Place, reader: Reader) -> None:
-        self.readers.append(reader)
-        self.summary.append((place, self._token(place, reader())))
-
-    def _items(self, place: Place, items: Collection[Any], keys: Iterable[Any] = ()) -> None:
-        if not isinstance(items, tuple | frozenset):
-            self.containers.append(items)
-            self.sized.append(items)
-        items = tuple(items)
-        kinds = set(map(type, items))
-        tokens: object
-        if kinds == {Value} and not any(map(vars, items)):  # a row of weights, at the speed of C
-            self.values += items
-            tokens = [*map(id, items)], [p.requires_grad for p in items]
-        elif kinds <= {float, int, str}:
-            tokens = pickle.dumps(items)
-        else:
-            named = zip(tuple(keys) or range(len(items)), items)
-            tokens = [self._token(place / f"[{key!r:.40}]", item) for key, item in named]
-        self.summary.append((place, tokens))
 
     def _open(self, place: Place, thing: Any) -> None:
         kind = type(thing)
@@ -183,7 +117,7 @@ class Reach:
                 self._token(Place(name, code), sys.modules.get(name.partition(".")[0]))
             if not source_code.BY_ANY_NAME.isdisjoint(names.variables + names.words):
                 self._any_name = True
-                self._mention([name for name in self._unnamed if not _is_special(name)])
+                self._mention([name for name in self._unnamed if not is_special(name)])
             if "globals" in names.variables or "eval" in names.variables:
                 self._token(Place("globals()", code), space)
             for name in ("__code__", "__defaults__", "__kwdefaults__"):
@@ -215,7 +149,7 @@ class Reach:
                 where, reader = place / f".{name}", partial(vars(base).get, name)
                 if base is Value and name in _GUARDED:
                     continue
-                if not _is_special(name) or name in (*_CONSTRUCTORS, "__repr__"):
+                if not is_special(name) or name in (*_CONSTRUCTORS, "__repr__"):
                     self._attribute(where, name, reader)
                 elif isinstance(member, _CODE) and base is not Value:  # operators go unnamed
                     self._follow(where, reader)
@@ -264,39 +198,7 @@ class Reach:
         readable = has_attributes or len(self.summary) > held
         self.summary.append((place, (id(kind), None if readable else id(thing))))
 
-    def _namespace(self, place: Place, space: dict[str, Any], named_only: bool = True) -> None:
-        self.sized.append(space)
-        if named_only:
-            for name in list(space):
-                self._attribute(place / f".{name}", name, partial(space.get, name, contents.ABSENT))
-        else:
-            self.containers.append(space.values())
-            for name, thing in list(space.items()):
-                self.summary.append((where := place / f".{name}", self._token(where, thing)))
-
-    def _attribute(self, place: Place, name: str | None, reader: Reader) -> None:
-        """Follow it now or as soon as some code names it; with no `name`, in any case."""
-        if name is None or name in self.words or (self._any_name and not _is_special(name)):
-            self._follow(place, reader)
-        else:
-            self._unnamed[name].append((place, reader))
-
-    def _mention(self, words: Iterable[str]) -> None:
-        for word in words:
-            if word in self.words:
-                continue
-            self.words.add(word)
-            for place, reader in self._unnamed.pop(word, ()):
-                self._follow(place, reader)
-            for place, space in self._libraries:
-                if word in space:
-                    self._follow(place / f".{word}", partial(space.get, word))
-
     def _library(self, place: Place, module_name: object) -> None:
         if source_code.may_draw(module_name):
             for name, generator in contents.global_generators().items():
                 self._token(Place(name, place.code), generator)
-
-
-def _is_special(name: object) -> bool:
-    return str(name).startswith("__")

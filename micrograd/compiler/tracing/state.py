@@ -7,7 +7,8 @@ from operator import attrgetter, call, is_
 from typing import Any, Generic, TypeVar
 
 from micrograd.compiler.tracing import contents
-from micrograd.compiler.tracing.reach import Opaque, Place, Reach
+from micrograd.compiler.tracing.findings import Place
+from micrograd.compiler.tracing.reach import Opaque, Reach
 
 T = TypeVar("T")
 

@@ -112,8 +112,11 @@ _KERNELS: dict[Op, Kernel] = {
     tape.CHAIN_SUM: _chain_sum,
     tape.ACCUMULATE: _accumulate,
 }
-# Worth gathering into vectors: see SideBySide.
-_COSTLY = ops.exp, ops.tanh, ops.sigmoid, ops.div, tape.DENSE_GRAD
+# Common or costly enough to be worth gathering into vectors: see SideBySide.
+_GATHERED = frozenset(
+    (ops.add, ops.sub, ops.mul, ops.chain, ops.div, ops.maximum, ops.where, ops.relu)
+    + (ops.exp, ops.tanh, ops.sigmoid, ops.dot, tape.SUM, tape.CHAIN_SUM, tape.DENSE_GRAD)
+)
 _VARIANTS = [(op, False) for op in _KERNELS] + [
     (op, True) for op in _KERNELS if op in tape.CAN_FAIL
 ]
@@ -137,7 +140,7 @@ def _write_interpreter(width: int, careful: Expr, words: Pointer, arrays: list[P
         builder.position_at_end(case)
         outputs_each = output_count if op in WITH_WEIGHTS else output_count.like(1)
         stride = outputs_each + input_count + 2 * (op in WITH_WEIGHTS)
-        for at, *others in in_blocks(length, stride, 4 if width == 1 and op in _COSTLY else 1):
+        for at, *others in in_blocks(length, stride, 4 if width == 1 and op in _GATHERED else 1):
             outputs = header + HEADER + at
             slots = outputs, outputs_each, outputs + outputs_each, input_count
             view = width, memory, weights, gradients, *slots, careful, fault if checked else None

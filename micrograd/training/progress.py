@@ -17,7 +17,8 @@ DRAWING_SHARE = 0.2  # of the time, at most, goes to drawing
 def shown(progress: bool | str, history: History, epochs: int) -> AbstractContextManager[Report]:
     if isinstance(progress, str) and progress != "plot":
         raise ValueError(f'Expected progress to be True, False or "plot", got {progress!r}.')
-    in_notebook = "ipykernel" in sys.modules
+    ipython = sys.modules.get("IPython")
+    in_notebook = hasattr(ipython and ipython.get_ipython(), "kernel")
     if progress == "plot" and in_notebook:
         return _live_plot(history)
     return _bar(history, epochs, in_notebook) if progress and epochs else nullcontext(lambda: None)

@@ -1,5 +1,6 @@
 """Showing how far `fit` has come: a text bar, or curves that grow in a notebook."""
 
+import builtins
 import io
 import sys
 import time
@@ -17,8 +18,8 @@ DRAWING_SHARE = 0.2  # of the time, at most, goes to drawing
 def shown(progress: bool | str, history: History, epochs: int) -> AbstractContextManager[Report]:
     if isinstance(progress, str) and progress != "plot":
         raise ValueError(f'Expected progress to be True, False or "plot", got {progress!r}.')
-    ipython = sys.modules.get("IPython")
-    in_notebook = hasattr(ipython and ipython.get_ipython(), "kernel")
+    shell = getattr(builtins, "get_ipython", lambda: None)()  # IPython puts it there
+    in_notebook = hasattr(shell, "kernel")
     if progress == "plot" and in_notebook:
         return _live_plot(history)
     return _bar(history, epochs, in_notebook) if progress and epochs else nullcontext(lambda: None)

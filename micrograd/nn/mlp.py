@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from micrograd._support.arguments import ACTIVATIONS as ACTIVATIONS
 from micrograd._support.arguments import check_inputs, check_neuron, check_size
 from micrograd.engine import Value
 from micrograd.functional import Vector, as_list, as_values, dot

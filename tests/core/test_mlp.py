@@ -14,6 +14,7 @@ from pytest import approx
 from scipy import special, stats
 
 from micrograd import Value, grad, nn, no_grad
+from micrograd._support.arguments import ACTIVATIONS
 from micrograd.nn.module import in_mode, submodules
 
 FORMULAS = {
@@ -31,7 +32,7 @@ def weights(layer):
     return np.array([[w.data for w in neuron.w] for neuron in layer.neurons])
 
 
-@pytest.mark.parametrize("activation", nn.mlp.ACTIVATIONS)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_an_mlp_is_its_matrix_formula_with_a_linear_last_layer(activation):
     model, x = nn.MLP(3, [5, 2], activation=activation), np.array([0.5, -1.0, 2.0])
     for layer in model.layers:

@@ -1,6 +1,7 @@
 // Runs the examples in the browser's own Python, so that the page has something to show at once.
 import { loadPyodide } from "pyodide";
-import { BUILD_GOAL, GRAPH_EXAMPLES, TRAIN_EXAMPLES, trainRequest } from "../src/examples.ts";
+import { BUILD_GOAL, GRAPH_EXAMPLES } from "../src/examples.ts";
+import { TRAIN_EXAMPLES, trainRequest } from "../src/views/train-examples.ts";
 import { prepare } from "../src/worker/python.ts";
 import { lesson } from "./lesson.ts";
 

@@ -83,6 +83,7 @@ export type Site = typeof site;
 
 const script = await bundle("src/main.ts", { format: "esm", define: { SITE: JSON.stringify(site) } });
 const page = readFileSync("src/index.html", "utf8")
+  .replace("<!--train.html-->", () => readFileSync("src/train.html", "utf8"))
   .replace("main.ts", publish("page.js", script))
   .replace("style.css", publish("page.css", await bundle("src/style.css")));
 writeFileSync("dist/index.html", page);

@@ -28,6 +28,18 @@ export function notify(message: string) {
   byId("notice").hidden = false;
 }
 
+/** Asks before something is lost. True if the reader presses the button that says `action`. */
+export function agreed(question: string, action: string): Promise<boolean> {
+  const dialog = byId<HTMLDialogElement>("asking");
+  byId("question").textContent = question;
+  byId("agree").textContent = action;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => resolve(dialog.returnValue === "yes");
+  });
+}
+
 /** Clears a canvas, and returns a pen that draws sharply in CSS pixels. */
 export function penFor(canvas: HTMLCanvasElement) {
   canvas.width = canvas.clientWidth * devicePixelRatio;

@@ -1,9 +1,6 @@
 // What Python may say. The reader's code runs there and can forge any reply, so each is checked.
 import * as v from "valibot";
 
-// Quicker than v.array, for the thousands of numbers in each picture of training.
-const numbers = v.custom<number[]>((list) => Array.isArray(list) && list.every(Number.isFinite));
-
 // The player writes its markup into a document, and Save puts it in a file. So it must be made of
 // shapes and text alone, with no style but the player's own.
 const ATTRIBUTE = `(?:class|x|y|width|height|rx|d|points|viewBox|xmlns|xml:space|data-[a-z]+)=(?:"[^"<]*"|'[^'<]*')`;
@@ -21,7 +18,7 @@ const Player = v.looseObject({
 });
 export type PlayerData = v.InferOutput<typeof Player>;
 
-const Picture = v.nullable(
+export const Picture = v.nullable(
   v.union([
     v.object({ drawing: v.string() }),
     v.object({ player: Player, lines: v.array(v.nullable(v.number())) }),
@@ -29,7 +26,7 @@ const Picture = v.nullable(
 );
 export type Picture = v.InferOutput<typeof Picture>;
 
-const Failure = v.object({ message: v.string(), trace: v.string(), line: v.nullable(v.number()) });
+export const Failure = v.object({ message: v.string(), trace: v.string(), line: v.nullable(v.number()) });
 export type Failure = v.InferOutput<typeof Failure>;
 
 export const Reply = v.union([
@@ -59,28 +56,3 @@ export const BuildResult = v.object({
   picture: Picture,
   error: v.nullable(Failure),
 });
-
-const Scored = v.object({
-  points: v.array(v.tuple([v.number(), v.number(), v.number()])),
-  loss: v.nullable(v.number()),
-  accuracy: v.number(),
-});
-export const Snapshot = v.object({
-  steps: v.number(),
-  epochs: v.number(),
-  parameters: v.number(),
-  square: v.tuple([v.number(), v.number(), v.number(), v.number()]),
-  labels: numbers,
-  ownData: v.boolean(),
-  training: Scored,
-  heldOut: v.nullable(Scored),
-  scores: v.array(numbers),
-  columns: v.array(
-    v.object({ neurons: v.array(v.object({ map: numbers, flat: v.boolean() })), weights: v.array(numbers) }),
-  ),
-  error: v.nullable(Failure),
-});
-export type Snapshot = v.InferOutput<typeof Snapshot>;
-
-export const Inspection = v.object({ index: v.number(), loss: v.string(), picture: Picture });
-export const Script = v.string();

@@ -2,6 +2,7 @@
 // has a sample of each, which must keep opening. A change that would break them needs a new FORMAT.
 import { deflateSync, inflateSync, strFromU8, strToU8 } from "fflate";
 import * as v from "valibot";
+import { TRAIN_SETTINGS } from "../views/train-settings.ts";
 
 const FORMAT = 1;
 export const LONGEST_LINK = 8000; // characters after the #
@@ -12,7 +13,10 @@ export type ViewName = (typeof VIEWS)[number];
 
 const finite = v.pipe(v.number(), v.finite());
 const size = v.pipe(finite, v.minValue(0));
-const count = v.pipe(size, v.integer());
+
+/** A reader's own table for Train, as the text that they opened or pasted. */
+const TableFile = v.object({ name: v.string(), text: v.string() });
+export type TableFile = v.InferOutput<typeof TableFile>;
 
 /** An example as the reader has left it: its code, and the settings of its view. */
 const Draft = v.object({
@@ -23,12 +27,8 @@ const Draft = v.object({
       mistake: v.nullable(v.picklist(["overwrite", "unsorted", "stale"])),
       lr: v.nullable(size),
       done: v.boolean(),
-      shape: v.picklist(["moons", "circles", "xor", "spiral", "three"]),
-      noise: size,
-      optimizer: v.picklist(["sgd", "momentum", "adam"]),
-      rate: size,
-      batch: count,
-      added: v.array(v.tuple([finite, finite, count])),
+      table: TableFile,
+      ...TRAIN_SETTINGS,
     }),
   ).entries,
 });

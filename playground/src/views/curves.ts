@@ -1,7 +1,7 @@
 // The training and held-out losses, step by step.
 import uPlot from "uplot";
 import { byId, onNewLook, themeColour } from "../page/dom.ts";
-import type { Snapshot } from "../page/replies.ts";
+import type { Snapshot } from "./train-replies.ts";
 
 const MOST_POINTS = 800;
 

@@ -1,10 +1,10 @@
 // All that the Train view shows of a model: the map, the network, the curves and the figures.
 import { byId, make } from "../page/dom.ts";
-import type { Snapshot } from "../page/replies.ts";
 import { Curves } from "./curves.ts";
 import { CLASS_SYMBOLS, DecisionMap } from "./map.ts";
 import { Network } from "./network.ts";
 import { classColour } from "./shading.ts";
+import type { Snapshot } from "./train-replies.ts";
 
 const whole = (n: number) => Math.floor(n + 1e-6).toLocaleString("en");
 

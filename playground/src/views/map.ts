@@ -1,7 +1,7 @@
 // The decision map with the points on it. The mouse or the arrow keys pick a place.
 import { byId, onNewLook, penFor, themeColour } from "../page/dom.ts";
-import type { Snapshot } from "../page/replies.ts";
 import { classColour, shade } from "./shading.ts";
+import type { Snapshot } from "./train-replies.ts";
 
 type Place = [across: number, down: number]; // each from 0 to 1
 

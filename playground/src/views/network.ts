@@ -1,7 +1,7 @@
 // The network: a small map for each neuron, and a line for each weight.
 import { byId, make, onNewLook, penFor } from "../page/dom.ts";
-import type { Snapshot } from "../page/replies.ts";
 import { classColour, shade } from "./shading.ts";
+import type { Snapshot } from "./train-replies.ts";
 
 const [LARGEST, SMALLEST, GAP] = [84, 16, 0.16]; // a tile's size in pixels; the gap, as a share of it
 

@@ -1,10 +1,11 @@
 // The Train view: its controls, and the loop that asks Python for a few steps at a time.
-import { TRAIN_EXAMPLES, trainRequest, trainSettings } from "../examples.ts";
+
 import { type Bench, UNASKED, type View } from "../page/bench.ts";
 import { byId, download } from "../page/dom.ts";
-import { Inspection, Script, Snapshot } from "../page/replies.ts";
 import type { Draft } from "../page/work.ts";
 import { Dashboard } from "./dashboard.ts";
+import { TRAIN_EXAMPLES, trainRequest, trainSettings } from "./train-examples.ts";
+import { Inspection, Script, Snapshot } from "./train-replies.ts";
 
 const DOUBLING = 250; // milliseconds in which the step count may double, so that the first steps can be seen
 const SLOW_MOTION = 150; // milliseconds for each step

@@ -13,6 +13,7 @@ from micrograd.ops import Op
 
 if TYPE_CHECKING:
     from micrograd import models, plots
+    from micrograd.arrays import data_of, grad_of, to_values
     from micrograd.compiler.jit import jit
     from micrograd.gradient_check import gradcheck
     from micrograd.graph.engine_check import check_engine
@@ -29,21 +30,25 @@ _HOMES = {
     "backprop": "viz",
     "batched": "training.batched",
     "check_engine": "graph.engine_check",
+    "data_of": "arrays",
     "draw_dot": "viz",
     "fit": "training.loop",
     "forward_mode": "viz",
+    "grad_of": "arrays",
     "gradcheck": "gradient_check",
     "jit": "compiler.jit",
     "load": "nn.weights",
     "minimize": "training.descent",
     "predict": "training.loop",
     "save": "nn.weights",
+    "to_values": "arrays",
 }
 
 __all__ = [
     "DivergenceError", "History", "Op", "TraceError", "Value",
     "argmax", "dot", "log_softmax", "maximum", "minimum", "softmax", "take", "where",
     "grad", "jacobian", "no_grad",
+    "data_of", "grad_of", "to_values",
     "check_engine", "gradcheck",
     "batched", "fit", "jit", "load", "minimize", "predict", "save",
     "backprop", "draw_dot", "forward_mode",

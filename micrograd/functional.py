@@ -6,7 +6,7 @@ from typing import Any, overload
 
 from micrograd import ops
 from micrograd._support import messages, scalars
-from micrograd.engine import Value, as_value, number
+from micrograd.engine import Value, as_value, no_grad, number
 
 Scalar = Value | float
 Vector = Iterable[Scalar] | Scalar  # a bare number counts as a list of one
@@ -120,16 +120,14 @@ def _shifted(logits: Vector) -> list[Any]:
     items = as_scalars(logits)
     if not items:
         raise ValueError("softmax needs at least one number, got an empty list.")
-    top = reduce(maximum, items)
-    if isinstance(top, Value):
-        top = top.detach()
-        top._op = ops.maximum.name
+    with no_grad():
+        top = ops.shift(*items)
     return [x - top for x in items]
 
 
 def is_shift(node: Any) -> bool:
     """True for softmax's shift. It has no inputs: it is the largest of what it is taken from."""
-    return isinstance(node, Value) and node._rule is ops.detach and node._op == ops.maximum.name
+    return isinstance(node, Value) and node._rule is ops.shift
 
 
 @overload

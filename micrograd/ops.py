@@ -7,6 +7,7 @@ operation. engine.py multiplies them together.
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 from micrograd._support.calling import OnFloatsOrValues
@@ -152,6 +153,9 @@ def _shares(lead: Any) -> Sequence[Any]:
 # Only nan differs from itself, so `b != b` passes a nan on where a comparison would hide it.
 maximum = Op("max", lambda a, b: b if b > a or b != b else a, lambda out, a, b: _shares(a - b))
 minimum = Op("min", lambda a, b: b if b < a or b != b else a, lambda out, a, b: _shares(b - a))
+
+# Softmax subtracts the largest score from every score. That changes nothing, so it has no slope.
+shift = Op("max", lambda *xs: reduce(maximum, xs), lambda out, *xs: (0.0,) * len(xs))
 
 
 def _take(index: float, *values: Any) -> Any:

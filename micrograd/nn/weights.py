@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 
 import safetensors.numpy
 
+from micrograd._support.writing import write_whole
 from micrograd.nn.arrays import load_state_dict, state_dict
 from micrograd.nn.module import Module
 from micrograd.nn.parts import is_module
@@ -28,7 +27,7 @@ def save(model: Module, path: str | os.PathLike[str]) -> None:
     metadata = {VERSION_KEY: VERSION}
     if (columns := getattr(model, COLUMNS, None)) is not None:
         metadata[COLUMNS] = json.dumps(list(columns))
-    _write(safetensors.numpy.save(arrays, metadata), Path(path))
+    write_whole(path, safetensors.numpy.save(arrays, metadata))
 
 
 def load(model: Module, path: str | os.PathLike[str]) -> None:
@@ -49,28 +48,6 @@ def load(model: Module, path: str | os.PathLike[str]) -> None:
 def _check_model(model: Any) -> None:
     if not is_module(model):
         raise TypeError(f"Expected a model first and then a path, got {model!r:.60} as the model.")
-
-
-def _write(contents: bytes, path: Path) -> None:
-    target = path.resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save {path}: there is no folder {target.parent}.")
-    if target.exists():  # a rename would replace it, whatever it is and whoever may write to it
-        if not target.is_file():
-            raise OSError(f"Cannot save {path}: it is a folder or a device. Name a file.")
-        if not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):  # root has access
-            raise PermissionError(f"Cannot save {path}: the file is read-only.")
-    draft = target.with_name(f".saving-{uuid.uuid4().hex}")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)  # a rename is atomic, so a reader sees the old file or the new
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _columns(metadata: Mapping[str, str]) -> tuple[str, ...] | None:

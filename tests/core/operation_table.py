@@ -53,6 +53,7 @@ TABLE = {
     "take": Entry(ops.take, lambda a, b: ops.take(1, a, b), lambda a, b: b, PAIRS),
     "require": Entry(ops.require, ops.require, lambda x, fault: x, [(2.0, -1.0)]),
     "detach": Entry(ops.detach, lambda x: x.detach(), lambda x: x, ANY, flat=True),
+    "shift": Entry(ops.shift, ops.shift, max, PAIRS, flat=True),
     "exp": Entry(ops.exp, lambda x: x.exp(), math.exp, ANY),
     "log": Entry(ops.log, lambda x: x.log(), math.log, POSITIVE),
     "log1p": Entry(ops.log1p, ops.log1p, lambda x: math.log(1 + x), [(-0.5,), *POSITIVE]),

@@ -1,0 +1,66 @@
+"""Running a learner's code quietly, and stopping it if it would never end."""
+
+import io
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+MOST_LINES = 200_000  # of the learner's code; a right class needs a few hundred
+MOST_DEPTH = 100  # of calls; a browser's stack overflows before Python's own limit is reached
+OURS = str(Path(__file__).parent)
+
+
+class Endless(BaseException):
+    """Not an Exception, so that the code we are running cannot catch it."""
+
+
+@dataclass
+class Outcome:
+    error: BaseException | None = None
+    deepest: int = 0  # the most calls of the learner's functions under way at once
+
+
+@contextmanager
+def bounded(files: set[str], room: int = 1) -> Iterator[Outcome]:
+    """Catches what the block raises. `room` multiplies the bounds on the code in `files`."""
+    outcome, lines_left, depth = Outcome(), room * MOST_LINES, 0
+
+    def trace(frame: FrameType, event: str, _: Any) -> Any:
+        nonlocal lines_left, depth
+        if frame.f_code.co_filename not in files:
+            return None
+        lines_left -= 1
+        depth += (event == "call") - (event == "return")
+        outcome.deepest = max(outcome.deepest, depth)
+        if lines_left < 0 or depth > room * MOST_DEPTH:
+            raise Endless
+        return trace
+
+    previous = sys.gettrace()
+    with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        sys.settrace(trace)
+        try:
+            yield outcome
+        except (Exception, SystemExit, Endless) as error:
+            outcome.error = error
+        finally:
+            sys.settrace(previous)
+
+
+def files_of(cls: type) -> set[str]:
+    """Where the class and the functions and classes beside it were written: files, or cells."""
+    methods = [x for base in cls.__mro__ for x in vars(base).values() if hasattr(x, "__code__")]
+    beside = [
+        member
+        for namespace in {id(x.__globals__): x.__globals__ for x in methods}.values()
+        for thing in list(namespace.values())
+        if callable(thing) and getattr(thing, "__module__", None) == cls.__module__
+        for member in (vars(thing).values() if isinstance(thing, type) else [thing])
+    ]
+    files = {x.__code__.co_filename for x in (*methods, *beside) if hasattr(x, "__code__")}
+    return {name for name in files if not name.startswith(OURS)}

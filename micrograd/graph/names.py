@@ -1,0 +1,52 @@
+"""What a class calls its number, its gradient and its backward pass, and how it holds them.
+
+`finding_names.find_names` fills these in by experiment. Looking them up runs no one's code.
+"""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+
+@dataclass(frozen=True)
+class Names:
+    number: str = "data"
+    gradient: str = "grad"
+    backward: str | None = "backward"  # None if the class has no whole pass yet
+    takes_seed: bool = False  # the pass is called as y.backward(1.0)
+    shape: tuple[int, ...] | None = None  # of the NumPy array that holds one number, if any
+    needs_array: bool = False  # cls(2.0) will not do
+
+    def held(self, x: float) -> Any:
+        """A number as the class would hold it, to be put in a node's number or gradient."""
+        return x if self.shape is None else sys.modules["numpy"].full(self.shape, float(x))
+
+    def leaf(self, cls: type, x: float) -> Any:
+        return cls(self.held(x) if self.needs_array else x)
+
+    def run_pass(self, root: Any) -> None:
+        arguments = [self.held(1.0)] if self.takes_seed else []
+        getattr(root, self.backward or "backward")(*arguments)
+
+
+USUAL = Names()
+found: WeakKeyDictionary[type, Names] = WeakKeyDictionary()
+
+
+def names_of(node: object) -> Names:
+    """The names found for this node's class or a base of it, or else the usual ones."""
+    for cls in type(node).__mro__:
+        if cls in found:
+            return found[cls]
+    return USUAL
+
+
+def single(held: Any) -> Any:
+    """The number in an array of one element. Anything else is returned as it is."""
+    return held.item() if getattr(held, "size", None) == 1 and hasattr(held, "item") else held
+
+
+def number_of(node: object) -> Any:
+    """What `node.data` is in our own class; None if there is no such attribute."""
+    return single(getattr(node, names_of(node).number, None))

@@ -1,10 +1,11 @@
 """Derivatives as Values, to any order, and Jacobians."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, overload
 
 from micrograd import ops
 from micrograd._support import ieee, messages
+from micrograd._support.nesting import Nesting, flatten, nest
 from micrograd._support.walking import inputs_first, is_leaf
 from micrograd.engine import Value, as_value
 from micrograd.functional import as_list
@@ -16,8 +17,14 @@ def is_hand_written(node: Value) -> bool:
     return bool(node._prev) and (replaced or node._rule is None)
 
 
-def grad(y: Value, xs: Iterable[Value] | Value) -> list[Value]:
+@overload
+def grad(y: Value, xs: Sequence[Value] | Value) -> list[Value]: ...
+@overload
+def grad(y: Value, xs: Iterable[Any]) -> Any: ...
+def grad(y: Value, xs: Iterable[Any] | Value) -> Any:
     """∂y/∂x for each x, as Values that can be differentiated again. No `.grad` changes.
+
+    The result has the shape of `xs`, which may be a list, nested lists or an array.
 
     >>> x = Value(2.0)
     >>> (slope,) = grad(x**3, [x])
@@ -25,7 +32,37 @@ def grad(y: Value, xs: Iterable[Value] | Value) -> list[Value]:
     >>> slope.data, curvature.data
     (12.0, 12.0)
     """
-    wanted = as_list(xs)
+    wanted, nesting = _flattened(xs)
+    return nest(iter(_slopes(y, wanted)), nesting)
+
+
+def jacobian(ys: Any, xs: Any) -> Any:
+    """∂yᵢ/∂xⱼ in row i and column j, shaped like `ys` and then like `xs`. No `.grad` changes.
+
+    >>> a, b = Value(2.0), Value(3.0)
+    >>> jacobian([a * b, a + b], [a, b])
+    [[3.0, 2.0], [1.0, 1.0]]
+    """
+    outputs, of_outputs = _flattened(ys.tolist() if _is_array(ys) else ys)
+    inputs, of_inputs = _flattened(xs)
+    rows = (nest((x.data for x in _slopes(as_value(y), inputs)), of_inputs) for y in outputs)
+    matrix = nest(rows, of_outputs)
+    if not (_is_array(ys) or _is_array(xs)):
+        return matrix
+    import numpy as np  # loaded already, since an array was given
+
+    return np.array(matrix)
+
+
+def _is_array(thing: Any) -> bool:
+    return hasattr(thing, "__array_interface__") and thing.ndim > 0
+
+
+def _flattened(xs: Any) -> tuple[list[Any], Nesting]:
+    return flatten(xs if _is_array(xs) else as_list(xs))
+
+
+def _slopes(y: Value, wanted: list[Value]) -> list[Value]:
     for item in (y, *wanted):
         if not isinstance(item, Value):
             raise TypeError(
@@ -42,15 +79,44 @@ def grad(y: Value, xs: Iterable[Value] | Value) -> list[Value]:
             leads_to_x.add(id(node))
             steps.append(node)
 
-    # The same walk as Value.backward, with Values in place of floats.
-    grads = {id(y): as_value(1.0)}
-    with ieee.arithmetic():
+    def sweep(plain_product_at: Collection[int]) -> list[Value]:
+        """The same walk as Value.backward, with Values in place of floats."""
+        grads = {id(y): as_value(1.0)}
         for node in reversed(steps):
+            times = ops.mul if id(node) in plain_product_at else ops.chain
             for child, local in zip(map(id, node._prev), _local_derivatives(node)):
                 if child in leads_to_x:
-                    flow = ops.chain(grads[id(node)], local)
+                    flow = times(grads[id(node)], local)
                     grads[child] = grads[child] + flow if child in grads else flow
-    return [grads.get(id(x), as_value(0.0)) for x in wanted]
+        return [grads.get(id(x), as_value(0.0)) for x in wanted]
+
+    # A root is infinitely steep at 0. Taking 0·∞ as 0 there suits a first derivative, but a second
+    # derivative would build on that 0 and be wrong. So it goes through a copy that has nan there.
+    with ieee.arithmetic():
+        slopes = sweep(())
+        roots = {id(node) for node in steps if _may_be_a_root_of_zero(node)}
+        return list(map(_DIFFERENTIATED_AS, slopes, sweep(roots))) if roots else slopes
+
+
+def _may_be_a_root_of_zero(node: Value) -> bool:
+    if node._rule not in (ops.sqrt, ops.power, ops.fixed_power):
+        return False
+    if node._numbers:
+        return node._numbers[1] == 0 and node._numbers[-1] < 1
+    # The compiler is tracing, and only a constant's number can be read.
+    exponent = node._prev[-1]
+    return not (node._rule is ops.fixed_power and type(exponent) is Value and exponent.data >= 1)
+
+
+def _first(shown: Any, copy: Any) -> Any:
+    return shown
+
+
+def _through_the_second(out: Any, shown: Any, copy: Any) -> tuple[float, float]:
+    return 0.0, 1.0
+
+
+_DIFFERENTIATED_AS = ops.Op("grad", _first, _through_the_second)  # pickle cannot store a lambda
 
 
 def _local_derivatives(node: Value) -> list[Any]:
@@ -74,14 +140,3 @@ def _as_recorded(x: Value, recorded: float) -> Value:
     if x.data == recorded:
         return x
     return ops.Op("recorded", lambda _: recorded, lambda out, _: (1.0,))(x)
-
-
-def jacobian(ys: Iterable[Value] | Value, xs: Iterable[Value] | Value) -> list[list[float]]:
-    """The matrix with ∂yᵢ/∂xⱼ in row i and column j. No `.grad` changes.
-
-    >>> a, b = Value(2.0), Value(3.0)
-    >>> jacobian([a * b, a + b], [a, b])
-    [[3.0, 2.0], [1.0, 1.0]]
-    """
-    inputs = as_list(xs)
-    return [[slope.data for slope in grad(as_value(y), inputs)] for y in as_list(ys)]

@@ -1,23 +1,24 @@
 """A number that remembers how it was made, and the backward pass over that memory.
 
-Read `_apply`, `backward` and `_backward`: they are the whole idea. Calls into `_support` deal
-with rare cases and the wording of errors, and can be skipped.
+Read `_apply`, `backward` and `_backward`: they are the whole idea. What comes from `_support`
+deals with comparisons, rare cases and the wording of errors, and can be skipped.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NoReturn, SupportsFloat
+from typing import Any, SupportsFloat
 
 from micrograd import ops
 from micrograd._support import ieee, messages, pickling, scalars
+from micrograd._support.as_a_number import AsANumber, number
 from micrograd._support.recording import is_recording, no_grad, recording
 from micrograd.ops import Op
 
 __all__ = ["Value", "as_value", "no_grad", "number", "recording", "topological_order"]
 
 
-class Value:
+class Value(AsANumber):
     """One number in a computation graph.
 
     `data` is the number. After `y.backward()`, `grad` is ∂y/∂self: how fast y changes as
@@ -65,7 +66,9 @@ class Value:
             result = op.forward(*numbers)
         except messages.EXPLAINED as error:  # such as log(0)
             result = ieee.result_or_raise(error, op, inputs)
-        out = Value(result, inputs, op.name, "", requires_grad)
+        out = Value(result, inputs, op.name)
+        if not requires_grad:  # what is made from constants alone is a constant
+            out.requires_grad = False
         out._rule = op
         out._numbers = (out.data, *numbers)  # a copy, as `data` may change before backward()
         return out
@@ -103,11 +106,12 @@ class Value:
             slopes = self._rule.derivatives(*self._numbers)
         except ieee.FLOATS_FALL_SHORT as error:  # such as the infinite slope of sqrt at 0
             slopes = ieee.slopes_or_raise(error, self._rule, map(as_value, self._numbers))
-        return messages.one_per_input(slopes, self)
+        if not hasattr(slopes, "__len__") or len(slopes) != len(self._prev):
+            raise messages.not_one_slope_each(self)
+        return slopes
 
     # A first reading can skip from here to `topological_order`, below the class.
-
-    # Operators. Python calls the __r…__ ones when the Value is on the right, as in 2 * x.
+    # First come the operators. Python calls the __r…__ ones for a Value on the right, as in 2 * x.
 
     def __add__(self, other: Value | float) -> Value:
         return self._apply(ops.add, self, other)
@@ -185,37 +189,11 @@ class Value:
         with no_grad():
             return self._apply(ops.detach, self)
 
-    def conjugate(self) -> Value:
-        """Itself, as for any real number. NumPy's `var` and `std` ask for it."""
-        return self
-
-    # Order compares the numbers. == and hash stay identity: equal numbers are still two nodes.
-
-    def __lt__(self, other: Value | float) -> bool:
-        return self.data < number(other)
-
-    def __le__(self, other: Value | float) -> bool:
-        return self.data <= number(other)
-
-    def __gt__(self, other: Value | float) -> bool:
-        return self.data > number(other)
-
-    def __ge__(self, other: Value | float) -> bool:
-        return self.data >= number(other)
-
-    def __float__(self) -> NoReturn:
-        raise TypeError(messages.NOT_A_FLOAT)
-
-    def __format__(self, spec: str) -> str:
-        return format(self.data, spec) if spec else str(self)
-
     def __repr__(self) -> str:
         label = f", label={self.label!r}" if self.label else ""
         return f"Value(data={self.data}, grad={self.grad}{label})"
 
-    # Plumbing. Drawing, stepping and compiling read `_prev`, `_rule` and `_numbers`. While the
-    # compiler traces a function, it also swaps `_apply`, `data` and `grad` on this class for
-    # versions that watch. docs/engine.md says what they all may rely on.
+    # Plumbing. docs/architecture.md says what drawing, stepping and compiling rely on.
 
     def _apply_with_constants(self, op: Op, inputs: tuple[Any, ...], other: object) -> Value:
         if scalars.handles_values_itself(other):  # an array: Python now gives it its turn
@@ -258,8 +236,3 @@ def as_value(x: Value | float) -> Value:
         x = Value(x)
         x.requires_grad = False
     return x
-
-
-def number(x: Value | float) -> float:
-    """The number in a Value; a plain number as it is."""
-    return x.data if isinstance(x, Value) else x

@@ -10,14 +10,12 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
-from micrograd._support.calling import OnFloatsOrValues
+from micrograd._support.calling import floats_or_values
 from micrograd._support.scalars import real_power
 
 
-class Op(OnFloatsOrValues):
+class Op:
     """`forward(*inputs)` gives the result `out`; `derivatives(out, *inputs)` each ∂out/∂input.
-
-    Call an Op on floats to get a float, or on Values to get a Value.
 
     >>> cube = Op("cube", lambda x: x**3, lambda out, x: [3 * x**2])
     >>> cube(2.0)
@@ -31,8 +29,20 @@ class Op(OnFloatsOrValues):
         self.forward = forward
         self.derivatives = derivatives
 
+    @floats_or_values
+    def __call__(self, *inputs: Any) -> Any:
+        """On plain numbers, just the result. If an input is a Value, a new node of its graph."""
+        for x in inputs:
+            if hasattr(x, "_apply"):  # it is a Value, and engine.py makes the node
+                node = x._apply(self, *inputs)
+                if node is NotImplemented:
+                    raise TypeError(f"{self.name}() works on single numbers, and got an array.")
+                return node
+        return self.forward(*inputs)
 
-# Six operations are enough for a neural network.
+    def __repr__(self) -> str:
+        return f"Op({self.name!r})"
+
 
 # Nudge either term of a sum, and the sum moves by as much.
 add = Op("+", operator.add, lambda out, a, b: (1.0, 1.0))
@@ -40,100 +50,30 @@ add = Op("+", operator.add, lambda out, a, b: (1.0, 1.0))
 # Nudge a, and a·b moves b times as much. Nudge b, and it moves a times as much.
 mul = Op("*", operator.mul, lambda out, a, b: (b, a))
 
-# The slope of xⁿ is n·xⁿ⁻¹, where n is a plain number. Read chain(a, b) as a·b.
-fixed_power = Op("**", real_power, lambda out, x, n: (chain(n, x ** (n - 1)), 0.0))
-
 # eˣ is its own slope, so the result can be used again.
 exp = Op("exp", math.exp, lambda out, x: (out,))
 
 # tanh is steepest at 0, and flattens as its result nears 1 or -1.
 tanh = Op("tanh", math.tanh, lambda out, x: (1 - out**2,))
 
-# ReLU lets positive numbers through. Read where(c, a, b) as "a if c > 0, else b".
-relu = Op("ReLU", lambda x: 0.0 if x <= 0 else x, lambda out, x: (where(out, 1.0, 0.0),))
 
-
-# A first reading can stop here, and go on to engine.py. The rest is more of the same.
+# Those four are enough for a neural network. A first reading can stop here, and go on to engine.py.
 #
-# A derivative uses only operators and other Ops: `where`, never `if`. That lets one rule serve
-# twice. On floats it gives a number. On Values it gives a graph, which can be differentiated
-# again, shown as a formula or compiled.
-
-
-# More arithmetic
+# Below, no derivative uses `if` or `math`, only operators and Ops. So one rule serves twice: on
+# floats it gives a number, and on Values a graph, which can be differentiated again or compiled.
 
 sub = Op("-", operator.sub, lambda out, a, b: (1.0, -1.0))
 div = Op("/", operator.truediv, lambda out, a, b: (1 / b, -out / b))
 neg = Op("neg", operator.neg, lambda out, x: (-1.0,))
 
-# a·b, except that 0·∞ is 0, where Python says nan. If one link in a chain of slopes passes no
-# change on, nothing gets through, however steep the other links are.
-chain: Op = Op("*", lambda a, b: a * b if a and b else 0.0, mul.derivatives)
-
-# aᵇ where b is a Value too. Its slope for b is aᵇ·log(a), or 0 where a is 0.
-power: Op = Op(
-    "**", real_power, lambda out, a, b: (chain(b, a ** (b - 1)), where(abs(a), out * log(a), 0.0))
-)
-
-
-# More functions
-
-log: Op = Op("log", math.log, lambda out, x: (1 / x,))
+log = Op("log", math.log, lambda out, x: (1 / x,))
 log1p = Op("log1p", math.log1p, lambda out, x: (1 / (1 + x),))  # log(1 + x), exact near 0
 sqrt = Op("sqrt", math.sqrt, lambda out, x: (0.5 / out,))
 sin: Op = Op("sin", math.sin, lambda out, x: (cos(x),))
 cos: Op = Op("cos", math.cos, lambda out, x: (-sin(x),))
 
 
-def _bell(x: Any) -> Any:
-    return exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
-
-
-# The area under the bell curve to the left of x.
-normal_cdf = Op("Φ", lambda x: math.erfc(-x * math.sqrt(0.5)) / 2, lambda out, x: (_bell(x),))
-
-
-# More activations
-
-
-def _sigmoid(x: float) -> float:
-    small = math.exp(-abs(x))  # never overflows, unlike exp(-x)
-    return (1.0 if x > 0 else small) / (1 + small)
-
-
-sigmoid = Op("sigmoid", _sigmoid, lambda out, x: (out * (1 - out),))
-leaky_relu = Op(
-    "leaky_relu",
-    lambda x, slope: where(x, x, slope * x),
-    lambda out, x, slope: (where(x, 1.0, slope), where(x, 0.0, x)),
-)
-gelu = Op("gelu", lambda x: x * normal_cdf(x), lambda out, x: (normal_cdf(x) + x * _bell(x),))
-
-# log(1 + eˣ), rearranged so that it never overflows.
-softplus = Op("softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda out, x: (sigmoid(x),))
-
-
-# A neuron's sum w₁x₁ + … + wₙxₙ + b as one node. Its inputs are w₁ … wₙ, x₁ … xₙ and perhaps b.
-
-
-def _dot(*inputs: float) -> float:
-    n = len(inputs) // 2
-    total = inputs[-1] if len(inputs) % 2 else 0.0
-    for i in range(n):  # not sum(), whose rounding differs between versions of Python
-        total += inputs[i] * inputs[n + i]
-    return float(total)
-
-
-def _dot_derivatives(out: Any, *inputs: Any) -> Sequence[Any]:
-    n = len(inputs) // 2
-    ws, xs = inputs[:n], inputs[n : 2 * n]
-    return xs + ws + (1.0,) * (len(inputs) % 2)  # each w's slope is its x, and each x's its w
-
-
-dot = Op("dot", _dot, _dot_derivatives)
-
-
-# Choices. The input that is chosen gets the gradient.
+# Choices. where(c, a, b) is "a if c > 0, else b", and the input that is chosen gets the gradient.
 
 where: Op = Op(
     "where",
@@ -154,9 +94,6 @@ def _shares(lead: Any) -> Sequence[Any]:
 maximum = Op("max", lambda a, b: b if b > a or b != b else a, lambda out, a, b: _shares(a - b))
 minimum = Op("min", lambda a, b: b if b < a or b != b else a, lambda out, a, b: _shares(b - a))
 
-# Softmax subtracts the largest score from every score. That changes nothing, so it has no slope.
-shift = Op("max", lambda *xs: reduce(maximum, xs), lambda out, *xs: (0.0,) * len(xs))
-
 
 def _take(index: float, *values: Any) -> Any:
     if not (0 <= index < len(values) and index % 1 == 0):
@@ -167,15 +104,82 @@ def _take(index: float, *values: Any) -> Any:
 take = Op("take", _take, lambda out, i, *xs: (0.0, *(equal(i, k) for k in range(len(xs)))))
 
 
-# Two that leave x as it is. `detach` stops its gradient, and `require` raises if fault > 0: a
-# check that, unlike an `if`, can be compiled.
+# Powers. chain(a, b) is a·b, except that 0·∞ is 0 where Python says nan: x⁰ is flat, even at 0.
+
+chain = Op("*", lambda a, b: a * b if a and b else 0.0, mul.derivatives)
+
+# The slope of xⁿ is n·xⁿ⁻¹, where n is a plain number.
+fixed_power = Op("**", real_power, lambda out, x, n: (chain(n, x ** (n - 1)), 0.0))
+
+# In aᵇ, b is a Value too. The slope for b is aᵇ·log(a), or 0 where a is 0.
+power = Op(
+    "**",
+    real_power,
+    lambda out, a, b: (chain(b, a ** (b - 1)), where(equal(a, 0), 0.0, out * log(a))),
+)
+
+
+# More activations
+
+
+def _sigmoid(x: float) -> float:
+    small = math.exp(-abs(x))  # never overflows, unlike exp(-x)
+    return (1.0 if x > 0 else small) / (1 + small)
+
+
+def _bell(x: Any) -> Any:
+    return exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+
+
+relu = Op("ReLU", lambda x: 0.0 if x <= 0 else x, lambda out, x: (where(out, 1.0, 0.0),))
+leaky_relu = Op(
+    "leaky_relu",
+    lambda x, slope: where(x, x, slope * x),
+    lambda out, x, slope: (where(x, 1.0, slope), where(x, 0.0, x)),
+)
+sigmoid = Op("sigmoid", _sigmoid, lambda out, x: (out * (1 - out),))
+
+# Φ(x) is the area under the bell curve to the left of x.
+normal_cdf = Op("Φ", lambda x: math.erfc(-x * math.sqrt(0.5)) / 2, lambda out, x: (_bell(x),))
+gelu = Op("gelu", lambda x: x * normal_cdf(x), lambda out, x: (normal_cdf(x) + x * _bell(x),))
+
+# log(1 + eˣ), rearranged so that it never overflows.
+softplus = Op("softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda out, x: (sigmoid(x),))
+
+
+# A neuron's sum w₁x₁ + … + wₙxₙ + b as one node. Its inputs are w₁ … wₙ, x₁ … xₙ and perhaps b.
+
+
+def _dot(*inputs: float) -> float:
+    n = len(inputs) // 2
+    total = inputs[-1] if len(inputs) % 2 else 0.0
+    for i in range(n):  # not sum(), whose rounding differs between versions of Python
+        total += inputs[i] * inputs[n + i]
+    return float(total)
+
+
+def _dot_derivatives(out: Any, *inputs: Any) -> Sequence[Any]:
+    n = len(inputs) // 2
+    ws, xs = inputs[:n], inputs[n : 2 * n]
+    for_b = (1.0,) if len(inputs) % 2 else ()
+    return xs + ws + for_b  # each w's slope is its x, and each x's is its w
+
+
+dot = Op("dot", _dot, _dot_derivatives)
+
+
+# detach(x) is x, with no way back for the gradient.
+detach = Op("detach", lambda x: x, lambda out, x: (0.0,))
+
+# Softmax subtracts the largest score from every score. That changes nothing, so it has no slope.
+shift = Op("max", lambda *xs: reduce(maximum, xs), lambda out, *xs: (0.0,) * len(xs))
 
 
 def _require(x: float, fault: float) -> float:
+    """x itself, or an error if fault > 0. Unlike an `if`, this check can be compiled."""
     if fault > 0:
         raise ValueError("a requirement is not met")
     return x
 
 
-detach = Op("detach", lambda x: x, lambda out, x: (0.0,))
 require = Op("require", _require, lambda out, x, fault: (1.0, 0.0))

@@ -25,14 +25,12 @@ def check_probability(name: str, p: float) -> float:
     return float(p)
 
 
-def check_neuron(
-    nin: int, nonlin: object, activation: str, init: str, inits: Collection[str]
-) -> None:
+def check_neuron(nin: int, nonlin: object, activation: str, init: str) -> None:
     check_size("the number of inputs", nin)
     if isinstance(nonlin, str):
         raise ValueError(f"Expected nonlin to be True or False. Write activation={nonlin!r}.")
     check_choice("activation", activation, ACTIVATIONS)
-    check_choice("init", init, inits)
+    check_choice("init", init, ("uniform", "he", "xavier"))
 
 
 def check_inputs(x: list[Any], weights: Collection[Any]) -> list[Any]:

@@ -13,6 +13,12 @@ NOT_A_FLOAT = (
     "of math.exp(v), and take(values, v) in place of values[int(v)]."
 )
 
+TRUTH_OF_ZERO = (
+    "This Value holds 0, so it is unclear whether it counts as true. To ask about its number, "
+    "write v.data != 0 (for an array, x != 0). To ask whether there is a Value, write "
+    "v is not None."
+)
+
 EXPLAINED = (ArithmeticError, ValueError, IndexError, AttributeError)
 
 _REMEDIES = {
@@ -59,12 +65,13 @@ def misplaced_label(data: object, label: str) -> TypeError:
 
 
 def one_per_input(slopes: Sequence[Any], node: Any) -> Sequence[Any]:
-    try:
-        if len(slopes) == len(node._prev):
-            return slopes
-    except TypeError:
-        pass
-    raise TypeError(
+    if not hasattr(slopes, "__len__") or len(slopes) != len(node._prev):
+        raise not_one_slope_each(node)
+    return slopes
+
+
+def not_one_slope_each(node: Any) -> TypeError:
+    return TypeError(
         f"The derivatives of the Op {node._op!r} must be a list with one entry for each of its "
         f"{len(node._prev)} input(s), as in lambda out, x: [3 * x**2]."
     )

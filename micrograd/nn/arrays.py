@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -9,49 +11,75 @@ from numpy.typing import NDArray
 
 from micrograd._support.arrays import Array
 from micrograd._support.scalars import is_number
-from micrograd.nn.parts import Parts, dotted, is_module, is_parameter, members, walk
+from micrograd.engine import Value
+from micrograd.nn.parts import Parts, dotted, is_module, is_parameter, saved_parts, walk
 
 Grid = NDArray[Any]  # an array of the model's own Values
 
 
 def named_grids(model: Any) -> dict[str, Grid]:
-    """Each parameter in its array. As in PyTorch, a shared array appears under all its names."""
+    """Each parameter in its array. As in PyTorch, a shared array appears under all its names.
+
+    In place of a model it takes an array of Values, or a list or a dict of arrays and models.
+    """
+    by_id: dict[int, Grid | None] = {}
+
+    def parts_of(thing: Any) -> Parts:
+        by_id[id(thing)] = grid = _as_grid(thing)
+        return saved_parts(thing) if grid is None else ()
+
     grids: dict[str, Grid] = {}
-    for path, part in walk(model, _arrays_in, every_path=True):
-        if _is_grid(part):
-            if (name := dotted(path)) in grids:
+    for path, part in walk(model, parts_of, every_path=True):
+        name = dotted(path) or "values"
+        if (grid := by_id[id(part)]) is not None:
+            if name in grids:
                 raise ValueError(f"Two of the model's parameters are both named {name!r}.")
-            grids[name] = np.array(part, dtype=object)
+            grids[name] = grid
         elif {"weight", "bias"} & {*path} and _is_mixed(part):
             raise ValueError(
-                f"{dotted(path)!r} holds a plain number among its parameters, which would be "
+                f"{name!r} holds a plain number among its parameters, which would be "
                 "lost. Assign a Value there, or set the .data of the one that was there."
             )
-    named = {id(p) for grid in grids.values() for p in grid.flat}
-    if hidden := set(map(id, model.parameters())) - named:
-        raise ValueError(
-            f"parameters() lists {len(hidden)} Value(s) that no attribute leads to, so they have "
-            "no name. Keep them on the model's `self`, in lists, dicts or modules."
-        )
+    _check_all_named(model, set(map(id, chain(*(grid.flat for grid in grids.values())))))
     return grids
 
 
-def _arrays_in(thing: Any) -> Parts:
-    if is_module(thing) and hasattr(thing, "_named_parts"):
-        return thing._named_parts()  # type: ignore[no-any-return]
-    return () if _is_grid(thing) else members(thing)
+def _as_grid(part: Any) -> Grid | None:
+    """None unless `part` is a parameter, or evenly nested lists of them."""
+    level = [part.tolist() if _is_object_array(part) else part]
+    above: list[Any] = []  # the first list at each depth
+    while level and _is_list(level[0]):
+        holds_itself = any(level[0] is row for row in above)
+        if holds_itself or not all(_is_list(row) and len(row) == len(level[0]) for row in level):
+            return None
+        above.append(level[0])
+        level = list(chain.from_iterable(level))
+    if not level or not all(issubclass(kind, Value) for kind in set(map(type, level))):
+        return None
+    if any(map(attrgetter("_op"), level)) or any(map(attrgetter("_prev"), level)):
+        return None  # the results of operations are no parameters
+    return np.fromiter(level, object, len(level)).reshape([len(row) for row in above])
 
 
-def _is_grid(part: Any) -> bool:
-    """True for a parameter, and for evenly nested lists of them."""
-    inside = walk(part, lambda thing: members(thing) if _is_list(thing) else ())
-    if not all(_is_list(thing) or is_parameter(thing) for _, thing in inside):
-        return False
-    try:
-        grid = np.array(part, dtype=object)  # where it is uneven, its items are still lists
-    except ValueError:
-        return False
-    return grid.size > 0 and all(map(is_parameter, grid.flat))
+def _check_all_named(thing: Any, named: set[int], path: tuple[Any, ...] = ()) -> None:
+    """A model says what its parameters are. Outside a model, everything must be one."""
+    if is_module(thing):
+        if hidden := set(map(id, thing.parameters())) - named:
+            raise ValueError(
+                f"parameters() lists {len(hidden)} Value(s) that no attribute leads to, so they "
+                "have no name. Keep them on the model's `self`, in lists, dicts or modules."
+            )
+    elif isinstance(thing, Mapping) or _is_list(thing):
+        if not (_is_list(thing) and named.issuperset(map(id, thing))):
+            for key, part in saved_parts(thing):
+                _check_all_named(part, named, (*path, key))
+    elif id(thing) not in named:
+        got = "the result of an operation" if isinstance(thing, Value) else f"{thing!r:.40}"
+        place = f" at {dotted(path)!r}" if path else ""
+        raise ValueError(
+            f"Expected a parameter{place}, got {got}, which would be lost. Make "
+            "parameters with Value() or to_values(), and update them through their .data."
+        )
 
 
 def _is_mixed(part: Any) -> bool:
@@ -59,8 +87,12 @@ def _is_mixed(part: Any) -> bool:
 
 
 def _is_list(thing: Any) -> bool:
-    is_array = isinstance(thing, np.ndarray) and thing.dtype == object
+    is_array = _is_object_array(thing) and thing.ndim > 0
     return (is_array or isinstance(thing, list | tuple | deque)) and not is_module(thing)
+
+
+def _is_object_array(thing: Any) -> bool:
+    return isinstance(thing, np.ndarray) and thing.dtype == object
 
 
 def state_dict(model: Any) -> dict[str, Array]:
@@ -81,17 +113,28 @@ def load_state_dict(model: Any, state: Mapping[str, Any]) -> None:
         more = [f"and {len(faults) - 10} more"] if len(faults) > 10 else []
         raise ValueError("\n  ".join(["The weights do not fit this model:", *faults[:10], *more]))
 
-    updates: dict[int, tuple[Any, float, str]] = {}
-    for name, grid in grids.items():
-        for p, number in zip(grid.flat, arrays[name].ravel().tolist()):
-            _, earlier, source = updates.setdefault(id(p), (p, number, name))
-            if abs(earlier - number) > 0:
-                raise ValueError(f"{source!r} and {name!r} share parameters here, but differ.")
-    for p, number, _ in updates.values():  # only now, when nothing can fail
+    places = [p for grid in grids.values() for p in grid.flat]
+    numbers = np.concatenate([[], *(arrays[name].ravel() for name in grids)])
+    _check_shared(places, numbers, grids)
+    for p, number in zip(places, numbers.tolist()):  # only now, when nothing can fail
         p.data = number
 
 
-def _mismatches(grids: Mapping[str, Any], arrays: Mapping[str, Array]) -> Iterator[str]:
+def _check_shared(places: list[Value], numbers: Array, grids: Mapping[str, Grid]) -> None:
+    """A Value that stands in several places must be given the same number in each."""
+    ids = np.fromiter(map(id, places), np.uint64, len(places))
+    order = np.argsort(ids, kind="stable")
+    first, second = order[:-1], order[1:]
+    differ = (numbers[first] < numbers[second]) | (numbers[first] > numbers[second])
+    if (clashes := differ & (ids[first] == ids[second])).any():
+        k = clashes.argmax()
+        names = [name for name, grid in grids.items() for _ in grid.flat]
+        raise ValueError(
+            f"{names[first[k]]!r} and {names[second[k]]!r} share parameters here, but differ."
+        )
+
+
+def _mismatches(grids: Mapping[str, Grid], arrays: Mapping[str, Array]) -> Iterator[str]:
     for name, grid in grids.items():
         if name not in arrays:
             yield f"{name!r} is missing: expected shape {list(grid.shape)}"
@@ -104,8 +147,8 @@ def _mismatches(grids: Mapping[str, Any], arrays: Mapping[str, Array]) -> Iterat
 
 def _as_array(name: str, numbers: Any) -> Array:
     try:
-        # tolist() reads a PyTorch tensor of any precision on any device.
-        array = np.array(numbers.tolist() if hasattr(numbers, "tolist") else numbers)
-        return array.astype(np.float64, casting="same_kind")
+        if hasattr(numbers, "tolist") and getattr(numbers, "dtype", None) != "float64":
+            numbers = numbers.tolist()  # a PyTorch tensor, of any precision on any device
+        return np.asarray(numbers).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):
         raise ValueError(f"{name!r} is not an array of real numbers.") from None

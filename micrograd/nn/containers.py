@@ -6,7 +6,7 @@ from typing import Any, overload
 from micrograd.engine import as_value
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Row, added, each, measure, show, values_in
-from micrograd.nn.parts import Parts
+from micrograd.nn.parts import Parts, members, saved_parts
 from micrograd.nn.signatures import elementwise
 
 Stage = Callable[[Any], Any]
@@ -47,10 +47,12 @@ class Sequential(Module):
     def __repr__(self) -> str:
         return f"Sequential({', '.join(map(repr, self.layers))})"
 
-    def _named_parts(self) -> Parts:
-        """The layers go by their numbers alone: `0.weight`."""
-        for name, part in super()._named_parts():
-            yield from enumerate(part) if name == "layers" else [(name, part)]
+
+@saved_parts.register
+def _by_number(stack: Sequential) -> Parts:
+    """The layers are saved under their numbers alone: `0.weight`."""
+    for name, part in members(stack):
+        yield from enumerate(part) if name == "layers" else [(name, part)]
 
 
 class Residual(Module):

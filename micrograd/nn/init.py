@@ -1,19 +1,10 @@
 """New parameters, and the numbers they start from. `random.seed` fixes them."""
 
-import math
 import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from micrograd.engine import Value
-
-# How a neuron draws one weight. "he" (for ReLU) and "xavier" (for tanh) shrink the weights of wide
-# layers, so that signals neither blow up nor fade on their way through the network.
-INITS: dict[str, Callable[[int, int], float]] = {
-    "uniform": lambda nin, nout: random.uniform(-1, 1),
-    "he": lambda nin, nout: random.gauss(0, math.sqrt(2 / nin)),
-    "xavier": lambda nin, nout: random.uniform(-1, 1) * math.sqrt(6 / (nin + nout)),
-}
 
 
 def constant(shape: Sequence[int], number: float) -> Any:

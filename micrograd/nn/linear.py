@@ -1,12 +1,15 @@
-"""The fully connected layer."""
+"""The fully connected layer: a Layer's neurons, seen as the rows of a matrix."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
+from micrograd._support.arguments import check_size
+from micrograd.engine import Value
 from micrograd.nn import init
 from micrograd.nn.mlp import Layer, Neuron
 from micrograd.nn.nested import Matrix, Row, affine, along_last
+from micrograd.nn.parts import Parts, find_parameters, members, saved_parts
 from micrograd.nn.signatures import rowwise
 
 
@@ -19,16 +22,13 @@ class Linear(Layer):
     1
     """
 
-    weight: Matrix  # [out_features, in_features]: one row for each neuron
-    bias: Row | None
-
     def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
-        super().__init__(in_features, out_features, nonlin=False)
+        check_size("the number of inputs", in_features)
+        check_size("the number of outputs", out_features)
         self.in_features, self.out_features = in_features, out_features
-        width = in_features + 1 if bias else in_features  # a neuron's weights, then its bias
-        rows = init.within([out_features, width], 1 / math.sqrt(in_features))
-        self.weight = [row[:in_features] for row in rows]
-        self.bias = [row[-1] for row in rows] if bias else None
+        bound = 1 / math.sqrt(in_features)
+        self.weight: Matrix = init.within([out_features, in_features], bound)
+        self.bias: Row | None = init.within([out_features], bound) if bias else None
 
     @rowwise
     def __call__(self, x: Any) -> Any:
@@ -37,11 +37,9 @@ class Linear(Layer):
     def __repr__(self) -> str:
         return f"Linear({self.in_features}, {self.out_features})"
 
-    # The same Values, seen as a Layer sees them.
-
     @property  # type: ignore[override]
     def neurons(self) -> Sequence[Neuron]:
-        return tuple(_RowAsNeuron(self, i) for i in range(len(self.weight)))
+        return tuple(_Row(self, i) for i in range(len(self.weight)))
 
     @neurons.setter
     def neurons(self, neurons: Sequence[Neuron]) -> None:
@@ -53,21 +51,53 @@ class Linear(Layer):
             setattr(self, name, part)
 
 
-class _RowAsNeuron(Neuron):
-    """One row of a Linear layer. Assigning to its `w` or `b` changes the layer."""
+class _Row(Neuron):
+    """Neuron i of a Linear layer. Its `w` and `b` are the layer's `weight[i]` and `bias[i]`."""
 
-    __slots__ = ("_home",)  # not in __dict__, where parameters() would find the whole layer
-    nonlin = False
+    __slots__ = ("_layer", "_i")  # not in __dict__, where a search would find the whole layer
 
-    def __init__(self, layer: Linear, i: int) -> None:
-        self._home = layer, i
-        vars(self).update(w=layer.weight[i], b=None if layer.bias is None else layer.bias[i])
+    def __init__(self, layer: Any, i: int) -> None:
+        self._layer, self._i = layer, i
 
-    def __setattr__(self, name: str, part: Any) -> None:
-        if name != "_home":
-            layer, i = self._home
-            array = {"w": layer.weight, "b": layer.bias}.get(name)
-            if array is None:
-                raise AttributeError(f"{layer} has no place for a neuron's {name!r}. Use a Layer.")
-            array[i] = part
-        super().__setattr__(name, part)
+    @property
+    def w(self) -> Row:
+        return self._layer.weight[self._i]  # type: ignore[no-any-return]
+
+    @w.setter
+    def w(self, weights: Row) -> None:
+        self._layer.weight[self._i] = weights
+
+    @property
+    def b(self) -> Any:
+        return self._layer.bias and self._layer.bias[self._i]
+
+    @b.setter
+    def b(self, bias: Value) -> None:
+        self._layer.bias[self._i] = bias
+
+    @property
+    def nonlin(self) -> bool:
+        return False
+
+    @nonlin.setter
+    def nonlin(self, _: bool) -> None:
+        raise AttributeError(f"{self._layer} has no place for an activation. Use a Layer.")
+
+    def parameters(self) -> list[Value]:
+        return find_parameters([self.w, self.b])
+
+
+@saved_parts.register
+def _as_a_matrix(layer: Layer) -> Parts:
+    """A Layer is saved as a Linear is, unless a neuron has parameters besides `w` and `b`."""
+    for name, part in members(layer):
+        if name == "neurons" and all(map(_is_plain, part)):
+            yield "weight", [neuron.w for neuron in part]
+            yield "bias", [neuron.b for neuron in part]
+        else:
+            yield name, part
+
+
+def _is_plain(neuron: Neuron) -> bool:
+    others = [part for name, part in members(neuron) if name not in ("w", "b")]
+    return all(p is neuron.b or p in neuron.w for p in find_parameters(others))

@@ -1,14 +1,14 @@
 """A neuron, a layer of neurons, and a stack of layers. Each handles one example."""
 
+import math
+import random
 from collections.abc import Iterable
 from typing import Any
 
 from micrograd._support.arguments import check_inputs, check_neuron, check_size
 from micrograd.engine import Value
 from micrograd.functional import Vector, as_list, as_values, dot
-from micrograd.nn.init import INITS
 from micrograd.nn.module import Module
-from micrograd.nn.parts import Parts
 
 
 class Neuron(Module):
@@ -23,19 +23,33 @@ class Neuron(Module):
         init: str = "uniform",
         fan_out: int = 1,
     ) -> None:
-        check_neuron(nin, nonlin, activation, init, INITS)
-        self.w = [Value(INITS[init](nin, fan_out)) for _ in range(nin)]
+        check_neuron(nin, nonlin, activation, init)
+        self.w = [Value(random_weight(init, nin, fan_out)) for _ in range(nin)]
         self.b = Value(0.0)
         self.nonlin = nonlin and activation != "linear"
         self.activation = activation
 
     def __call__(self, x: Vector) -> Value:
         x = check_inputs(as_list(x), self.w)
-        total = dot(self.w, x, self.b)
-        return getattr(total, self.activation)() if self.nonlin else total
+        # b + w[0]*x[0] + w[1]*x[1] + …, which `dot` makes one node, to keep the graph small.
+        weighted_sum = dot(self.w, x, start=self.b)
+        if not self.nonlin:
+            return weighted_sum
+        activate = getattr(weighted_sum, self.activation)  # such as weighted_sum.tanh
+        return activate()  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, {self.activation if self.nonlin else 'linear'})"
+
+
+def random_weight(init: str, nin: int, nout: int) -> float:
+    """Weights start at random, or all the neurons of a layer would learn the same thing."""
+    if init == "uniform":
+        return random.uniform(-1, 1)
+    # The other two are smaller in wide layers, so that signals neither blow up nor fade.
+    if init == "he":  # it suits ReLU
+        return random.gauss(0, math.sqrt(2 / nin))
+    return random.uniform(-1, 1) * math.sqrt(6 / (nin + nout))  # "xavier", which suits tanh
 
 
 class Layer(Module):
@@ -53,15 +67,6 @@ class Layer(Module):
     def __repr__(self) -> str:
         return f"Layer({len(self.neurons)} × {self.neurons[0]})"
 
-    def _named_parts(self) -> Parts:
-        """Saved as a matrix and a vector, unless a neuron has parameters besides `w` and `b`."""
-        for name, part in super()._named_parts():
-            if name == "neurons" and all({*n.parameters()} <= {*n.w, n.b} for n in part):
-                yield "weight", [neuron.w for neuron in part]
-                yield "bias", [neuron.b for neuron in part]
-            else:
-                yield name, part
-
 
 class MLP(Module):
     """A multilayer perceptron: layers of the sizes in `nouts`, each feeding the next.
@@ -76,11 +81,10 @@ class MLP(Module):
         self, nin: int, nouts: Iterable[int], activation: str = "relu", init: str = "uniform"
     ) -> None:
         sizes = [nin, *as_list(nouts)]
-        check_size("the number of layers", len(sizes) - 1)
+        last = len(sizes) - 1
+        check_size("the number of layers", last)
         self.layers = [
-            Layer(
-                sizes[i - 1], sizes[i], nonlin=i < len(sizes) - 1, activation=activation, init=init
-            )
+            Layer(sizes[i - 1], sizes[i], nonlin=i < last, activation=activation, init=init)
             for i in range(1, len(sizes))
         ]
 

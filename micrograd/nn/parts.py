@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from functools import singledispatch
 from types import NoneType, SimpleNamespace
 from typing import Any
 
@@ -34,6 +35,12 @@ def members(thing: Any) -> Parts:
     if getattr(thing, "dtype", None) == "object":
         return enumerate(thing.tolist() if thing.ndim else [thing.item()])
     return ()
+
+
+@singledispatch
+def saved_parts(thing: Any) -> Parts:
+    """The parts as a weights file names them. Some layers rearrange theirs to suit PyTorch."""
+    return members(thing)
 
 
 def walk(

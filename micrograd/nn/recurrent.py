@@ -8,7 +8,7 @@ from micrograd._support.arguments import check_size
 from micrograd.nn.cells import Cell, GRUCell, LSTMCell, RNNCell, pair
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Matrix, Row, read
-from micrograd.nn.parts import Parts, members
+from micrograd.nn.parts import Parts, members, saved_parts
 
 
 class Recurrent(Module):
@@ -72,16 +72,18 @@ class Recurrent(Module):
         options += ", bidirectional=True" if self.directions == 2 else ""
         return f"{type(self).__name__}({self.input_size}, {self.hidden_size}{options})"
 
-    def _named_parts(self) -> Parts:
-        """A cell's arrays carry its place in their names: `weight_ih_l1_reverse`."""
-        for name, part in super()._named_parts():
-            if name != "cells":
-                yield name, part
-                continue
-            for k, cell in enumerate(part):
-                layer, backwards = divmod(k, self.directions)
-                for kind, array in members(cell):
-                    yield f"{kind}_l{layer}{'_reverse' if backwards else ''}", array
+
+@saved_parts.register
+def _by_place(stack: Recurrent) -> Parts:
+    """A cell's arrays are saved with its place in their names: `weight_ih_l1_reverse`."""
+    for name, part in members(stack):
+        if name != "cells":
+            yield name, part
+            continue
+        for k, cell in enumerate(part):
+            layer, backwards = divmod(k, stack.directions)
+            for kind, array in members(cell):
+                yield f"{kind}_l{layer}{'_reverse' if backwards else ''}", array
 
 
 class RNN(Recurrent):

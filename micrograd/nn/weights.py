@@ -7,19 +7,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 
 from micrograd._support.writing import write_whole
+from micrograd.engine import Value
 from micrograd.nn.arrays import load_state_dict, state_dict
-from micrograd.nn.module import Module
 from micrograd.nn.parts import is_module
 
 VERSION_KEY, VERSION = "micrograd_format", "1"
 COLUMNS = "feature_names_in_"  # the attribute that fit() sets, and its key in the file
 
 
-def save(model: Module, path: str | os.PathLike[str]) -> None:
-    """Write the model's parameters to a safetensors file, whole or not at all."""
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write the model's parameters to a safetensors file, whole or not at all.
+
+    In place of a model it takes an array of Values, or a list or a dict of such arrays.
+    """
     _check_model(model)
     arrays = state_dict(model)
     if not arrays:
@@ -30,7 +34,7 @@ def save(model: Module, path: str | os.PathLike[str]) -> None:
     write_whole(path, safetensors.numpy.save(arrays, metadata))
 
 
-def load(model: Module, path: str | os.PathLike[str]) -> None:
+def load(model: Any, path: str | os.PathLike[str]) -> None:
     """Set the model's parameters from a safetensors file. After an error none has changed."""
     _check_model(model)
     try:
@@ -39,6 +43,8 @@ def load(model: Module, path: str | os.PathLike[str]) -> None:
         load_state_dict(model, arrays)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from None
+    if not is_module(model):
+        return
     if columns is None:
         vars(model).pop(COLUMNS, None)  # they described the weights that are now gone
     else:
@@ -46,7 +52,7 @@ def load(model: Module, path: str | os.PathLike[str]) -> None:
 
 
 def _check_model(model: Any) -> None:
-    if not is_module(model):
+    if not (is_module(model) or isinstance(model, Mapping | list | tuple | np.ndarray | Value)):
         raise TypeError(f"Expected a model first and then a path, got {model!r:.60} as the model.")
 
 

@@ -1,11 +1,25 @@
 """`grad` to any order, and `jacobian`."""
 
 import math
+import pickle
 
+import numpy as np
 import pytest
 from pytest import approx
 
-from micrograd import Op, Value, grad, jacobian, no_grad, softmax
+from micrograd import (
+    Op,
+    Value,
+    data_of,
+    grad,
+    grad_of,
+    jacobian,
+    jit,
+    no_grad,
+    softmax,
+    to_values,
+    where,
+)
 
 
 def derivatives(f, at, count):
@@ -105,3 +119,53 @@ def test_jacobian_has_a_row_of_floats_for_each_output():
     rows = jacobian([a * b, b, 5.0], [a, b])
     assert rows == [[3, 2], [0, 1], [0, 0]]
     assert {type(entry) for row in rows for entry in row} == {float}
+
+
+A = np.array([[1.0, 2.0], [3.0, -1.0], [0.0, 1.0]])
+LENGTHS = [np.linalg.norm, lambda r: (r @ r) ** 0.5, lambda r: (r @ r) ** Value(0.5)]
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+@pytest.mark.parametrize("square", [lambda n: n**2, lambda n: n * n, lambda n: -2 * n.cos()])
+def test_no_curvature_is_invented_at_a_root_of_zero(length, square):
+    def slopes_at(x):
+        return grad(square(length(A @ x - A @ [1, 2])), x)
+
+    x = to_values([1, 2])
+    assert data_of(slopes_at(x)).tolist() == [0, 0]
+    assert np.isnan(jacobian(slopes_at(x), x)).all()
+    pickle.loads(pickle.dumps(slopes_at(x)))
+    slopes_at(x)[0].backward()
+    assert np.isnan(grad_of(x)).all()
+    assert np.isnan(jit(lambda x: slopes_at(x)[0]).value_and_grad([1, 2])[1]).all()
+
+    near = to_values([1, 2.0001])
+    assert jacobian(slopes_at(near), near) == approx(2 * A.T @ A, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("f", "at"), [(lambda x: x.relu().sqrt(), -1), (lambda x: where(x, x.sqrt(), 0), 0)]
+)
+def test_a_root_that_is_cut_off_spoils_nothing(f, at):
+    assert derivatives(lambda x: f(x) + x**2, at, 3) == [2 * at, 2, 0]
+
+
+def test_a_base_of_nan_gives_its_exponent_no_slope_of_zero():
+    t = Value(2)
+    (math.nan**t).backward()
+    assert math.isnan(t.grad) and math.isnan(grad(math.nan**t, t)[0].data)
+    assert math.isnan(jit(lambda t: math.nan**t).value_and_grad(2.0)[1])
+
+
+def test_shapes_are_kept():
+    W, x = to_values(A), np.array([5.0, 7.0])
+    slopes = grad(np.sum(W @ x), W)
+    assert slopes.shape == (3, 2) and data_of(slopes).tolist() == [[5, 7]] * 3
+    uneven = grad(np.sum(W @ x), [W[:2].tolist(), W[2, 1]])
+    assert uneven == [[[5, 7], [5, 7]], 7]
+    expected = np.einsum("ij,k->ijk", np.eye(3), x)
+    assert jacobian(list(W @ x), W.tolist()) == expected.tolist()
+    for ys, xs in [(W @ x, W), (list(W @ x), W), (W @ x, W.tolist())]:
+        found = jacobian(ys, xs)
+        assert found.dtype == float and np.array_equal(found, expected)
+    assert jacobian(W.T, W).shape == (2, 3, 3, 2)

@@ -121,14 +121,37 @@ def test_formatting():
     assert repr(Value(2, label="x")) == "Value(data=2.0, grad=0.0, label='x')"
 
 
-def test_order_compares_numbers_and_equality_is_identity():
+def test_order_compares_numbers_and_two_values_are_equal_only_as_one_node():
     a, b, twin = Value(1), Value(2), Value(1)
     assert a < b and a <= twin and b > a and a >= twin and 0 < a < 1.5
     assert not (a < twin or a > twin or b <= a or a >= b)
     assert max([a, b]) is b
     assert sum([a, b]).data == 3
-    assert a != twin and a != 1
+    assert a != twin and a == a and [twin, a].index(a) == 1
     assert len({a, twin, a}) == 2
+
+
+@pytest.mark.parametrize("kind", [int, float, np.float32, np.int8, np.bool_, Fraction, Decimal])
+def test_a_value_equals_a_plain_number_as_its_number_does(kind):
+    one, zero = Value(1), Value(0)
+    assert one == kind(1) and kind(1) == one and zero == kind(0)
+    assert one != kind(0) and kind(1) != zero and Value(math.nan) != kind(0)
+    assert one not in (None, "1", [1])
+
+
+def test_numpy_sees_the_numbers():
+    x = np.array([Value(n) for n in (0, 2, -1, 2)])
+    assert [getattr(v, "data", v) for v in np.where(x == 0, 1, x)] == [1, 2, -1, 2]
+    assert (x != 0).sum() == 3 and np.sign(x).tolist() == [0, 1, -1, 1]
+    assert (x[1] == np.array([2, 3])).tolist() == [True, False]
+    assert np.all(x[1:]) and np.count_nonzero(x[1:]) == 3
+
+
+@pytest.mark.parametrize("ask", [bool, lambda v: np.any(np.array([v])), np.count_nonzero])
+def test_the_truth_of_zero_is_refused(ask):
+    assert ask(Value(-0.5)) and ask(Value(math.nan))
+    with pytest.raises(ValueError, match=r"v.data != 0.*v is not None"):
+        ask(Value(0))
 
 
 def test_division_is_exact():

@@ -3,6 +3,7 @@
 import math
 import pickle
 import random
+import sys
 from collections import deque
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -194,3 +195,13 @@ def test_nothing_but_backward_hashes_or_compares_a_value():
     assert len(model.parameters()) == len(model.named_parameters()) == 3
     assert grad(y, [model.w[0], x])[0].data == 9
     assert pickle.loads(pickle.dumps(y)).data == y.data
+
+
+def test_a_neurons_life_enters_few_files():
+    entered = set()
+    sys.setprofile(lambda frame, *_: entered.add(frame.f_globals["__name__"]))
+    try:
+        nn.Neuron(2)([1.0, 2.0]).backward()
+    finally:
+        sys.setprofile(None)
+    assert len({name for name in entered if name.startswith("micrograd")}) <= 8

@@ -76,8 +76,8 @@ def test_pickles_as_the_same_op(entry):
     assert pickle.loads(pickle.dumps(y))._rule is entry.op
 
 
-# Values and gradients from PyTorch in float64, corrected by mpmath in the tails.
-REFERENCE = json.loads(Path(__file__).with_name("op-reference.json").read_text())
+# Values and gradients from PyTorch and mpmath; tests/reference/write_references.py makes them.
+REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "op-reference.json").read_text())
 OF_VALUES = {
     "neg": operator.neg,
     "abs": abs,

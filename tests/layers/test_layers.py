@@ -209,3 +209,9 @@ def test_the_front_of_a_sequential_still_reads_columns_by_name():
     fit(model, table, [0, 1], epochs=1, progress=False)
     assert (predict(model[:1], table[["b", "a"]]) == predict(model[:1], table)).all()
     assert predict(model[1:], pd.DataFrame(np.eye(3))).size == 3
+
+
+def test_linear_makes_each_weight_once(monkeypatch):
+    made, make = [], Value.__init__
+    monkeypatch.setattr(Value, "__init__", lambda v, *args: made.append(make(v, *args)))
+    assert len(nn.Linear(7, 3).parameters()) == len(made) == 24

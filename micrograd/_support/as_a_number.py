@@ -1,0 +1,56 @@
+"""What a Value answers when Python treats it as a number: `v < 1`, `v == 0`, `if v`, `float(v)`.
+
+None of these adds to the graph. Each gives the number's own answer, or an error.
+"""
+
+from typing import NoReturn, Self
+
+from micrograd._support import messages
+from micrograd._support.scalars import is_number
+
+
+class AsANumber:
+    __slots__ = ()
+
+    data: float
+
+    def __lt__(self, other: "AsANumber | float") -> bool:
+        return self.data < number(other)
+
+    def __le__(self, other: "AsANumber | float") -> bool:
+        return self.data <= number(other)
+
+    def __gt__(self, other: "AsANumber | float") -> bool:
+        return self.data > number(other)
+
+    def __ge__(self, other: "AsANumber | float") -> bool:
+        return self.data >= number(other)
+
+    def __eq__(self, other: object) -> bool:
+        """Two Values are equal only if they are one node, so that `p in parameters` works."""
+        if not isinstance(other, AsANumber) and is_number(other):
+            return bool(self.data == other)
+        return NotImplemented  # Python then asks an array, or else falls back on `is`
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        """`if v:` may mean "is there a Value?" or "is it not 0?". They differ only at 0."""
+        if self.data == 0:
+            raise ValueError(messages.TRUTH_OF_ZERO)
+        return True
+
+    def __float__(self) -> NoReturn:
+        raise TypeError(messages.NOT_A_FLOAT)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.data, spec) if spec else str(self)
+
+    def conjugate(self) -> Self:
+        """Itself, as for any real number. NumPy's `var` and `std` ask for it."""
+        return self
+
+
+def number(x: AsANumber | float) -> float:
+    """The number in a Value; a plain number as it is."""
+    return x.data if isinstance(x, AsANumber) else x

@@ -20,7 +20,6 @@ from micrograd.training.charts import (
 )
 from micrograd.training.data import read_examples
 from micrograd.training.loop import predict
-from micrograd.training.modes import modules_in
 
 __all__ = ["confusion_matrix", "decision_boundary", "descent_path", "loss_curves"]
 
@@ -43,7 +42,7 @@ def decision_boundary(
     above `threshold`. The model runs on a grid of `resolution` × `resolution` points.
     """
     check_size("resolution", resolution, least=2)
-    examples = read_examples(X, y, columns=columns.for_inputs(X, model, modules_in(model)))
+    examples = read_examples(X, y, columns=columns.for_inputs(X, model))
     points = examples.inputs.numbers
     if points.shape[1] != 2:
         raise ValueError(f"decision_boundary() needs 2 features in a row, got {points.shape[1]}.")

@@ -37,11 +37,20 @@ def evaluation() -> AbstractContextManager[None]:
     return using(Mode(training=False))
 
 
+def training() -> AbstractContextManager[None]:
+    """Training mode, unless the surrounding code has asked for evaluation."""
+    now = mode.get() or Mode(None)
+    return using(now._replace(training=True) if now.training is None else now)
+
+
 class TrainingFlag:
     """`Module.training`: what the surrounding code asks for, or else the module's own mode."""
 
+    def __init__(self, default: bool = True) -> None:
+        self._default = default
+
     def __get__(self, module: object, kind: Any = None) -> bool:
-        own: bool = getattr(module, "__dict__", {}).get("training", True)
+        own: bool = getattr(module, "__dict__", {}).get("training", self._default)
         now = mode.get()
         if now is None:
             return own

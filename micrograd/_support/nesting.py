@@ -1,7 +1,7 @@
 """Taking nested lists, tuples and arrays apart into their leaves, and putting them back."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -23,25 +23,29 @@ class Level(NamedTuple):
 Nesting = Level | None  # None for a bare leaf
 
 
-def flatten(nested: Any) -> tuple[list[Any], Nesting]:
+def flatten(nested: Any, exact: bool = False) -> tuple[list[Any], Nesting]:
     """The leaves, row by row, and how they were nested.
+
+    Other kinds of array and list, such as a pandas Series, are read as plain ones. With `exact`
+    they are refused, because code that is handed the plain kind may give another answer.
 
     >>> leaves, nesting = flatten([(1, 2), 3])
     >>> leaves, nest(iter("abc"), nesting)
     ([1, 2, 3], [('a', 'b'), 'c'])
     """
     leaves: list[Any] = []
-    return leaves, _gather(nested, leaves)
+    return leaves, _gather(nested, leaves, exact)
 
 
-def _gather(part: Any, leaves: list[Any]) -> Nesting:
+def _gather(part: Any, leaves: list[Any], exact: bool) -> Nesting:
+    kind = type(part)
     container: type | None
     lengths: Shape
     if isinstance(part, (list, range, array)):
         container, lengths = list, (len(part),)
     elif isinstance(part, tuple):
-        container, lengths = type(part) if hasattr(part, "_make") else tuple, (len(part),)
-    elif type(part) not in _LEAF_TYPES and _is_array(part):
+        container, lengths = kind if hasattr(part, "_make") else tuple, (len(part),)
+    elif kind not in _LEAF_TYPES and _is_array(part):
         container, lengths, part = None, tuple(part.shape), part.tolist()
         if not lengths:  # a NumPy scalar
             leaves.append(part)
@@ -51,10 +55,15 @@ def _gather(part: Any, leaves: list[Any]) -> Nesting:
     else:
         leaves.append(part)
         return None
+    if exact and kind not in (container, range, array) and not _is_numpys_own(kind):
+        raise TypeError(
+            f"A {kind.__name__} cannot be rebuilt to hold Values, and a plain array may give "
+            "other answers, as it does for std(). Convert it first, with np.array(x) or list(x)."
+        )
     if _LEAF_TYPES.issuperset(map(type, part)):  # the usual case, at the speed of C
         leaves += part
         return Level(container, lengths, (None,) * len(part))
-    return Level(container, lengths, tuple([_gather(item, leaves) for item in part]))
+    return Level(container, lengths, tuple([_gather(item, leaves, exact) for item in part]))
 
 
 def _is_array(thing: Any) -> bool:
@@ -63,21 +72,34 @@ def _is_array(thing: Any) -> bool:
     return hasattr(thing, "tolist") and hasattr(thing, "shape") and kind not in ("M", "m")
 
 
-def nest(leaves: Iterator[Any], nesting: Nesting) -> Any:
-    """The inverse of `flatten`."""
+def _is_numpys_own(kind: type) -> bool:
+    return (kind.__module__, kind.__name__) in (("numpy", "ndarray"), ("numpy", "memmap"))
+
+
+def _as_array(items: list[Any]) -> Any:
+    import numpy as np  # loaded already, since an array was taken apart
+
+    if {float, int, bool}.issuperset(map(type, items)):
+        return np.array(items)
+    return np.fromiter(items, object, len(items))
+
+
+def nest(
+    leaves: Iterator[Any], nesting: Nesting, as_array: Callable[[list[Any]], Any] = _as_array
+) -> Any:
+    """The inverse of `flatten`. `as_array` makes a flat array of some items."""
     if nesting is None:
         return next(leaves)
     container, lengths, inner = nesting
-    items = [nest(leaves, x) for x in inner] if any(inner) else list(islice(leaves, len(inner)))
+    if any(inner):
+        items = [nest(leaves, x, as_array) for x in inner]
+    else:
+        items = list(islice(leaves, len(inner)))
     if container is list:
         return items
     if container is not None:
         return getattr(container, "_make", container)(items)
-    import numpy as np  # loaded already, since an array was taken apart
-
-    if {float, int}.issuperset(map(type, items)):
-        return np.array(items).reshape(lengths)
-    return np.fromiter(items, object, len(items)).reshape(lengths)
+    return as_array(items).reshape(lengths)
 
 
 def shape_of(nesting: Nesting) -> Shape | None:

@@ -48,7 +48,7 @@ class DeepBeliefNetwork(nn.Module):
     ) -> None:
         """Train each RBM by one-step contrastive divergence on the outputs of the one below."""
         check_size("epochs", epochs, least=0)
-        X = columns.in_order(X, columns.for_inputs(X, self, ()), "X")
+        X = columns.in_order(X, columns.for_inputs(X, self), "X")
         data = read_table(X, "X").numbers
         if data.min() < 0 or data.max() > 1:
             raise ValueError(

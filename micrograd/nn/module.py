@@ -1,9 +1,10 @@
 """The base class of every network, which finds the parameters."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from micrograd._support import modes
 from micrograd.engine import Value
 from micrograd.nn.parts import Parts, dotted, find_parameters, is_parameter, members, walk
 
@@ -11,14 +12,19 @@ from micrograd.nn.parts import Parts, dotted, find_parameters, is_parameter, mem
 class Module:
     """Anything with parameters. Subclass it, keep Values on `self`, and define `__call__`.
 
+    PyTorch's name for that method, `forward`, works too.
+
     A parameter is a leaf Value reachable from the attributes, through lists, tuples, dicts,
     object arrays, dataclasses, namespaces and other modules.
     """
 
-    training = True  # False after eval(), which turns dropout off
+    training = modes.TrainingFlag()  # False after eval() and in predict(): dropout is then off
 
-    if TYPE_CHECKING:
-        __call__: Callable[..., Any]
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.forward(*args, **kwargs)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError(f"{type(self).__name__} cannot be called. Define __call__(self, x) in it.")
 
     def parameters(self) -> list[Value]:
         """Every parameter once, frozen ones included, in the order they were assigned."""
@@ -74,6 +80,18 @@ class Module:
         """The attributes as `state_dict` names them. A layer may rearrange them to suit PyTorch."""
         return members(self)
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Let a subclass of a built-in layer override `forward`, and call `super().forward`."""
+        super().__init_subclass__(**options)
+        own = vars(cls)
+        if cls.__call__.__module__.startswith("micrograd."):
+            if "__call__" in own:
+                cls.forward = cls.__call__  # type: ignore[method-assign]
+            elif "forward" in own:
+                cls.__call__ = Module.__call__  # type: ignore[method-assign]
+        if isinstance(own.get("training"), bool):  # a plain attribute would hide the flag
+            cls.training = modes.TrainingFlag(own["training"])
+
 
 def submodules(thing: Any) -> list[Module]:
     """Every Module in `thing` once, `thing` itself included. It may also be a container."""
@@ -83,11 +101,14 @@ def submodules(thing: Any) -> list[Module]:
 @contextmanager
 def in_mode(thing: Any, training: bool) -> Iterator[None]:
     """Inside, every Module in `thing` is in this mode. Afterwards each has its own back."""
-    before = [(module, module.training) for module in submodules(thing)]
+    modules = submodules(thing)
+    with modes.using(None):
+        before = [module.training for module in modules]
     try:
-        for module, _ in before:
-            module.training = training
-        yield
+        with modes.using((modes.mode.get() or modes.Mode(None)).but(modules, training)):
+            yield
     finally:
-        for module, mode in before:
-            module.training = mode
+        with modes.using(None):
+            for module, own in zip(modules, before):
+                if module.training != own:
+                    module.training = own

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from micrograd._support import messages
+from micrograd._support import messages, modes
 from micrograd._support.nesting import flatten
 from micrograd.compiler.replay import Replay
 from micrograd.compiler.tracing.state import Cache
@@ -18,10 +18,10 @@ from micrograd.engine import Value, as_value
 from micrograd.ops import Op
 from micrograd.training import columns
 from micrograd.training.columns import Columns
-from micrograd.training.data import Table, check_aligned, plain, read_by_shape
-from micrograd.training.datum import Datum
-from micrograd.training.modes import modules_in
+from micrograd.training.data import Table, check_aligned, read_by_shape
 from micrograd.training.tracing import trace_row
+
+Form = Callable[[Table, int], Any]  # gives a row as plain numbers, or as Values
 
 
 class _Group(NamedTuple):
@@ -49,7 +49,7 @@ class Batched:
     def __call__(self, *data: Any) -> Value:
         groups = _by_shape([self._by_name(i, x) for i, x in enumerate(data)])
         with self._lock:
-            keys = [tuple(table.nesting for table in group.tables) for group in groups]
+            keys = [(modes.mode.get(), *(t.nesting for t in group.tables)) for group in groups]
             known = self._replays.current() if len(groups) > 1 else {}  # one check serves all
             replays = [
                 known.get(key) or self._replays.get(key, partial(self._trace, group))
@@ -60,14 +60,14 @@ class Batched:
     def _by_name(self, i: int, data: Any) -> Any:
         """A DataFrame's columns stay in the order that they were first met in."""
         if (found := columns.names_of(data)) and i not in self._columns:
-            self._columns[i] = columns.learnt(data, modules_in(self._function)) or found
+            self._columns[i] = columns.learnt(data, columns.modules_in(self._function)) or found
         return columns.in_order(data, self._columns.get(i), f"argument {i + 1}")
 
     def _trace(self, group: _Group) -> Replay:
-        def eagerly(convert: Callable[[float], Any]) -> list[float]:
-            return [self._eagerly(group, 0, convert).data]
+        def eagerly(form: Form, k: int) -> list[float]:
+            return [self._eagerly(group, k, form).data]
 
-        eager_runs = [partial(eagerly, plain), partial(eagerly, Datum)]
+        eager_runs = [partial(eagerly, Table.plain), partial(eagerly, Table.values)]
         return Replay(trace_row(self._score, group.tables, eager_runs, self._replays.roots))
 
     def _score(self, *row: Any) -> Value:
@@ -76,9 +76,9 @@ class Batched:
             raise TypeError(f"batched needs one number for each row, got {len(scores)}. Sum them.")
         return as_value(scores[0])
 
-    def _eagerly(self, group: _Group, k: int, convert: Callable[[float], Any] = Datum) -> Value:
+    def _eagerly(self, group: _Group, k: int, form: Form = Table.values) -> Value:
         with messages.located(f"row {group.rows[k]}"):
-            return self._score(*(table.row(k, convert) for table in group.tables))
+            return self._score(*(form(table, k) for table in group.tables))
 
     def _mean(self, groups: list[_Group], replays: list[Replay]) -> Value:
         count = sum(len(group.rows) for group in groups)
@@ -144,7 +144,7 @@ def _by_shape(data: list[Any]) -> list[_Group]:
     for key, rows in alike.items():
         tables = [found[t][0] for found, t in zip(shapes.values(), key)]
         picks = [[places[row][a][1] for row in rows] for a in range(len(key))]
-        groups.append(_Group(rows, [Table(t.numbers[k], t.nesting) for t, k in zip(tables, picks)]))
+        groups.append(_Group(rows, [t.only(k) for t, k in zip(tables, picks)]))
     return groups
 
 

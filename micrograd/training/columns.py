@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from micrograd.nn.module import Module
+from micrograd.nn.parts import walk
+
 Columns = tuple[str, ...] | None
 
 _ATTRIBUTE = "feature_names_in_"  # scikit-learn's name; `save` and `load` keep it too
@@ -32,9 +35,20 @@ def learnt(data: Any, modules: Iterable[Any], attribute: str = _ATTRIBUTE) -> Co
     return next((order for order in orders if found and sorted(order) == found), None)
 
 
-def for_inputs(X: Any, model: Any, modules: Iterable[Any]) -> Columns:
-    """A wrapper, such as `lambda x: model(x).sigmoid()`, goes by the `modules` inside it."""
-    return attributes_of(model).get(_ATTRIBUTE) or learnt(X, modules)
+def for_inputs(X: Any, model: Any) -> Columns:
+    """A wrapper, such as `lambda x: model(x).sigmoid()`, goes by the modules inside it."""
+    own: Columns = attributes_of(model).get(_ATTRIBUTE)
+    return own or (learnt(X, modules_in(model)) if names_of(X) else None)
+
+
+def modules_in(model: Any) -> list[Module]:
+    parts = [part for _, part in walk(model, values={})]
+    if any(callable(x) and not type(x).__module__.startswith("micrograd.nn") for x in parts):
+        # The user's own code may call a module that it does not hold, such as a global one.
+        from micrograd.compiler.tracing.reach import Reach
+
+        parts = Reach({"model": model}).things
+    return [part for part in parts if issubclass(type(part), Module)]
 
 
 def for_targets(y: Any, model: Any) -> Columns:

@@ -11,29 +11,36 @@ from typing import Any
 
 import numpy as np
 
+from micrograd._support import modes
 from micrograd._support.arrays import Array, Indices
 from micrograd._support.nesting import Nesting
 from micrograd.compiler.replay import NUMBERS_AT_A_TIME, Replay, uniforms
 from micrograd.compiler.runners.learner import Learner
-from micrograd.compiler.tracing.state import State
 from micrograd.compiler.tracing.verified import as_defined, collection_paused
 from micrograd.training import eager
-from micrograd.training.data import Examples
-from micrograd.training.modes import Modes
-from micrograd.training.tracing import check_trainable, trace_row
+from micrograd.training.data import Examples, Table
+from micrograd.training.tracing import check_trainable, kept, trace_row
 
 
 class Trainer(eager.Trainer):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.roots = {"model": self.model, "loss": self.loss}
-        self._compile()
+        self._replays = kept(self.model, loss=self.loss)
+        self._scorers: dict[object, _Scorer] = {}
+        self._compile(self._loss_replay(self.examples, store=False))
+
+    def _loss_replay(self, examples: Examples, store: bool = True) -> Replay:
+        def trace() -> Replay:
+            if store:
+                self.store()
+            eagerly, roots = partial(self._row_loss, examples), self._replays.roots
+            return Replay(trace_row(self.example_loss, examples.tables, [eagerly], roots))
+
+        return self._replays.get(_key(examples.tables), trace)
 
     @collection_paused()
-    def _compile(self) -> None:
-        examples = self.examples
-        first_row = partial(self._row_loss, examples, 0)
-        self.trace = trace_row(self.example_loss, examples.tables, [first_row], self.roots)
+    def _compile(self, replay: Replay) -> None:
+        examples, self._replay, self.trace = self.examples, replay, replay.trace
         check_trainable(self.trace.tape, self.optimizer)
         data = examples.arrays
         if draws := self.trace.draws:  # then each row is copied beside its noise, a few at a time
@@ -44,8 +51,12 @@ class Trainer(eager.Trainer):
         self.learner = Learner(self.trace.tape, self.optimizer, *data, self.batch_size)
         self.learner.load()
         self._setup = self._optimizer_setup()
-        self._scorers: dict[tuple[str, Examples], _Scorer] = {}
-        self._state: State | None = None
+        self._scorers.clear()
+
+    def refresh(self) -> None:
+        if (replay := self._loss_replay(self.examples)) is not self._replay:
+            self.learner.close()
+            self._compile(replay)
 
     def epoch(self, order: Any) -> float:
         if not self.trace.draws:
@@ -83,28 +94,24 @@ class Trainer(eager.Trainer):
         return [self.row_loss(examples, row).data]
 
     def mean_loss(self, examples: Examples) -> float:
-        eagerly = partial(self._row_loss, examples)
-        if ("loss", examples) not in self._scorers:
-            trace = self.trace
-            nestings = ([table.nesting for table in e.tables] for e in (examples, self.examples))
-            if self.modes.matter or len(set(map(tuple, nestings))) > 1:
-                with self._evaluating():
-                    function, tables = self.example_loss, examples.tables
-                    trace = trace_row(function, tables, [partial(eagerly, 0)], self.roots)
-            self._scorers["loss", examples] = _Scorer(Replay(trace), self)
-        return float(self._scorers["loss", examples].run(*examples.arrays, eagerly).mean())
+        scorer = self._scorer("loss", examples, self._loss_replay)
+        return float(scorer.run(*examples.arrays, partial(self._row_loss, examples)).mean())
 
     def outputs(self, examples: Examples) -> tuple[Array, Nesting]:
-        if ("outputs", examples) not in self._scorers:
+        scorer = self._scorer("outputs", examples, partial(_output_replay, self.model))
+        outputs = scorer.run(examples.inputs.numbers, None, _eagerly(self.model, examples))
+        return outputs, scorer.replay.trace.nesting
+
+    def _scorer(self, of: str, examples: Examples, make: Callable[[Examples], Replay]) -> "_Scorer":
+        if (of, examples) not in self._scorers:
             with self._evaluating():
-                self._scorers["outputs", examples] = _Scorer(_replay(self.model, examples), self)
-        scorer, eagerly = self._scorers["outputs", examples], _eagerly(self.model, examples)
-        return scorer.run(examples.inputs.numbers, None, eagerly), scorer.replay.trace.nesting
+                self._scorers[of, examples] = _Scorer(make(examples), self)
+        return self._scorers[of, examples]
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
         self.store()
-        with self.modes.evaluation():
+        with modes.evaluation():
             yield
 
     def store(self) -> None:
@@ -113,13 +120,14 @@ class Trainer(eager.Trainer):
     @contextmanager
     def paused(self) -> Iterator[None]:
         self.store()
-        if self._state is None or not self._state.is_untouched():
-            self._state = State(self.roots)
         yield
-        if self._state.change() or self._setup != self._optimizer_setup():
+        self.reload()
+
+    def reload(self) -> None:
+        """Take up the weights and the optimiser's settings as they are now."""
+        if self._setup != self._optimizer_setup():
             self.learner.close()
-            self.modes = Modes(self.model, self.loss)
-            self._compile()
+            self._compile(self._loss_replay(self.examples))
         else:
             self.learner.load()
             for scorer in self._scorers.values():
@@ -154,7 +162,7 @@ class _Scorer:
 
 
 def predict_all(model: eager.Model, examples: Examples) -> tuple[Array, Nesting]:
-    replay = _replay(model, examples)
+    replay = _output_replay(model, examples)
     outputs = replay.outputs(examples.inputs.numbers, None, _eagerly(model, examples))
     return outputs, replay.trace.nesting
 
@@ -163,6 +171,14 @@ def _eagerly(model: eager.Model, examples: Examples) -> Callable[[int], list[flo
     return lambda row: eager.predict_row(model, examples, row)[0]
 
 
-def _replay(model: eager.Model, examples: Examples) -> Replay:
-    first_row = partial(_eagerly(model, examples), 0)
-    return Replay(trace_row(model, [examples.inputs], [first_row], {"model": model}))
+def _output_replay(model: eager.Model, examples: Examples) -> Replay:
+    replays, tables = kept(model), [examples.inputs]
+
+    def trace() -> Replay:
+        return Replay(trace_row(model, tables, [_eagerly(model, examples)], replays.roots))
+
+    return replays.get(_key(tables), trace)
+
+
+def _key(tables: list[Table]) -> tuple[object, ...]:
+    return modes.mode.get(), *(table.nesting for table in tables)

@@ -1,8 +1,10 @@
-"""Turns data as people hold it (lists, arrays, pandas) into checked rows of numbers."""
+"""Turns data as people hold it (lists, arrays, pandas) into checked rows of numbers.
+
+This is the one boundary: all data are copied here, so later changes to them have no effect.
+"""
 
 import math
-from array import array
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +13,10 @@ import numpy as np
 from micrograd._support import scalars
 from micrograd._support.arrays import Array
 from micrograd._support.nesting import Nesting, describe, flatten, nest, outline, shape_of
-from micrograd.engine import Value
+from micrograd.engine import Value, number
 from micrograd.training.columns import Columns, in_order, names_of
 from micrograd.training.datum import Datum
+from micrograd.training.targets import plain, plain_array
 
 _PLAIN_ROWS = frozenset((float, int, list, tuple, np.ndarray, np.float64, np.int64))
 
@@ -23,14 +26,23 @@ class Table:
     """Rows that are all nested alike, each stored flat."""
 
     numbers: Array
+    given: Any  # the same numbers in the types that they came in
     nesting: Nesting
     columns: Columns = None
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def row(self, index: int, convert: Callable[[float], Any]) -> Any:
-        return nest(map(convert, self.numbers[index].tolist()), self.nesting)
+    def values(self, index: int) -> Any:
+        """A row as a model gets it, with a constant Value for each number."""
+        return nest(map(Datum, self.numbers[index].tolist()), self.nesting)
+
+    def plain(self, index: int) -> Any:
+        """A row as a loss gets its target, with a plain number of the type that was given."""
+        return nest(map(plain, self.given[index].tolist()), self.nesting, plain_array)
+
+    def only(self, rows: Sequence[int]) -> "Table":
+        return replace(self, numbers=self.numbers[rows], given=self.given[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +57,8 @@ class Examples:
         return len(self.inputs)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        target = None if self.targets is None else self.targets.row(index, plain)
-        return self.inputs.row(index, Datum), target
+        target = None if self.targets is None else self.targets.plain(index)
+        return self.inputs.values(index), target
 
     @property
     def tables(self) -> list[Table]:
@@ -60,11 +72,6 @@ class Examples:
     @property
     def arrays(self) -> tuple[Array, Array | None]:
         return self.inputs.numbers, None if self.targets is None else self.targets.numbers
-
-
-def plain(number: float) -> float:
-    """Whole numbers come as ints, so that a class can index a list."""
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def read_examples(
@@ -121,37 +128,40 @@ def read_by_shape(
                 column = columns[position] if columns and len(columns) == len(leaves) else position
                 place = f"{name}, row {index}" + (f", column {column!r}" if nesting else "")
                 raise ValueError(f"{place} holds {fault}")
-        return [float(x.data if isinstance(x, Value) else x) for x in leaves], nesting
+        return list(map(number, leaves)), nesting
 
-    if (numbers := _as_one_array(rows)) is not None:
-        if numbers.size == 0 or not np.isfinite(numbers).all():
-            read_row(int(np.isfinite(numbers).all(axis=1).argmin()))
-        return [(Table(numbers, flatten(rows[0])[1], columns), range(len(rows)))]
+    if (table := _as_one_table(rows, columns)) is not None:
+        if table.numbers.size == 0 or not np.isfinite(table.numbers).all():
+            read_row(int(np.isfinite(table.numbers).all(axis=1).argmin()))
+        return [(table, range(len(rows)))]
 
-    groups: dict[object, tuple[Nesting, array[float], list[int]]] = {}
+    groups: dict[object, tuple[Nesting, list[list[float]], list[int]]] = {}
     for index in range(len(rows)):
         row, nesting = read_row(index)
-        _, flat, indices = groups.setdefault(outline(nesting), (nesting, array("d"), []))
-        flat.extend(row)
+        _, alike, indices = groups.setdefault(outline(nesting), (nesting, [], []))
+        alike.append(row)
         indices.append(index)
     return [
-        (Table(np.array(flat).reshape(len(indices), -1), nesting, columns), indices)
-        for nesting, flat, indices in groups.values()
+        (Table(np.array(alike, float), np.array(alike, object), nesting, columns), indices)
+        for nesting, alike, indices in groups.values()
     ]
 
 
-def _as_one_array(rows: Any) -> Array | None:
+def _as_one_table(rows: Any, columns: Columns) -> Table | None:
     """The quick way, for rows of plain numbers in one shape."""
-    if isinstance(rows, list):
-        if not _PLAIN_ROWS.issuperset(map(type, rows)):
-            return None
-        try:
-            rows = np.array(rows)
-        except ValueError:  # ragged
-            return None
-    if rows.dtype.kind not in "biuf":
+    if isinstance(rows, list) and not _PLAIN_ROWS.issuperset(map(type, rows)):
         return None
-    return np.require(rows.reshape(len(rows), rows.size // len(rows)), np.float64, ["C", "A"])
+    try:
+        given = np.array(rows, order="C")
+    except ValueError:  # ragged
+        return None
+    if given.dtype.kind not in "biuf":
+        return None
+    numbers = given.astype(float, copy=False).reshape(len(rows), given.size // len(rows))
+    if given.dtype.kind == "f":  # a list may mix ints with its floats
+        mixed = isinstance(rows, list) and not isinstance(rows[0], np.ndarray)
+        given = np.array(rows, object) if mixed else numbers
+    return Table(numbers, given.reshape(numbers.shape), flatten(rows[0])[1], columns)
 
 
 def _as_rows(data: Any, name: str) -> Any:

@@ -3,6 +3,7 @@
 import operator
 from typing import Any
 
+from micrograd._support.walking import inputs_first
 from micrograd.engine import Value, number
 from micrograd.ops import Op
 
@@ -12,8 +13,8 @@ _REMAINDER = Op("%", operator.mod, lambda out, a, b: (1.0, (out - a) / b))
 class Datum(Value):
     """A constant that can also act as the plain number it is, as can whatever is made from it.
 
-    It has no gradient to lose, so `table[x]`, `x + 1 == 2` and `math.sin(x)` are all safe. It is
-    a Value so that a model can write `x.log()`, or take a `grad` with respect to its input.
+    So `table[x]`, `x + 1 == 2` and `math.sin(x)` all work. It is a Value so that a model can write
+    `x.log()`, or take a `grad` with respect to its input.
     """
 
     __slots__ = ()
@@ -41,6 +42,10 @@ class Datum(Value):
         return self.data != 0
 
     def __float__(self) -> float:  # type: ignore[override]
+        if self.requires_grad:
+            super().__float__()
+        for source in inputs_first(self):  # a float has no slope, so grad() refuses these now
+            vars(source)["_read_as_float"] = True
         return self.data
 
     def __int__(self) -> int:

@@ -4,20 +4,19 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from micrograd._support import messages, scalars
+from micrograd._support import messages, modes, scalars
 from micrograd._support.arrays import Array
 from micrograd._support.nesting import Nesting, describe, flatten, outline
 from micrograd._support.walking import inputs_first
 from micrograd.engine import Value, number
 from micrograd.errors import DivergenceError
-from micrograd.optim import Optimizer
+from micrograd.optim import Floats, Optimizer
 from micrograd.training.data import Examples
 from micrograd.training.divergence import diverged
-from micrograd.training.modes import Modes
 
 Model = Callable[[Any], Any]
 Loss = Callable[[Any, Any], Any]
@@ -38,7 +37,6 @@ class Trainer:
     optimizer: Optimizer
     examples: Examples
     batch_size: int
-    modes: Modes
     steps: int = 0
     learns: bool = False  # has a gradient reached one of the optimiser's parameters?
 
@@ -70,12 +68,12 @@ class Trainer:
         return total
 
     def mean_loss(self, examples: Examples) -> float:
-        with self.modes.evaluation():
+        with modes.evaluation():
             losses = [self.row_loss(examples, i).data for i in range(len(examples))]
         return sum(losses) / len(examples)
 
     def outputs(self, examples: Examples) -> tuple[Array, Nesting]:
-        with self.modes.evaluation():
+        with modes.evaluation():
             return predict_all(self.model, examples)
 
     def store(self) -> None:
@@ -85,7 +83,9 @@ class Trainer:
     def paused(self) -> Iterator[None]:
         """Inside, other code may read or change anything, and training then follows."""
         yield
-        self.modes = Modes(self.model, self.loss)
+
+    def refresh(self) -> None:
+        """Catch up with any Python state that the model or the loss reads. Eager code does."""
 
     def close(self) -> None:
         """Called when training ends, however it ends."""
@@ -106,7 +106,9 @@ class Trainer:
             raise self.diverged(f"a number overflowed at {examples.name} {index}") from error
 
     def example_loss(self, x: Any, target: Any = None) -> Value:
-        loss = self.loss(self.model(x), target)
+        with modes.training():  # not the loss: a module that only it calls keeps its own mode
+            output = self.model(x)
+        loss = self.loss(output, target)
         if not isinstance(loss, Value):
             raise TypeError(
                 f"The loss must return one Value, got {type(loss).__name__}. Sum a list, and "
@@ -124,30 +126,33 @@ class Trainer:
 
 @contextmanager
 def _all_or_nothing(optimizer: Optimizer) -> Iterator[None]:
-    before = Checkpoint(optimizer)
+    before = Checkpoint.of(optimizer)
     try:
         yield
     except BaseException:  # Ctrl-C included
-        before.restore()
+        before.restore(optimizer)
         raise
 
 
-class Checkpoint:
+class Checkpoint(NamedTuple):
     """An optimiser's weights and memory at one moment."""
 
-    def __init__(self, optimizer: Optimizer) -> None:
-        self._optimizer = optimizer
-        self._weights, self._state = [p.data for p in optimizer.params], list(optimizer.state)
+    weights: list[float]
+    state: list[Floats]
 
-    def restore(self) -> None:
-        for p, weight in zip(self._optimizer.params, self._weights):
+    @classmethod
+    def of(cls, optimizer: Optimizer) -> Self:
+        return cls([p.data for p in optimizer.params], list(optimizer.state))
+
+    def restore(self, optimizer: Optimizer) -> None:
+        for p, weight in zip(optimizer.params, self.weights):
             p.data = weight
-        self._optimizer.state = list(self._state)
+        optimizer.state = list(self.state)
 
 
 def predict_row(model: Model, examples: Examples, index: int) -> tuple[list[float], Nesting]:
     with messages.located(f"{examples.name} {index}"):
-        outputs, nesting = flatten(model(examples[index][0]))
+        outputs, nesting = flatten(model(examples.inputs.values(index)))
         return [scalars.to_float(number(output)) for output in outputs], nesting
 
 

@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
+from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
 
 from micrograd import losses
+from micrograd._support import modes
 from micrograd._support.arguments import check_size
 from micrograd._support.arrays import Array, Indices
 from micrograd.engine import recording
+from micrograd.nn.module import in_mode
 from micrograd.optim import SGD, Optimizer
 from micrograd.training import columns, eager, monitors
-from micrograd.training import compiled as compiling
 from micrograd.training.columns import Columns
 from micrograd.training.data import Examples, read_examples
 from micrograd.training.eager import Loss, Model
 from micrograd.training.history import History
-from micrograd.training.modes import Modes
 from micrograd.training.monitors import Metric
+from micrograd.training.patience import Patience
 from micrograd.training.progress import shown
 
 __all__ = ["History", "fit", "predict"]  # stored pickles look for History here
@@ -56,8 +58,7 @@ def fit(
     patience: stop after this many epochs with no lower validation loss, at the best weights.
     history:  add to this History, in place of a new one.
     """
-    modes = Modes(model, loss)
-    names = columns.for_inputs(X, model, modes.modules), columns.for_targets(y, model)
+    names = columns.for_inputs(X, model), columns.for_targets(y, model)
     examples = read_examples(X, y, "", *names)
     names = examples.inputs.columns or names[0], examples.target_columns
     held_out = _read_validation(validation, *names)
@@ -68,18 +69,14 @@ def fit(
     display = shown(progress, history, epochs)
     keeper = vars(optimizer) if isinstance(optimizer, Optimizer) else columns.attributes_of(model)
     optimizer = _optimizer_for(model, optimizer)
-    kind = compiling.Trainer if compiled else eager.Trainer
 
     def end_of_epoch(mean_loss: float) -> str:
         """Record the epoch, and give the reason to stop, if there is one."""
         runaway.check(mean_loss)
-        val_loss, scores = None, monitors.measure(trainer, measures, examples)
-        if held_out is not None:
-            val_loss = trainer.mean_loss(held_out)
-            validated = monitors.measure(trainer, measures, held_out)
-            scores |= {f"val_{name}": score for name, score in validated.items()}
-            if patience:
-                best.consider(val_loss)
+        val_loss = None if held_out is None else trainer.mean_loss(held_out)
+        if val_loss is not None:
+            waiting.consider(val_loss)
+        scores = monitors.measure(trainer, measures, examples, held_out)
         history._add(mean_loss, val_loss, scores)
         report()
         if callback:
@@ -89,36 +86,44 @@ def fit(
                 return "callback"
         if tol and len(history.loss) > 1 and abs(mean_loss - history.loss[-2]) < tol:
             return "converged"
-        return "patience" if patience and best.age >= patience else ""
+        return "patience" if waiting.is_over else ""
 
     with (
-        modes.training(),
-        closing(kind(model, loss, optimizer, examples, batch_size, modes)) as trainer,
+        modes.using(None),
+        in_mode(model, training=True),
+        closing(_way(compiled).Trainer(model, loss, optimizer, examples, batch_size)) as trainer,
         closing(_orders(len(examples), shuffle, seed, keeper)) as orders,
         display as report,
     ):
-        runaway, best = monitors.Runaway(trainer), monitors.Best(trainer)
-        if patience and held_out is not None and history.loss:  # an earlier call's best still is
-            best.consider(trainer.mean_loss(held_out))
-        history.reason, reason = "interrupted", ""
+        waiting = Patience(trainer, patience, held_out, epochs)
+        waiting.carry_on(history)
+        runaway = monitors.Runaway(trainer)
+        history.reason, reason = "interrupted", "patience" if waiting.is_over else ""
         try:
-            for _ in range(epochs):
-                if reason := end_of_epoch(trainer.epoch(next(orders))):
+            for epoch in range(epochs):
+                if reason:
                     break
+                if epoch:
+                    trainer.refresh()
+                reason = end_of_epoch(trainer.epoch(next(orders)))
         finally:
             if trainer.steps:  # not before: these may be the wrong columns
                 columns.remember(model, *names)
-    best.restore()
+    waiting.finish(history)
     history.reason = reason or "max_epochs"
     return history
 
 
 def predict(model: Model, X: Any, compiled: bool = False) -> Array:
     """The model's outputs for every row: shape (n,) for one output, else (n, k, ...)."""
-    modes = Modes(model)
-    examples = read_examples(X, None, columns=columns.for_inputs(X, model, modes.modules))
+    examples = read_examples(X, None, columns=columns.for_inputs(X, model))
     with modes.evaluation():
-        return monitors.as_array(*(compiling if compiled else eager).predict_all(model, examples))
+        return monitors.as_array(*_way(compiled).predict_all(model, examples))
+
+
+def _way(compiled: bool) -> Any:
+    """`eager` or `compiled`, which offer the same names. The compiler loads only if asked for."""
+    return import_module("micrograd.training.compiled") if compiled else eager
 
 
 def _orders(

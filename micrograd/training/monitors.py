@@ -1,6 +1,6 @@
-"""What `fit` looks at after each epoch: the metrics, the best weights so far, a runaway loss."""
+"""What `fit` looks at after each epoch: the metrics, and whether the loss is running away."""
 
-import math
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any
@@ -12,8 +12,9 @@ from micrograd._support import messages, scalars
 from micrograd._support.arrays import Array
 from micrograd._support.nesting import Nesting, describe, shape_of
 from micrograd.engine import number
-from micrograd.training.data import Examples
+from micrograd.training.data import Examples, Table
 from micrograd.training.eager import Checkpoint, Loss, Trainer
+from micrograd.training.targets import plain_array
 
 Metric = Callable[[Any, Any], Any]  # from all the outputs and all the targets to one number
 
@@ -37,13 +38,28 @@ def by_name(metrics: Iterable[Metric] | Mapping[str, Metric], loss: Loss) -> dic
     named = dict(pairs)
     if not all(map(callable, named.values())):
         raise TypeError(f"Expected metrics such as [losses.accuracy], got {metrics!r:.60}.")
-    if len(named) < len(pairs):
-        raise ValueError('Two metrics have one name. Name them in a dict: {"name": metric}.')
+    curves = [f"{prefix}{name}" for name, _ in [("loss", loss), *pairs] for prefix in ("", "val_")]
+    if repeated := [name for name in curves if curves.count(name) > 1]:
+        raise ValueError(
+            f"Two curves have one name, {repeated[0]!r}. Name the metrics in a dict: "
+            '{"name": metric}.'
+        )
     if loss in (losses.hinge, losses.binary_cross_entropy_with_logits):  # so outputs are logits
         for name, metric in pairs:
             if metric in (losses.accuracy, losses.error_rate):
                 named[name] = partial(metric, threshold=0.0)
-    return named
+    return {name: _outputs_first(metric) for name, metric in named.items()}
+
+
+def _outputs_first(metric: Metric) -> Metric:
+    """scikit-learn's metrics take the targets first, and say so in the parameter's name."""
+    try:
+        first = next(iter(inspect.signature(metric).parameters), "")
+    except ValueError:  # a function written in C
+        return metric
+    if first in ("y_true", "labels_true"):
+        return lambda outputs, targets: metric(targets, outputs)
+    return metric
 
 
 def _name(metric: Any) -> str:
@@ -51,49 +67,36 @@ def _name(metric: Any) -> str:
     return "metric" if name == "<lambda>" else name
 
 
-def measure(trainer: Trainer, metrics: dict[str, Metric], examples: Examples) -> dict[str, float]:
-    if not metrics:
-        return {}
-    outputs, table = as_array(*trainer.outputs(examples)), examples.targets
-    targets = None if table is None else as_array(_whole_as_ints(table.numbers), table.nesting)
-    trainer.store()  # a metric may look at the model
-    found = {}
-    for name, metric in metrics.items():
-        with messages.located(f"the metric {name}"):
-            found[name] = scalars.to_float(number(metric(outputs, targets)))
+def measure(
+    trainer: Trainer, metrics: dict[str, Metric], examples: Examples, held_out: Examples | None
+) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for prefix, rows in ("", examples), ("val_", held_out):
+        if not metrics or rows is None:
+            continue
+        outputs = as_array(*trainer.outputs(rows))
+        with trainer.paused():  # a metric may look at the model
+            for name, metric in metrics.items():
+                with messages.located(f"the metric {name}"):
+                    score = metric(outputs.copy(), _all_targets(rows.targets, trainer.loss))
+                    found[f"{prefix}{name}"] = scalars.to_float(number(score))
     return found
 
 
-def _whole_as_ints(numbers: Array) -> Any:
-    """A copy, in which classes can index an array."""
-    whole = (numbers % 1 == 0).all() and abs(numbers).max() < 2**31
-    return numbers.astype(np.int64 if whole else np.float64)
-
-
-class Best:
-    """The lowest validation loss so far, its weights, and how many epochs ago that was."""
-
-    def __init__(self, trainer: Trainer) -> None:
-        self._trainer, self._loss = trainer, math.inf
-        self._checkpoint: Checkpoint | None = None
-        self.age = 0
-
-    def consider(self, loss: float) -> None:
-        self.age += 1
-        if loss < self._loss:
-            self._trainer.store()
-            self._loss, self._checkpoint, self.age = loss, Checkpoint(self._trainer.optimizer), 0
-
-    def restore(self) -> None:
-        if self._checkpoint:
-            self._checkpoint.restore()
+def _all_targets(table: Table | None, loss: Loss) -> Any:
+    if table is None:
+        return None
+    targets = plain_array(table.given.tolist() if table.given.dtype == object else table.given)
+    if targets.dtype.kind in "iu" or loss is losses.cross_entropy:  # whose targets are classes
+        targets = np.array(targets, int)
+    return as_array(targets, table.nesting)
 
 
 class Runaway:
     """Raises once the loss passes a million times its start, or a million from a start below 1."""
 
     def __init__(self, trainer: Trainer) -> None:
-        self._trainer, self._first_weights = trainer, Checkpoint(trainer.optimizer)
+        self._trainer, self._first_weights = trainer, Checkpoint.of(trainer.optimizer)
 
     def check(self, loss: float) -> None:
         if loss > RUNAWAY and loss > RUNAWAY * abs(self._start):
@@ -105,11 +108,11 @@ class Runaway:
         """Worked out only when it is needed, which in a sound run is never."""
         trainer = self._trainer
         trainer.store()
-        now = Checkpoint(trainer.optimizer)
+        now = Checkpoint.of(trainer.optimizer)
         try:
             with trainer.paused():
-                self._first_weights.restore()
+                self._first_weights.restore(trainer.optimizer)
             return trainer.mean_loss(trainer.examples)
         finally:
             with trainer.paused():
-                now.restore()
+                now.restore(trainer.optimizer)

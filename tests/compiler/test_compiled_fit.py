@@ -230,7 +230,8 @@ def test_memory_does_not_grow_with_the_batch(runner):
         return found
 
     peak(10)
-    assert peak(100_000) - peak(1000) < 100_000 * 32  # the order of the rows; a graph is 2,000 each
+    copy, order = 6 * 8, 32  # bytes for each row; its graph would take 2,000
+    assert peak(100_000) - peak(1000) < 100_000 * (copy + order)
 
 
 @pytest.mark.slow

@@ -69,6 +69,12 @@ def _slopes(y: Value, wanted: list[Value]) -> list[Value]:
                 f"grad(y, xs) needs one Value and a list of Values, got a {type(item).__name__}. "
                 "For several outputs, use jacobian(ys, xs)."
             )
+    if any(getattr(x, "_read_as_float", False) for x in wanted):  # as fit() marks its inputs
+        raise TypeError(
+            "grad() would miss part of this slope: the input was turned into a plain float, as "
+            "math.sin(x) does. Write x.sin(), x.exp() and so on, or x.data for a part that should "
+            "have no slope."
+        )
     leads_to_x = set(map(id, wanted))  # by id(), since a row of data compares by its number
     if not (y._prev or is_leaf(y) or id(y) in leads_to_x):
         raise messages.no_gradient(y)

@@ -9,9 +9,16 @@ from collections.abc import Callable
 from functools import reduce
 from operator import add
 
-from micrograd.compiler.runners.native.control import Variable, in_blocks, loop, when
 from micrograd.compiler.runners.native.elementwise import chain
-from micrograd.compiler.runners.native.emitter import Expr, Pointer, vector
+from micrograd.compiler.runners.native.emitter import (
+    Expr,
+    Pointer,
+    Variable,
+    in_blocks,
+    loop,
+    vector,
+    when,
+)
 from micrograd.compiler.runners.native.operands import Operands
 from micrograd.compiler.runners.native.placement import PANEL
 

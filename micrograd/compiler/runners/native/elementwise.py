@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable
 
 from micrograd import ops
-from micrograd.compiler.runners.native.control import Variable, rarely
-from micrograd.compiler.runners.native.emitter import Expr
+from micrograd.compiler.runners.native.emitter import Expr, Variable, rarely
 from micrograd.compiler.tape import SQUARE
 from micrograd.ops import Op
 

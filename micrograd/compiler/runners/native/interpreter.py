@@ -15,9 +15,20 @@ from micrograd.compiler import tape
 from micrograd.compiler.runners.faults import RAISES
 from micrograd.compiler.runners.native import dense
 from micrograd.compiler.runners.native.compilation import separately
-from micrograd.compiler.runners.native.control import Variable, in_blocks, jump, loop, rarely
 from micrograd.compiler.runners.native.elementwise import ELEMENTWISE, chain
-from micrograd.compiler.runners.native.emitter import F64, I32, I64, Expr, Pointer, vector
+from micrograd.compiler.runners.native.emitter import (
+    F64,
+    I32,
+    I64,
+    Expr,
+    Pointer,
+    Variable,
+    in_blocks,
+    jump,
+    loop,
+    rarely,
+    vector,
+)
 from micrograd.compiler.runners.native.operands import Operands, SideBySide
 from micrograd.ops import Op
 

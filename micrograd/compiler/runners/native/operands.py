@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from micrograd.compiler.runners.native.control import Variable
-from micrograd.compiler.runners.native.emitter import Expr, Pointer, vector
+from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable, vector
 
 
 @dataclass

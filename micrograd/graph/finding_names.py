@@ -5,8 +5,9 @@ import inspect
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from types import CodeType
 from typing import Any
 
 from micrograd.engine import Value
@@ -17,7 +18,9 @@ from micrograd.graph.watching import containers_kept, undone
 
 POINT, GRADIENTS = (2.5, 3.0, 7.0), (21.0, 17.5, 7.5)  # a, b and c, and those of a * b * c
 LIKE_A_GRADIENT = re.compile("grad|deriv|adjoint", re.IGNORECASE)
-LIKE_A_PASS = re.compile("back|reverse|propagat", re.IGNORECASE)
+LIKE_A_PASS = re.compile("back|reverse|propagat|grad|deriv|diff", re.IGNORECASE)
+SURELY_A_PASS = re.compile(r"back_?(wards?|prop\w*)(_pass)?")  # even if it does not work
+RIGHT = 2 + 2 * len(POINT)  # the score of a pass that gives every leaf its right gradient
 
 
 def find_names(cls: type) -> Names:
@@ -25,10 +28,15 @@ def find_names(cls: type) -> Names:
     if issubclass(cls, Value):
         return USUAL
     for base in cls.__mro__[:-1]:  # a result may be of a subclass that is not made from a number
-        names, works = _experiment(base, USUAL)
-        if not works and "numpy" in sys.modules and _mentions_arrays(base):
-            in_arrays, works = _experiment(base, Names(shape=(1, 1), needs_array=True))
-            names = in_arrays if works else names
+        if not (files := files_of(base)):
+            continue
+        start = Names(needs_flag=_needs_flag(base))
+        names, score = _experiment(base, start, files)
+        if score < RIGHT and "numpy" in sys.modules and _mentions_arrays(base):
+            in_arrays, better = _experiment(
+                base, replace(start, shape=(1, 1), needs_array=True), files
+            )
+            names = in_arrays if better > score else names
         if names:
             found[cls] = found[base] = names
             return names
@@ -36,37 +44,42 @@ def find_names(cls: type) -> Names:
     return found[cls]
 
 
-def _experiment(cls: type, start: Names) -> tuple[Names | None, bool]:
-    """The names, if a leaf holds its number, and whether the pass then gives right gradients."""
-    files, leaf = files_of(cls), None
+def _experiment(cls: type, start: Names, files: set[str]) -> tuple[Names | None, int]:
+    """The names, if a leaf holds its number, and how well the pass works with them."""
+    leaf = result = None
     with ExitStack() as stack:
-        stack.enter_context(containers_kept([object.__new__(cls)] if files else []))
+        with suppress(TypeError):  # an abstract class has no instances, and no tape to keep
+            stack.enter_context(containers_kept([object.__new__(cls)]))
         with bounded(files):
-            leaf = start.leaf(cls, POINT[0]) if files else None
-        numbers = [name for name, x in fields(leaf).items() if _holds(x, POINT[0])]
-        if not numbers:
-            return None, False
+            leaf = result = start.leaf(cls, POINT[0])
+        if not (names := _read_off(leaf, start)):
+            return None, -1
         stack.enter_context(undone([leaf]))  # a pass over a shared tape reaches older nodes
-        names = replace(start, number="data" if "data" in numbers else numbers[0])
-        own = fields(leaf)
-        others = [name for name in own if name not in numbers]
-        likely = [x for x in others if LIKE_A_GRADIENT.search(x) and _is_blank(own[x])]
-        names = replace(names, gradient="grad" if "grad" in likely or not likely else likely[0])
-        for held in (own[names.number], own.get(names.gradient)):
-            if type(held).__name__ == "ndarray":
-                names = replace(names, shape=held.shape)
-        result = leaf
         with bounded(files):
             result = _product(cls, names)[0]
-        best, best_score = replace(names, backward=None), 0
-        for name in _possible_passes(result, [x for x in others if _is_blank(own[x])]):
+        best, best_score = names, 0
+        blank = {name for name, x in fields(leaf).items() if _is_blank(x)} - {names.number}
+        for name in _possible_passes(result, blank):
             tried = replace(names, backward=name, takes_seed=_takes_seed(getattr(result, name)))
             score, gradient = _score(cls, tried, files)
-            if not score and LIKE_A_PASS.search(name) and is_written(cls, name):
-                score = 1  # a method of that name is meant as the pass, though it does not work
+            if not score and SURELY_A_PASS.fullmatch(name) and is_written(cls, name):
+                score = 1
             if score > best_score:
                 best, best_score = replace(tried, gradient=gradient), score
-    return best, best_score == 2 + 2 * len(POINT)
+    return best, best_score
+
+
+def _read_off(leaf: Node, start: Names) -> Names | None:
+    """What a new leaf shows: where its number is, and where its gradient is likely to go."""
+    own = fields(leaf)
+    if not (numbers := [name for name, x in own.items() if _holds(x, POINT[0])]):
+        return None
+    number = "data" if "data" in numbers else numbers[0]
+    likely = [name for name, x in own.items() if LIKE_A_GRADIENT.search(name) and _is_blank(x)]
+    gradient = "grad" if "grad" in likely else min(likely, key=len, default="grad")
+    arrays = [x for x in (own[number], own.get(gradient)) if type(x).__name__ == "ndarray"]
+    shape = arrays[-1].shape if arrays else None
+    return replace(start, number=number, gradient=gradient, backward=None, shape=shape)
 
 
 def _product(cls: type, names: Names) -> tuple[Node, list[Node]]:
@@ -85,22 +98,42 @@ def _score(cls: type, names: Names, files: set[str]) -> tuple[int, str]:
             now = [_unwrapped(getattr(x, name, None), names) for x in leaves]
             right = sum(map(_holds, now, GRADIENTS))
             reached = sum(is_number(x) and x != 0 for x in now)
-            if right or (reached and name == names.gradient):  # and not a count of visits
+            is_named = name == names.gradient  # any other attribute has to prove itself
+            if (reached and is_named) or (right and names.gradient not in blank):
                 scores[name] = 2 + right + reached
     gradient = max(scores, key=scores.__getitem__)
     return scores[gradient], gradient
 
 
-def _possible_passes(node: Node, gradients: list[str]) -> Iterator[str]:
-    """Only methods that are named like a pass or assign to a gradient: others might write files."""
+def _possible_passes(node: Node, gradients: set[str]) -> Iterator[str]:
+    """Only methods that are named like a pass or assign a gradient: others might write files.
+
+    A method called `backward` is passed over only for one that uses it as a step.
+    """
+    has_usual = is_written(type(node), "backward")
     for name in sorted(dir(node), key=lambda name: name != "backward"):
         method = inspect.getattr_static(node, name, None)
         if name.startswith("_") or not (callable(method) and is_written(node, name)):
             continue
-        steps = dis.get_instructions(method) if inspect.isfunction(method) else ()
+        steps = list(_instructions(method.__code__)) if inspect.isfunction(method) else []
+        if has_usual and "backward" not in (name, *(x.argval for x in steps)):
+            continue
         assigns = any(x.opname == "STORE_ATTR" and x.argval in gradients for x in steps)
-        if assigns or LIKE_A_PASS.search(name) or LIKE_A_GRADIENT.search(name):
+        if assigns or LIKE_A_PASS.search(name):
             yield name
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _instructions(inner)
+
+
+def _needs_flag(cls: type) -> bool:
+    with suppress(ValueError):  # a constructor written in C has no signature
+        flag = inspect.signature(cls).parameters.get("requires_grad")
+        return flag is not None and flag.default is not True
+    return False
 
 
 def _takes_seed(method: Any) -> bool:

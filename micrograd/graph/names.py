@@ -17,13 +17,15 @@ class Names:
     takes_seed: bool = False  # the pass is called as y.backward(1.0)
     shape: tuple[int, ...] | None = None  # of the NumPy array that holds one number, if any
     needs_array: bool = False  # cls(2.0) will not do
+    needs_flag: bool = False  # a leaf takes a gradient only with requires_grad=True
 
     def held(self, x: float) -> Any:
         """A number as the class would hold it, to be put in a node's number or gradient."""
         return x if self.shape is None else sys.modules["numpy"].full(self.shape, float(x))
 
     def leaf(self, cls: type, x: float) -> Any:
-        return cls(self.held(x) if self.needs_array else x)
+        options = {"requires_grad": True} if self.needs_flag else {}
+        return cls(self.held(x) if self.needs_array else x, **options)
 
     def run_pass(self, root: Any) -> None:
         arguments = [self.held(1.0)] if self.takes_seed else []

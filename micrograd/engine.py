@@ -92,7 +92,7 @@ class Value(AsANumber):
     def _backward(self) -> None:
         """One step of the chain rule: each input gains this node's gradient × the local slope."""
         upstream = self.grad
-        if upstream == 0:  # a zero passes nothing on, even through an infinite slope
+        if upstream == 0 or not self._prev:  # nothing to pass on, or nobody to pass it to
             return
         for child, local in zip(self._prev, self._local_derivatives()):
             if local and child.requires_grad:

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,8 @@ def named_grids(model: Any) -> dict[str, Grid]:
                 f"{name!r} holds a plain number among its parameters, which would be "
                 "lost. Assign a Value there, or set the .data of the one that was there."
             )
-    _check_all_named(model, set(map(id, chain(*(grid.flat for grid in grids.values())))))
+    if not _lists_its_attributes(model):
+        _check_all_named(model, set(map(id, chain(*(grid.flat for grid in grids.values())))))
     return grids
 
 
@@ -56,9 +56,15 @@ def _as_grid(part: Any) -> Grid | None:
         level = list(chain.from_iterable(level))
     if not level or not all(issubclass(kind, Value) for kind in set(map(type, level))):
         return None
-    if any(map(attrgetter("_op"), level)) or any(map(attrgetter("_prev"), level)):
-        return None  # the results of operations are no parameters
+    if [x for x in level if x._op or x._prev]:  # the results of operations are no parameters
+        return None
     return np.fromiter(level, object, len(level)).reshape([len(row) for row in above])
+
+
+def _lists_its_attributes(model: Any) -> bool:
+    """True if `parameters` is Module's own, which finds just the Values that have names."""
+    method = getattr(model, "parameters", None)
+    return getattr(method, "__module__", "") == "micrograd.nn.module"
 
 
 def _check_all_named(thing: Any, named: set[int], path: tuple[Any, ...] = ()) -> None:
@@ -87,6 +93,8 @@ def _is_mixed(part: Any) -> bool:
 
 
 def _is_list(thing: Any) -> bool:
+    if type(thing) is list:  # the usual case, once for each row of each kernel
+        return True
     is_array = _is_object_array(thing) and thing.ndim > 0
     return (is_array or isinstance(thing, list | tuple | deque)) and not is_module(thing)
 
@@ -98,7 +106,7 @@ def _is_object_array(thing: Any) -> bool:
 def state_dict(model: Any) -> dict[str, Array]:
     """See `Module.state_dict`."""
     return {
-        name: np.array([p.data for p in grid.flat], dtype=np.float64).reshape(grid.shape)
+        name: np.fromiter([p.data for p in grid.ravel().tolist()], float).reshape(grid.shape)
         for name, grid in named_grids(model).items()
     }
 
@@ -113,7 +121,7 @@ def load_state_dict(model: Any, state: Mapping[str, Any]) -> None:
         more = [f"and {len(faults) - 10} more"] if len(faults) > 10 else []
         raise ValueError("\n  ".join(["The weights do not fit this model:", *faults[:10], *more]))
 
-    places = [p for grid in grids.values() for p in grid.flat]
+    places = np.concatenate([[], *(grid.ravel() for grid in grids.values())]).tolist()
     numbers = np.concatenate([[], *(arrays[name].ravel() for name in grids)])
     _check_shared(places, numbers, grids)
     for p, number in zip(places, numbers.tolist()):  # only now, when nothing can fail

@@ -1,5 +1,6 @@
 """scikit-learn estimators over `fit`, for tables as they come: any scale, and any labels."""
 
+import copy
 import math
 import random
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from micrograd import losses, nn, optim
 from micrograd._support.arguments import check_size
 from micrograd._support.arrays import Array
 from micrograd.functional import as_list
-from micrograd.training import loop
+from micrograd.training import columns, loop
 from micrograd.training.eager import Loss
 from micrograd.training.history import History
 
@@ -32,8 +33,9 @@ SMALL_TABLE = 400  # rows
 
 
 class _Network(BaseEstimator):  # type: ignore[misc]
-    """An MLP on standardised columns, trained by Adam at a rate that falls to zero.
+    """An MLP, trained on standardised columns by Adam at a rate that falls to zero.
 
+    The scaling is then folded into the weights, so `model_` takes rows as they come.
     `alpha` is the weight decay for the whole table, so it matters less as the rows grow.
     """
 
@@ -56,7 +58,14 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _train(self, X: Array, y: Any, outputs: int, loss: Loss, alpha: float) -> Self:
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from scratch. After an error or Ctrl-C, the estimator is as it was before."""
+        fresh = copy.copy(self)
+        fresh._learn(X, y)
+        self.__dict__ = vars(fresh)
+        return self
+
+    def _train(self, X: Array, y: Any, outputs: int, loss: Loss, alpha: float) -> None:
         check_size("max_iter", self.max_iter)
         check_size("batch_size", self.batch_size)
         # A small table would otherwise get too few steps, and a decay that flattens the model.
@@ -75,8 +84,34 @@ class _Network(BaseEstimator):  # type: ignore[misc]
             model, scaler.transform(X), y, loss, optimizer, self.max_iter, batch_size,
             seed=generator.randint(2**31 - 1), progress=False, compiled=True, callback=slow_down,
         )  # fmt: skip
-        self.model_, self.scaler_, self.n_iter_ = model, scaler, self.max_iter
-        return self
+        self.model_, self.n_iter_ = model, self.max_iter
+        self._absorb_input_scaling(scaler, ignored=np.ptp(X, axis=0) == 0)  # these taught nothing
+
+    def _absorb_input_scaling(self, scaler: StandardScaler, ignored: Any) -> None:
+        """w·(x − mean)/scale + b is (w/scale)·x + (b − w·mean/scale)."""
+        scales = np.where(ignored, math.inf, scaler.scale_)
+        for neuron in self.model_.layers[0].neurons:
+            for w, mean, scale in zip(neuron.w, scaler.mean_.tolist(), scales.tolist()):
+                w.data /= scale
+                neuron.b.data -= w.data * mean
+        columns.remember(self.model_, tuple(getattr(self, "feature_names_in_", ())), None)
+
+    def _absorb_output_scaling(self, means: Array, scales: Array) -> None:
+        last = self.model_.layers[-1].neurons
+        for neuron, mean, scale in zip(last, means.tolist(), scales.tolist()):
+            for p in neuron.parameters():
+                p.data *= scale
+            neuron.b.data += mean
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        """Pickles of 0.2.0 keep the scaling beside the model."""
+        super().__setstate__(stored)
+        if inputs := vars(self).pop("scaler_", None):
+            self.model_ = copy.deepcopy(self.model_)  # something else in the pickle may share it
+            drowns_the_bias = (inputs.var_ == 0) & (abs(inputs.mean_) > 1e6)
+            self._absorb_input_scaling(inputs, ignored=drowns_the_bias)
+        if targets := vars(self).pop("target_scaler_", None):
+            self._absorb_output_scaling(targets.mean_, targets.scale_)
 
     def _new_model(self, inputs: int, outputs: int, generator: Any) -> nn.MLP:
         """Its weights come from `generator`, and Python's `random` is left as it was."""
@@ -93,17 +128,17 @@ class _Network(BaseEstimator):  # type: ignore[misc]
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
         X = validate_data(self, X, reset=False, dtype=float)
-        return loop.predict(self.model_, self.scaler_.transform(X), compiled=True)
+        return loop.predict(self.model_, X, compiled=True)
 
 
 class Classifier(ClassifierMixin, _Network):  # type: ignore[misc]
     """Learns labels of any type. After `fit`, `model_` is the MLP and `history_` its History."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _learn(self, X: Any, y: Any) -> None:
         X, y = validate_data(self, X, y, dtype=float)
         check_classification_targets(y)
         self.classes_, indices = np.unique(y, return_inverse=True)
-        return self._train(X, indices, len(self.classes_), losses.cross_entropy, self.alpha)
+        self._train(X, indices, len(self.classes_), losses.cross_entropy, self.alpha)
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's probability for each of `classes_`."""
@@ -111,23 +146,23 @@ class Classifier(ClassifierMixin, _Network):  # type: ignore[misc]
         return chances
 
     def predict(self, X: Any) -> Any:
-        best = self.predict_proba(X).argmax(axis=1)
+        best = self._outputs(X).reshape(-1, len(self.classes_)).argmax(axis=1)
         return self.classes_[best]
 
 
 class Regressor(RegressorMixin, _Network):  # type: ignore[misc]
     """Learns one or several numbers, of any scale."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _learn(self, X: Any, y: Any) -> None:
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         self._row_shape, y = y.shape[1:], y.reshape(len(y), -1).astype(float)
-        self.target_scaler_ = StandardScaler().set_output(transform="default").fit(y)
+        scaler = StandardScaler().set_output(transform="default").fit(y)
         alpha = 10 * self.alpha  # squared error chases noise harder than cross-entropy
-        return self._train(X, self.target_scaler_.transform(y), y.shape[1], losses.mse, alpha)
+        self._train(X, scaler.transform(y), y.shape[1], losses.mse, alpha)
+        self._absorb_output_scaling(scaler.mean_, np.sqrt(scaler.var_))  # 0 for a constant target
 
     def predict(self, X: Any) -> Array:
-        scaled = self._outputs(X)
-        y: Array = self.target_scaler_.inverse_transform(scaled.reshape(len(scaled), -1))
+        y = self._outputs(X)
         return y.reshape(len(y), *self._row_shape)
 
     def __sklearn_tags__(self) -> Any:

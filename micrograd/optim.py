@@ -6,7 +6,10 @@ weight and memory.
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
+from micrograd._support import array_steps
+from micrograd._support.nesting import flatten
 from micrograd._support.scalars import is_number
 from micrograd._support.walking import is_leaf
 from micrograd.engine import Value
@@ -18,11 +21,12 @@ class Optimizer:
     """Holds the parameters and `lr`, the learning rate, which may change between steps."""
 
     initial_memory: Floats = ()
+    state = array_steps.Memories()  # a list with each parameter's memory
 
-    def __init__(self, params: Iterable[Value], lr: float) -> None:
+    def __init__(self, params: Iterable[Any], lr: float) -> None:
         if hasattr(params, "parameters") or not isinstance(params, Iterable):
             raise TypeError("An optimiser takes a list of Values, such as model.parameters().")
-        given = list(params)
+        given, _ = flatten(list(params))  # matrices of Values, as arrays or as lists of lists
         if not given:
             raise ValueError("The optimiser got no parameters. Keep Values on the model's `self`.")
         for i, p in enumerate(given):
@@ -31,7 +35,7 @@ class Optimizer:
                 raise TypeError(f"Parameter {i} must be a leaf such as Value(0.5), got {got}.")
         self.params = list(dict.fromkeys(given))  # a shared weight takes one step, not two
         self.lr = lr
-        self.state = [self.initial_memory] * len(self.params)  # each parameter's memory
+        self.state = [self.initial_memory] * len(self.params)
 
     @property
     def lr(self) -> float:
@@ -50,6 +54,8 @@ class Optimizer:
 
     def step(self) -> None:
         """Move every parameter that is not frozen, using its current `grad`."""
+        if self.rule in (SGD.rule, Adam.rule) and array_steps.take(self):  # the same rule, faster
+            return
         rule, state, settings = self.rule, self.state, self.settings()
         for i, p in enumerate(self.params):
             if p.requires_grad:
@@ -68,7 +74,7 @@ class SGD(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[Value],
+        params: Iterable[Any],
         lr: float = 0.001,
         momentum: float = 0.0,
         *,
@@ -106,7 +112,7 @@ class Adam(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[Value],
+        params: Iterable[Any],
         lr: float = 0.001,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,

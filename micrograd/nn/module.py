@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from micrograd._support import modes
 from micrograd.engine import Value
-from micrograd.nn.parts import Parts, dotted, find_parameters, is_parameter, members, walk
+from micrograd.nn.parts import dotted, find_parameters, is_parameter, walk
 
 
 class Module:
@@ -75,10 +75,6 @@ class Module:
         from micrograd.nn import arrays
 
         arrays.load_state_dict(self, state_dict)
-
-    def _named_parts(self) -> Parts:
-        """The attributes as `state_dict` names them. A layer may rearrange them to suit PyTorch."""
-        return members(self)
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Let a subclass of a built-in layer override `forward`, and call `super().forward`."""

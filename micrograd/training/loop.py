@@ -12,6 +12,7 @@ from micrograd._support import modes
 from micrograd._support.arguments import check_size
 from micrograd._support.arrays import Array, Indices
 from micrograd.engine import recording
+from micrograd.errors import DivergenceError
 from micrograd.nn.module import in_mode
 from micrograd.optim import SGD, Optimizer
 from micrograd.training import columns, eager, monitors
@@ -106,6 +107,9 @@ def fit(
                 if epoch:
                     trainer.refresh()
                 reason = end_of_epoch(trainer.epoch(next(orders)))
+        except DivergenceError:
+            vars(history)["_diverged_after"] = len(history.loss)  # for its plot to say so
+            raise
         finally:
             if trainer.steps:  # not before: these may be the wrong columns
                 columns.remember(model, *names)

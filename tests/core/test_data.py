@@ -1,5 +1,6 @@
 """`fit` takes data as people hold it, and refuses bad data before any weight changes."""
 
+import math
 import random
 
 import numpy as np
@@ -7,7 +8,8 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from micrograd import Value, fit, losses, nn, predict
+from micrograd import Value, fit, grad, losses, nn, optim, predict
+from micrograd._support.nesting import flatten
 
 X = [[0, 1], [1, 0], [1, 1], [0, 0]]
 Y = [1, 1, 0, 0]
@@ -129,3 +131,74 @@ def test_things_that_have_no_rows(inputs):
 def test_predict_checks_its_data_too():
     with pytest.raises(ValueError, match="row 2, column 1 holds a missing value"):
         predict(nn.MLP(2, [1]), with_row_2([1, None]))
+
+
+def targets_seen(y):
+    seen, w = [], Value(1.0)
+    options = {"optimizer": optim.SGD([w]), "epochs": 1, "shuffle": False, "progress": False}
+    fit(lambda x: w * x, [1] * len(y), y, lambda out, t: seen.append(t) or out, **options)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("y", "kinds"),
+    [
+        (np.array([2.0, 0.5]), [float, float]),
+        (np.array([2, 3], "u1"), [int, int]),
+        (pd.Series([2.0, 3.0], dtype="f4"), [float, float]),
+        ([2, 2.0, np.int8(1)], [int, float, int]),
+        (np.array([True, False]), [bool, bool]),
+    ],
+)
+def test_a_target_keeps_its_type(y, kinds):
+    seen = targets_seen(y)
+    assert seen == list(y) and all(map(isinstance, seen, kinds))
+
+
+def test_whole_floats_neither_wrap_around_nor_truncate():
+    (large,) = targets_seen(np.array([2.1e11]))
+    assert np.square(large) == 2.1e11**2
+    row = targets_seen(np.eye(2))[0].copy()
+    row[row == 0] = 0.05
+    assert row.tolist() == [1, 0.05] and type(row.sum()) is np.float64
+    (mask,) = targets_seen(np.array([[True, False, True]]))
+    assert np.arange(3)[mask].tolist() == [0, 2]
+
+
+def test_classes_stored_as_floats_still_index():
+    (one,), (row,) = targets_seen([2.0]), targets_seen(np.array([[2.0, 0.0]]))
+    assert ("abc"[one], "abc"[one - 1], np.arange(3)[one]) == ("c", "b", 2)
+    assert ["abc"[k] for k in (row[0], *row, *row.tolist())] == list("ccaca")
+    with pytest.raises(TypeError):
+        "abc"[one + 0.5]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("form", [list, np.float32, np.float64])
+def test_data_are_copied_so_a_later_edit_has_no_effect(form, compiled):
+    w, inputs, targets = Value(1.0), form([1.0, 2.0]), form([0.0, 0.0])
+
+    def edit(history):
+        inputs[0] = targets[1] = 100.0
+
+    options = {"optimizer": optim.SGD([w], 0), "progress": False, "compiled": compiled}
+    assert fit(lambda x: w * x, inputs, targets, epochs=2, callback=edit, **options).loss == [2.5] * 2
+
+
+@pytest.mark.parametrize("sine", [math.sin, lambda x: math.sin(2 * x)])
+def test_a_slope_never_leaves_out_a_function_from_math(sine):
+    w = Value(1.0)
+    assert predict(lambda x: w * sine(x), [0.5]) == pytest.approx([sine(0.5)])
+    with pytest.raises(TypeError, match=r"x\.sin\(\)"):
+        predict(lambda x: grad(w * x * sine(x), [x])[0], [0.5])
+
+
+class Row(list):
+    pass
+
+
+@pytest.mark.parametrize("odd", [pd.Series([1.0]), np.ma.array([1.0]), Row([1.0])], ids=type)
+def test_a_container_that_cannot_be_rebuilt_is_refused_on_request(odd):
+    assert flatten([odd])[0] == [1.0]
+    with pytest.raises(TypeError, match=f"{type(odd).__name__} cannot be rebuilt"):
+        flatten([odd], exact=True)

@@ -12,6 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from micrograd import load, nn, predict, save
+from micrograd.training import loop
 from micrograd.estimators import Classifier, Regressor
 
 
@@ -52,3 +54,34 @@ def test_defaults_match_the_scaled_mlp_on_raw_tables(name):
 def test_a_small_table_is_still_learnt(rows, power, least):
     X = np.linspace(-3, 3, rows)[:, None]
     assert Regressor(random_state=0).fit(X, X[:, 0] ** power).score(X, X[:, 0] ** power) > least
+
+
+def test_the_model_gives_the_estimators_answers_on_raw_rows_and_after_saving(tmp_path):
+    wine = datasets.load_wine(as_frame=True)
+    X = wine.data.assign(batch=1.7e18)
+    classifier = Classifier((4,), random_state=0).fit(X, wine.target)
+    save(classifier.model_, tmp_path / "wine.safetensors")
+    load(network := nn.MLP(14, [4, 3]), tmp_path / "wine.safetensors")
+    chosen = predict(network, X.iloc[:, ::-1]).argmax(axis=1)
+    assert (chosen == classifier.predict(X)).all() and np.mean(chosen == wine.target) > 0.97
+
+
+@pytest.mark.parametrize("target", [1e-6, 0.0, -3e9])
+def test_a_constant_target_is_predicted_exactly(target):
+    X = np.linspace(0, 1, 20)[:, None]
+    regressor = Regressor(max_iter=2).fit(X, np.full(20, target))
+    assert regressor.predict(3 * X) == pytest.approx(target, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("kind", [Classifier, Regressor])
+def test_ctrl_c_in_a_second_fit_leaves_the_first_whole(kind, monkeypatch):
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    X, y = np.arange(8.0).reshape(4, 2), np.array([0, 0, 1, 1])
+    estimator = kind(max_iter=2).fit(X, y)
+    before = estimator.predict(X)
+    monkeypatch.setattr(loop, "fit", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        estimator.fit(X[:, :1], 1000 * y + 5)
+    assert (estimator.predict(X) == before).all()

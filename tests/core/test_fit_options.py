@@ -1,6 +1,10 @@
 """What `fit` does around its steps, in both modes: columns, modes, callbacks, stopping."""
 
 import copy
+import gc
+import subprocess
+import sys
+import weakref
 import math
 import pickle
 import random
@@ -13,10 +17,12 @@ import pytest
 from nbclient import NotebookClient
 from pytest import approx
 from sklearn.datasets import load_diabetes
+from sklearn.metrics import r2_score
 
 import micrograd
-from micrograd import DivergenceError, History, Value, load, losses, nn, no_grad, optim, save
+from micrograd import DivergenceError, History, Value, load, losses, nn, no_grad, ops, optim, save
 from micrograd.compiler.tracing.tracer import Tracer
+from micrograd.training.stepper import Probe, Stepper, read_examples
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(12, 3))
@@ -260,6 +266,8 @@ def test_a_history_survives_ctrl_c_and_its_curves_stay_in_line(fit):
         ({"callback": 3}, "callback"),
         ({"metrics": ["accuracy"]}, "losses.accuracy"),
         ({"metrics": [lambda *_: 1, lambda *_: 2]}, "one name"),
+        ({"metrics": {"loss": max}}, "one name, 'loss'"),
+        ({"metrics": {"a": max, "val_a": max}}, "one name, 'val_a'"),
         ({"metrics": {"spread": lambda out, y: out - y}}, "the metric spread"),
         ({"history": []}, "History"),
         ({"progress": "bar"}, '"plot"'),
@@ -276,3 +284,134 @@ def test_a_live_plot_leaves_one_picture_in_a_notebook():
     NotebookClient(notebook, kernel_name="python3").execute()
     (output,) = [output for output in notebook.cells[0].outputs if "data" in output]
     assert "epochs=50" in output.metadata["image/png"]["alt"]
+
+
+def test_a_penalty_that_reads_the_history_is_followed(fit):
+    w, history = Value(0.0), History()
+
+    def loss(output, target):
+        return (output - target) ** 2 + min(1, len(history.loss) / 10) * w**2
+
+    fit(lambda x: w * x, [1], [2], loss, optim.SGD([w], 0.2), epochs=40, history=history)
+    assert w.data == approx(1)
+
+
+def test_one_epoch_calls_with_patience_equal_one_long_call(fit):
+    """With momentum the validation loss rises for a while, before it falls further."""
+
+    def run(calls, epochs):
+        w, history = Value(0.0), History()
+        options = {"optimizer": optim.SGD([w], 0.1, 0.9), "validation": ([1], [1.02])}
+        for _ in range(calls):
+            fit(lambda x: w * x, [1], [1], epochs=epochs, patience=10, history=history, **options)
+        return w.data, options["optimizer"].state, history
+
+    *_, history = whole = run(1, 60)
+    assert history.reason == "patience" and history.val_loss[3] > history.val_loss[2]
+    assert run(60, 1) == whole
+
+
+@pytest.mark.parametrize("change", ["rate", "weights", "data"])
+def test_a_stopped_run_goes_on_from_its_best_weights_once_something_changes(fit, change):
+    w, history = Value(0.0), History()
+    optimizer = optim.SGD([w], 0.25)
+    options = {"optimizer": optimizer, "validation": ([1], [0.75]), "patience": 1}
+    fit(lambda x: w * x, [1], [1], epochs=9, history=history, **options)
+    optimizer.lr = 0.1 if change == "rate" else 0.25
+    w.data = 0.5 if change == "weights" else w.data
+    target, start = (2 if change == "data" else 1), w.data
+    fit(lambda x: w * x, [1], [target], epochs=9, history=history, **options)
+    assert history.loss[3] == (start - target) ** 2
+
+
+def test_an_equal_validation_loss_is_no_improvement(fit):
+    w = Value(0.0)
+    options = {"optimizer": optim.SGD([w], 0.25), "validation": ([0], [1]), "patience": 2}
+    history = fit(lambda x: w * x, [1], [1], epochs=9, **options)
+    assert (len(history.loss), w.data) == (3, 0.5)
+
+
+def test_a_metric_of_scikit_learns_gets_the_targets_first(fit, predict):
+    model = nn.MLP(3, [1])
+    history = fit(model, X, Y, metrics=[r2_score])
+    assert history.metrics["r2_score"][-1] == approx(r2_score(Y, predict(model, X)))
+
+
+def test_a_metric_gets_floats_as_floats_and_classes_as_indices(fit):
+    metrics = {"cube": lambda out, t: (t**3).max()}
+    assert fit(nn.MLP(3, [1]), X, [1e8] * 12, metrics=metrics).metrics["cube"][0] == 1e24
+    metrics = {"ones": lambda out, t: np.bincount(t)[1]}
+    history = fit(nn.MLP(3, [2]), X, np.ones(12), losses.cross_entropy, metrics=metrics)
+    assert history.metrics["ones"][0] == 12
+
+
+def test_a_callback_can_turn_dropout_off_for_the_rest_of_the_run(fit):
+    net = nn.Sequential(nn.Dropout(1.0), nn.Linear(3, 1, bias=False))
+    exact, optimizer = X @ weights(net), optim.SGD(net.parameters(), 0)
+    history = fit(net, X, exact, optimizer=optimizer, callback=lambda _: net.eval())
+    assert history.loss == approx([np.mean(exact**2), 0, 0]) and net.training
+
+
+def test_a_module_may_define_forward_as_in_pytorch(predict):
+    class Twice(nn.Module):
+        training = True
+
+        def forward(self, x):
+            return 2 * x[0] + (100 if self.training else 0)
+
+    class Squashed(nn.Linear):
+        def forward(self, x):
+            return [y.tanh() for y in super().forward(x)]
+
+    assert predict(Twice(), X) == approx(2 * X[:, 0])
+    layer = Squashed(3, 2)
+    arrays = layer.state_dict()
+    assert predict(layer, X) == approx(np.tanh(X @ arrays["weight"].T + arrays["bias"]))
+    with pytest.raises(TypeError, match="Define __call__"):
+        nn.Module()(1)
+
+
+def test_eager_training_loads_no_compiler():
+    code = """
+import sys, pandas
+from micrograd import fit, nn, predict
+model = nn.MLP(1, [1])
+fit(model, pandas.DataFrame({"a": [1, 2]}), [1, 2], validation=([1], [1]), progress=False)
+predict(lambda x: model(x), [1])
+sys.exit("micrograd.compiler" in sys.modules)"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_model_keeps_its_traces_until_it_changes_or_goes(monkeypatch):
+    runs, run = [], Tracer.run
+    monkeypatch.setattr(Tracer, "run", lambda *arguments: runs.append(1) or run(*arguments))
+
+    def traces(model):
+        runs.clear()
+        micrograd.fit(model, X, Y, epochs=1, validation=(X, Y), progress=False, compiled=True)
+        assert micrograd.predict(model, X, compiled=True) == approx(micrograd.predict(model, X))
+        return len(runs)
+
+    model = nn.Sequential(nn.MLP(3, [2, 1]), nn.Dropout(0.1))
+    assert traces(model) and not traces(model)
+    model[0].layers[0].neurons[0].activation = "tanh"
+    assert traces(model) and traces(pickle.loads(pickle.dumps(model)))
+    watched = weakref.ref(model)
+    del model
+    gc.collect()
+    assert watched() is None
+
+
+def test_a_stepper_takes_the_steps_of_fit():
+    model = nn.MLP(3, [2, 1], "tanh")
+    twin, examples = copy.deepcopy(model), read_examples(X, Y)
+    history = micrograd.fit(twin, X, Y, epochs=1, batch_size=6, shuffle=False, progress=False)
+    stepper = Stepper(model, losses.mse, optimizer := optim.SGD(model.parameters()), examples, 6)
+    probe = Probe(lambda x, t: [model(x), ops.log(t)], read_examples(X, abs(Y)), model=model)
+    optimizer.lr = 0.01
+    with stepper.running() as step:
+        assert (step(range(6)) + step(range(6, 12))) / 2 == approx(history.loss[0])
+    assert weights(model) == approx(weights(twin))
+    outputs = micrograd.predict(twin, X)
+    assert stepper.mean_loss(examples) == approx(np.mean((outputs - Y) ** 2))
+    assert probe(X, Y)[:, 0] == approx(np.where(Y > 0, outputs, np.nan), nan_ok=True)

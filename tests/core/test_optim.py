@@ -2,6 +2,10 @@
 
 import math
 import pickle
+import numpy as np
+from micrograd import to_values
+from micrograd._support import array_steps
+import pickle
 import random
 
 import numpy as np
@@ -102,7 +106,7 @@ def test_a_pickled_optimizer_carries_on_where_it_was():
         (Value(1), TypeError, "a list of Values"),
         ([], ValueError, "no parameters"),
         ([Value(1), 0.5], TypeError, "Parameter 1.*float"),
-        ([[Value(1)]], TypeError, "Parameter 0.*list"),
+        ([[Value(1), "a"]], TypeError, "Parameter 1.*str"),
         ([Value(1) * 0.1], TypeError, "result of an operation"),
         ([Value(1).detach()], TypeError, "result of an operation"),
     ],
@@ -137,3 +141,37 @@ def test_a_subclass_of_sgd_steps_by_its_own_rule():
     w.grad = 100.0
     Sign([w], lr=0.25).step()
     assert w.data == 0.75
+
+
+def test_matrices_of_values_are_taken_as_they_are():
+    W, b, c = to_values(np.ones((2, 3))), [[Value(1.0)], [Value(2.0)]], Value(3.0)
+    assert optim.SGD([W, b, c]).params == [*W.flat, b[0][0], b[1][0], c]
+    assert optim.Adam(W).params == [*W.flat]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda params: optim.Adam(params, 0.1, weight_decay=0.01),
+        lambda params: optim.SGD(params, 0.1, 0.9, weight_decay=0.01),
+        lambda params: optim.SGD(params, 0.1, weight_decay=0.01),
+    ],
+)
+def test_steps_on_arrays_are_those_of_the_plain_loop_bit_for_bit(make, monkeypatch):
+    def run(fewest):
+        monkeypatch.setattr(array_steps, "FEWEST", fewest)
+        rng = np.random.default_rng(0)
+        optimizer = make([Value(x) for x in rng.normal(size=9)])
+        for step in range(8):
+            for p in optimizer.params:
+                p.grad, p.requires_grad = float(rng.normal()), step % 2 or rng.random() < 0.7
+            if step == 3:
+                optimizer = pickle.loads(pickle.dumps(optimizer))
+            if step == 5:
+                optimizer.state[0] = optimizer.initial_memory
+            if step == 7:
+                optimizer.params[1].grad = 1e200
+            optimizer.step()
+        return [p.data for p in optimizer.params], optimizer.state
+
+    assert run(fewest=1) == run(fewest=100)

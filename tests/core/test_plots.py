@@ -10,7 +10,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.contour import ContourSet
 from pytest import approx
 
-from micrograd import Value, minimize, plots
+from micrograd import DivergenceError, Value, fit, minimize, nn, plots
+from micrograd.estimators import Classifier
 from micrograd.training.loop import History
 
 POINTS = [[-2, -1], [2, -1], [0, 3]]
@@ -147,3 +148,52 @@ def test_a_confusion_matrix_counts_as_scikit_learn_does():
 def test_bounds_hold_both_axes_of_a_descent():
     run = minimize(lambda x: x**2, 3.0, lr=0.9)
     assert plots.descent_path(run, bounds=(-1, 1)).get_ylim()[1] < 1.2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("end", [1e7, 1e300, 1.7e308, math.inf, math.nan])
+def test_a_diverged_loss_is_a_curve_with_a_sentence(end, log):
+    ax = plots.loss_curves({"slow": [2, 1, 0.5, 0.2], "fast": [2, 9, end, end]}, log=log)
+    ax.figure.canvas.draw()
+    assert legend(ax) == ["slow", "fast diverged at step 2", "Try a smaller learning rate."]
+    low, high = ax.get_ylim()
+    assert low < 0.2 and 9 < high < 1e7
+
+
+def test_a_gap_or_a_large_falling_loss_is_no_divergence():
+    assert plots.loss_curves([1e9, math.nan, 1e8]).get_legend() is None
+
+
+def test_the_history_of_a_diverged_fit_says_so():
+    history = History()
+    with pytest.raises(DivergenceError):
+        fit(nn.MLP(1, [1]), [10, 20], [1, 2], history=history, progress=False)
+    assert legend(history.plot())[0] == f"the loss diverged at epoch {len(history.loss) + 1}"
+
+
+def test_a_leap_along_one_axis_does_not_flatten_the_contours():
+    ax = minimize(lambda p: p[0] ** 2 + 500 * p[1] ** 2, [3, 1], lr=0.1).plot()
+    assert np.ptp(ax.get_xlim()) == approx(np.ptp(ax.get_ylim()))
+
+
+def test_a_classifier_with_text_labels_plots():
+    frame, kinds = pd.DataFrame(POINTS * 4, columns=["a", "b"]), ["z", "$x", "y"] * 4
+    classifier = Classifier(random_state=0).fit(frame, kinds)
+    ax = plots.decision_boundary(classifier, frame[["b", "a"]], kinds, resolution=12)
+    assert legend(ax) == ["$x", "y", "z"]
+    assert [colour_at(ax, point) for point in POINTS] == [to_rgb(f"C{k}") for k in (2, 0, 1)]
+
+    scores, wrong = classifier.predict_proba(frame), ["y", *kinds[1:]]
+    for outputs, labels in (classifier.predict(frame), None), (scores, classifier.classes_):
+        ax = plots.confusion_matrix(outputs, pd.Series(wrong), labels=labels)
+        assert ax.images[0].get_array().tolist() == [[4, 0, 0], [0, 4, 1], [0, 0, 3]]
+        assert [text.get_text() for text in ax.get_yticklabels()] == ["$x", "y", "z"]
+    with pytest.raises(ValueError, match="labels=classifier.classes_"):
+        plots.confusion_matrix(scores, kinds)
+
+
+def test_predicted_classes_may_be_any_numbers():
+    for form in list, np.array:
+        ax = plots.confusion_matrix(form([3, 7, 7]), [3, 3, 7])
+        assert ax.images[0].get_array().tolist() == [[1, 1], [0, 1]]

@@ -1,0 +1,56 @@
+"""Runs an optimiser's rule on all the weights at once, which gives the same numbers sooner."""
+
+import sys
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+FEWEST = 64  # parameters; for fewer, a plain loop is as quick
+
+
+class Memories:
+    """`Optimizer.state`. Between steps on arrays it stays an array, until someone asks for it."""
+
+    def __get__(self, optimizer: object, kind: object = None) -> list[tuple[float, ...]]:
+        if optimizer is None:
+            return []
+        held = vars(optimizer)
+        if hasattr(held["state"], "ndim"):
+            held["state"] = list(zip(*held["state"].tolist()))
+        return held["state"]  # type: ignore[no-any-return]
+
+    def __set__(self, optimizer: object, state: list[tuple[float, ...]]) -> None:
+        vars(optimizer)["state"] = state
+
+
+def on_arrays(rule: Callable[..., Any]) -> Callable[..., Any]:
+    """With NumPy standing in for `math`, the rule for one weight works on all of them."""
+    return FunctionType(rule.__code__, {"math": sys.modules["numpy"]})
+
+
+def take(optimizer: Any) -> bool:
+    """Take one step and return True, or change nothing and leave the step to the plain loop."""
+    params, state = optimizer.params, vars(optimizer)["state"]
+    if len(params) < FEWEST or "numpy" not in sys.modules:  # one step does not repay loading it
+        return False
+    import numpy as np
+
+    memory = np.array(state, float).T if isinstance(state, list) else state
+    if memory.shape[-1] != len(params):
+        return False
+    moving = [p for p in params if p.requires_grad]
+    which = slice(None) if len(moving) == len(params) else [p.requires_grad for p in params]
+    weights = np.fromiter([p.data for p in moving], float, len(moving))
+    gradients = np.fromiter([p.grad for p in moving], float, len(moving))
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            rule, settings = on_arrays(optimizer.rule), optimizer.settings()
+            weights, remembered = rule(weights, gradients, memory[:, which], settings)
+    except FloatingPointError:  # Python's floats have their own answers here
+        return False
+    for p, weight in zip(moving, weights.tolist()):
+        p.data = weight
+    memory = memory.copy()  # a copy of the optimiser may share the old one
+    memory[:, which] = remembered
+    vars(optimizer)["state"] = memory
+    return True

@@ -182,7 +182,9 @@ def test_data_are_copied_so_a_later_edit_has_no_effect(form, compiled):
         inputs[0] = targets[1] = 100.0
 
     options = {"optimizer": optim.SGD([w], 0), "progress": False, "compiled": compiled}
-    assert fit(lambda x: w * x, inputs, targets, epochs=2, callback=edit, **options).loss == [2.5] * 2
+    assert (
+        fit(lambda x: w * x, inputs, targets, epochs=2, callback=edit, **options).loss == [2.5] * 2
+    )
 
 
 @pytest.mark.parametrize("sine", [math.sin, lambda x: math.sin(2 * x)])

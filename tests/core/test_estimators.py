@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from micrograd import load, nn, predict, save
-from micrograd.training import loop
 from micrograd.estimators import Classifier, Regressor
+from micrograd.training import loop
 
 
 @pytest.mark.slow

@@ -2,12 +2,12 @@
 
 import copy
 import gc
-import subprocess
-import sys
-import weakref
 import math
 import pickle
 import random
+import subprocess
+import sys
+import weakref
 from functools import partial
 
 import nbformat
@@ -388,7 +388,8 @@ def test_a_model_keeps_its_traces_until_it_changes_or_goes(monkeypatch):
 
     def traces(model):
         runs.clear()
-        micrograd.fit(model, X, Y, epochs=1, validation=(X, Y), progress=False, compiled=True)
+        options = {"optimizer": optim.SGD(model.parameters()), "validation": (X, Y)}
+        micrograd.fit(model, X, Y, epochs=1, progress=False, compiled=True, **options)
         assert micrograd.predict(model, X, compiled=True) == approx(micrograd.predict(model, X))
         return len(runs)
 

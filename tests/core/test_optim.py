@@ -2,17 +2,14 @@
 
 import math
 import pickle
-import numpy as np
-from micrograd import to_values
-from micrograd._support import array_steps
-import pickle
 import random
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from micrograd import Value, nn, optim
+from micrograd import Value, nn, optim, to_values
+from micrograd._support import array_steps
 
 
 def steps(optimizer, gradients):

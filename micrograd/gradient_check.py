@@ -5,23 +5,35 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from micrograd._support.nesting import flatten, nest
 from micrograd.engine import Value
 from micrograd.functional import as_list
 from micrograd.graph.engine_check import wrong_results
+from micrograd.graph.finding_names import find_names
 from micrograd.graph.function_check import GradientError, check_function
-from micrograd.graph.reading import Node, check_node, inputs_of, is_node, takes_gradient
-from micrograd.graph.structure import fields, is_number
+from micrograd.graph.reading import check_node
+from micrograd.graph.structure import (
+    Node,
+    fields,
+    is_node,
+    is_number,
+    listed_inputs,
+    new_leaf,
+    number_of,
+    takes_gradient,
+)
 
 __all__ = ["GradientError", "gradcheck"]
 
 
 def gradcheck(
-    f: Callable[[list[Any]], Any], xs: Iterable[Any], *, rtol: float = 1e-5, cls: Any = Value
+    f: Callable[[Any], Any], xs: Iterable[Any], *, rtol: float = 1e-5, cls: Any = Value
 ) -> bool:
     """True if the gradients of `f` at `xs` are right; otherwise a GradientError naming the cause.
 
-    `f` takes a list of Values and returns one Value or several. `xs` holds numbers, which become
-    instances of `cls`, or Values, such as a model's parameters. No `.data` or `.grad` changes.
+    `xs` is a list, nested lists or an array. It holds numbers, which become instances of `cls`, or
+    Values, such as a model's parameters. `f` takes them in that shape, and returns one Value or
+    several. No `.data` or `.grad` changes.
     At a kink, any slope between the left one and the right one is accepted.
 
     >>> gradcheck(lambda v: (v[0] * v[1]).tanh(), [0.5, -1.0])
@@ -31,15 +43,18 @@ def gradcheck(
         raise TypeError("gradcheck needs a function, as in gradcheck(lambda v: v[0] * 2, [3.0]).")
     if not 0 < rtol < 1:
         raise ValueError(f"Expected rtol between 0 and 1, got {rtol!r}.")
-    inputs = [_leaf(x, cls) for x in ([xs] if is_node(xs) else as_list(xs))]
+    numbers, nesting = flatten(xs if getattr(xs, "ndim", 0) and not is_node(xs) else _listed(xs))
+    find_names(cls)
+    inputs = [_leaf(x, cls) for x in numbers]
     if not any(map(takes_gradient, inputs)):
         raise ValueError("gradcheck needs at least one input that takes a gradient.")
     for kind in set(map(type, inputs)) - {Value}:
         _check_results(kind)
 
     def outputs() -> list[Node]:
-        result = f(list(inputs))
-        return list(result) if isinstance(result, Iterable) and not is_node(result) else [result]
+        result = f(nest(iter(inputs), nesting))
+        is_several = isinstance(result, Iterable) and not is_node(result)
+        return flatten(list(result))[0] if is_several else [result]
 
     def output(k: int) -> Node:
         return outputs()[k]
@@ -52,13 +67,19 @@ def gradcheck(
     return True
 
 
+def _listed(xs: Any) -> list[Any]:
+    if is_node(xs):
+        return [xs]
+    return list(xs) if isinstance(xs, list | tuple) else as_list(xs)
+
+
 def _leaf(x: Any, cls: Any) -> Node:
     is_plain = not is_node(x) and (is_number(x) or not fields(x))
-    leaf = cls(Value(x).data) if is_plain else x
+    leaf = new_leaf(cls, Value(x).data) if is_plain else x
     check_node(leaf, "gradcheck")
-    if not math.isfinite(leaf.data):
-        raise ValueError(f"gradcheck needs finite inputs, got {leaf.data}.")
-    return type(leaf)(leaf.data) if inputs_of(leaf) else leaf
+    if not math.isfinite(number := number_of(leaf)):
+        raise ValueError(f"gradcheck needs finite inputs, got {number}.")
+    return new_leaf(type(leaf), number) if listed_inputs(leaf) else leaf
 
 
 def _check_results(cls: type) -> None:

@@ -36,12 +36,16 @@ USUAL = Names()
 found: WeakKeyDictionary[type, Names] = WeakKeyDictionary()
 
 
-def names_of(node: object) -> Names:
-    """The names found for this node's class or a base of it, or else the usual ones."""
-    for cls in type(node).__mro__:
-        if cls in found:
-            return found[cls]
+def names_for(cls: type) -> Names:
+    """The names found for this class or a base of it, or else the usual ones."""
+    for base in cls.__mro__ if found else ():
+        if base in found:
+            return found[base]
     return USUAL
+
+
+def names_of(node: object) -> Names:
+    return names_for(type(node))
 
 
 def single(held: Any) -> Any:

@@ -8,9 +8,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from micrograd.graph.reading import Graph, local_derivatives
+from micrograd.graph.names import names_of
+from micrograd.graph.reading import Graph
 from micrograd.graph.rules import as_gradient, clear_gradients, gradient_of, step_of
-from micrograd.graph.structure import PLAIN, Node, captured, is_written
+from micrograd.graph.structure import PLAIN, Node, backward_of, captured, is_number, set_gradient
 from micrograd.graph.watching import containers_kept, undone
 
 SPARE_WRITES = 200  # how far a pass may run beyond four writes for each edge and node
@@ -56,14 +57,15 @@ def observe_backward(graph: Graph) -> Observation:
     nodes = [*graph.nodes, *(x for node in graph.nodes for x in captured(node))]
     observer = _Observer(graph)
     seen = observer.seen
-    seen.has_backward = is_written(root, "backward")
+    backward = backward_of(root)
+    seen.has_backward = backward is not None
     with undone(nodes), containers_kept(nodes):
         clear_gradients(nodes)
         try:
-            if seen.has_backward:
+            if backward:
                 with undone(nodes, observer.on_get, observer.on_set):
                     try:
-                        root.backward()
+                        backward()
                     finally:
                         observer.finish()
             else:
@@ -78,6 +80,7 @@ def observe_backward(graph: Graph) -> Observation:
 class _Observer:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.seen = graph, Observation(grads=[0.0] * len(graph))
+        self.gradient = names_of(graph.nodes[-1]).gradient
         size = len(graph) + sum(map(len, graph.inputs))
         self.writes_left, self.reads_left = 4 * size + SPARE_WRITES, 100 * size + 100_000
         self.grads: dict[int, float] = {}  # by id; a copy, since += changes an array in place
@@ -93,13 +96,15 @@ class _Observer:
         self.reads_left -= 1
         if self.reads_left < 0:
             raise _TooLong
-        if name == "grad":
+        if name == self.gradient:
             self.read.append(id(node))
-        elif name != "data" and not isinstance(content, PLAIN) and id(node) in self.graph.index:
+        elif id(node) in self.graph.index and not (
+            isinstance(content, PLAIN) or is_number(content)
+        ):
             self.fetched[self.graph.index[id(node)]] = -self.reads_left
 
     def on_set(self, node: Node, name: str, content: Any) -> None:
-        if name != "grad":
+        if name != self.gradient:
             return
         self.writes_left -= 1
         if self.writes_left < 0:
@@ -122,19 +127,16 @@ class _Observer:
     def stand_in(self) -> None:
         """For a class with no backward() yet: each node's own rule, in the right order."""
         graph = self.graph
-        slopes = {
-            i: local_derivatives(graph, i)
-            for i, node in enumerate(graph.nodes)
-            if not step_of(node)
-        }
+        slopes = {i: graph.claimed(i) for i, node in enumerate(graph.nodes) if not step_of(node)}
         with undone(graph.nodes, self.on_get, self.on_set):
             try:
-                graph.nodes[-1].grad = 1.0
+                set_gradient(graph.nodes[-1], 1.0)
                 for i, node in reversed(list(enumerate(graph.nodes))):
                     if i not in slopes and (step := step_of(node)):
                         step()
                     for j, slope in zip(*slopes.get(i, ((), ()))):
-                        graph.nodes[j].grad = gradient_of(graph.nodes[j]) + slope * node.grad
+                        x = graph.nodes[j]
+                        set_gradient(x, gradient_of(x) + slope * gradient_of(node))
             finally:
                 self.finish()
 
@@ -160,10 +162,12 @@ class _Observer:
     def _user(self, write: Write, read: list[int]) -> int | None:
         """The position of the node whose turn it is."""
         index = self.graph.index
-        for key in reversed(read):
-            if key != id(write.node) and key in index and self.graph.inputs[index[key]]:
-                return index[key]
         users = [] if write.position is None else self.graph.users[write.position]
+        others = [index[key] for key in reversed(read) if key != id(write.node) and key in index]
+        # A rule may also look at the gradient of another input, as for its shape.
+        for i in sorted(others, key=lambda i: write.position not in self.graph.inputs[i]):
+            if self.graph.inputs[i]:
+                return i
         if not users or not (read or write.after):  # an unlisted input, or a gradient set to 0
             return self.seen.turns[-1].position if self.seen.turns else None
         return max(

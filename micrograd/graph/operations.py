@@ -1,20 +1,26 @@
 """Telling which operation made a node of a learner's class, from its name and its numbers."""
 
-import math
+import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 from micrograd import ops
+from micrograd.graph.comparing import close, roughly
 from micrograd.graph.op_names import BINARY, UNARY, plain_name, recorded_name
-from micrograd.graph.remaking import remade, slopes_or_none
-from micrograd.graph.structure import Node, example, is_node, listed_inputs
+from micrograd.graph.rules import claimed_slopes
+from micrograd.graph.structure import Node, example, is_node, listed_inputs, new_leaf, number_of
+from micrograd.graph.watching import containers_kept
 
 KINKS = {"relu": (0.0, 0.5, 1.0), "abs": (-1.0, 0.0, 1.0)}  # the slopes that will do at 0
-UNDEFINED = (ArithmeticError, ValueError, TypeError)
+SUM = ops.Op("sum", lambda *xs: sum(xs), lambda out, *xs: [1.0] * len(xs))
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": operator.add, "*": operator.mul, "-": operator.sub, "/": operator.truediv,
+    "**": operator.pow, "neg": operator.neg, "abs": abs,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -23,13 +29,9 @@ class Candidate:
 
     name: str
     slopes: tuple[float, ...]
-    operands: Sequence[Any] = field(compare=False)
+    op: ops.Op | None = field(compare=False)  # None if running it again would be a guess
+    operands: Sequence[Any] = field(compare=False)  # nodes, then any plain number
     result: float = field(compare=False)
-
-
-def close(a: float, b: float) -> bool:
-    """Equal as far as float32 can tell, since a learner's class may use it."""
-    return math.isclose(a, b, rel_tol=1e-5, abs_tol=1e-6) or (a != a and b != b)
 
 
 def identify(node: Node, inputs: Sequence[Node]) -> list[Candidate]:
@@ -40,50 +42,81 @@ def identify(node: Node, inputs: Sequence[Node]) -> list[Candidate]:
     might be right about one that we do not know.
     """
     cls: Any = type(node)
+    name, out = plain_name(node), number_of(node)
     methods = (getattr(cls, f"__{x}__", None) for x in ("add", "mul", "sub", "truediv"))
     made = maker(node, inputs) if len(inputs) == 2 and _miscalculates(cls, *methods) else None
-    if made and not close(made.result, node.data):
+    if made and not roughly(made.result, out):
         return []
-    name = plain_name(node)
-    options = list(_candidates(node, name, inputs))
-    exact = [x for x in options if math.isclose(x.result, node.data, rel_tol=1e-12)]
+    if name and name not in (*BINARY, *UNARY, SUM.name):  # its own spelling, such as e^ for exp
+        made = maker(node, inputs)
+        return [made] if made and roughly(made.result, out) else []
+    options = list(candidates(node, name, inputs))
+    exact = [x for x in options if close(x.result, out, 1e-12)]
     slack = 1e-6 if name else 0.0  # for float32, in which a formula may lose a small result
-    rough = [x for x in options if math.isclose(x.result, node.data, rel_tol=1e-5, abs_tol=slack)]
-    fits = list(dict.fromkeys(exact or rough))
-    at_zero = len(inputs) == 1 and inputs[0].data == 0  # where kinks lie, and many functions meet
+    fits = list(dict.fromkeys(exact or [x for x in options if close(x.result, out, 1e-5, slack)]))
+    at_zero = len(inputs) == 1 and number_of(inputs[0]) == 0  # kinks lie there, and functions meet
     doubtful = not name and len(inputs) == 1 and (at_zero or _hides_constants(cls))
     if len(fits) > 1 or (fits and (doubtful or at_zero)):
-        claimed = slopes_or_none(node, _distinct(inputs))
+        claimed = claimed_or_none(node, inputs)
         if claimed and at_zero:
-            fits = [
-                replace(x, slopes=(*claimed,)) if claimed[0] in KINKS.get(x.name, ()) else x
-                for x in fits
-            ]
+            fits = [_at_kink(fit, claimed[0]) for fit in fits]
         alike = [fit for fit in fits if _makes(fit, node, inputs, claimed)]
-        agreeing = [fit for fit in fits if claimed and all(map(close, fit.slopes, claimed))]
+        agreeing = [fit for fit in fits if claimed and all(map(roughly, fit.slopes, claimed))]
         if alike or agreeing:
             return alike or agreeing
     return [] if doubtful else fits
 
 
+def _at_kink(fit: Candidate, slope: float) -> Candidate:
+    """The class may choose another slope there than ours."""
+    is_other_choice = slope != fit.slopes[0] and slope in KINKS.get(fit.name, ())
+    return replace(fit, slopes=(slope,), op=None) if is_other_choice else fit
+
+
 def maker(node: Node, inputs: Sequence[Node]) -> Candidate | None:
     """The operation from which the class makes just such a node, rightly if there is one."""
-    claimed = slopes_or_none(node, _distinct(inputs))
-    found = [x for x in _candidates(node, "", inputs) if _makes(x, node, inputs, claimed)]
-    return max(found, key=lambda x: close(x.result, node.data), default=None)
+    claimed = claimed_or_none(node, inputs)
+    found = [x for x in candidates(node, "", inputs) if _makes(x, node, inputs, claimed)]
+    return max(found, key=lambda x: roughly(x.result, number_of(node)), default=None)
 
 
 def _makes(
     candidate: Candidate, node: Node, inputs: Sequence[Node], claimed: list[float] | None
 ) -> bool:
     """True if the class's version gives the node's number, name and derivatives, right or wrong."""
-    if not (made := remade(node, candidate.name, candidate.operands)):
+    if not (made := remade(node, candidate)):
         return False
     twin, leaves = made
-    if not close(twin.data, node.data) or plain_name(twin) != plain_name(node):
+    if not roughly(number_of(twin), number_of(node)) or plain_name(twin) != plain_name(node):
         return False
-    slopes = slopes_or_none(twin, [leaves[id(x)] for x in _distinct(inputs)])
-    return all(map(close, slopes, claimed)) if slopes and claimed else slopes == claimed
+    slopes = claimed_or_none(twin, [leaves[id(x)] for x in inputs])
+    return all(map(roughly, slopes, claimed)) if slopes and claimed else slopes == claimed
+
+
+def remade(node: Node, candidate: Candidate) -> tuple[Node, dict[int, Node]] | None:
+    """The operation run again in this node's class, and its new leaves by the id of each operand.
+
+    None if the class lacks the operation, or builds it from others.
+    """
+    name, operands = candidate.name, candidate.operands
+    function = OPERATORS.get("**" if name.startswith("**") else name, operator.methodcaller(name))
+    with suppress(Exception), containers_kept([node]):  # their code may raise anything
+        leaves = {id(x): new_leaf(type(node), number_of(x)) for x in operands if is_node(x)}
+        result = function(*(leaves[id(x)] if is_node(x) else _as_typed(x) for x in operands))
+        if is_node(result) and {*map(id, listed_inputs(result))} == {*map(id, leaves.values())}:
+            return result, leaves
+    return None
+
+
+def _as_typed(x: float) -> float:
+    return x if x % 1 else int(x)
+
+
+def claimed_or_none(node: Node, inputs: Sequence[Node]) -> list[float] | None:
+    """The class's own slope for each distinct input, unless its rule raises."""
+    with suppress(Exception):
+        return claimed_slopes(node, list({id(x): x for x in inputs}.values()))
+    return None
 
 
 @lru_cache(maxsize=8)
@@ -94,49 +127,46 @@ def _miscalculates(cls: type, *methods: Any) -> bool:
     """
     for symbol, method in zip("+*-/", methods):
         with suppress(Exception):
-            if not close(method(cls(3.0), cls(5.0)).data, BINARY[symbol].forward(3.0, 5.0)):
+            result = method(new_leaf(cls, 3.0), new_leaf(cls, 5.0))
+            if not roughly(number_of(result), BINARY[symbol].forward(3.0, 5.0)):
                 return True
     return False
 
 
-def _distinct(inputs: Sequence[Node]) -> list[Node]:
-    return list({id(x): x for x in inputs}.values())
-
-
-def _candidates(node: Node, name: str, inputs: Sequence[Node]) -> Iterator[Candidate]:
-    for symbol, op, operands in _attempts(node, name, inputs):
-        numbers = [float(x.data if is_node(x) else x) for x in operands]
-        with suppress(*UNDEFINED):
+def candidates(node: Node, name: str, inputs: Sequence[Node]) -> Iterator[Candidate]:
+    """Each operation that the name allows, with each way of arranging its operands."""
+    for symbol, op, operands, is_sure in _attempts(node, name, inputs):
+        numbers = [number_of(x) if is_node(x) else x for x in operands]
+        with suppress(ArithmeticError, ValueError, TypeError):  # it is not defined there
             out, slopes = op.forward(*numbers), dict.fromkeys(map(id, inputs), 0.0)
             for x, slope in zip(operands, op.derivatives(out, *numbers)):
                 if id(x) in slopes:
                     slopes[id(x)] += slope
-            yield Candidate(symbol, tuple(slopes.values()), operands, out)
+            yield Candidate(symbol, tuple(slopes.values()), op if is_sure else None, operands, out)
 
 
 def _attempts(
     node: Node, name: str, inputs: Sequence[Node]
-) -> Iterator[tuple[str, ops.Op, Sequence[Any]]]:
-    """Each operation that the name allows, with each way of arranging its operands."""
+) -> Iterator[tuple[str, ops.Op, Sequence[Any], bool]]:
     if len(inputs) == 2:
         for symbol, op in BINARY.items():
             if name in ("", symbol):
-                yield from ((symbol, op, inputs), (symbol, op, inputs[::-1]))
-    elif len(inputs) == 1:
-        (x,), out = inputs, float(node.data)
+                yield from ((symbol, op, inputs, True), (symbol, op, inputs[::-1], True))
+    if len(inputs) == 1:
+        (x,), at, out = inputs, number_of(inputs[0]), number_of(node)
         for function, op in UNARY.items():
             offered = hasattr(node, function) or hasattr(node, f"__{function}__")
             if name == function or (not name and offered):
-                yield function, op, inputs
+                yield function, op, inputs, True
         if name in ("", "**"):
             for k in _exponents(recorded_name(node)):
-                yield f"**{k:g}", ops.fixed_power, (x, k)
+                yield f"**{k:g}", ops.fixed_power, (x, k), True
         if name in ("+", "*"):  # a set lists x + x once, and a plain number may not be listed
-            yield name, BINARY[name], (x, x)
-            if name == "+" or x.data:
-                yield name, BINARY[name], (x, out - x.data if name == "+" else out / x.data)
-    elif name in ("+", "sum"):
-        yield name, ops.Op(name, lambda *xs: sum(xs), lambda out, *xs: [1.0] * len(xs)), inputs
+            yield name, BINARY[name], (x, x), False
+            if name == "+" or at:
+                yield name, BINARY[name], (x, out - at if name == "+" else out / at), False
+    elif name == SUM.name or (name == "+" and len(inputs) > 2):
+        yield name, SUM, inputs, True
 
 
 def _exponents(recorded: str) -> list[float]:

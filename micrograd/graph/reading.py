@@ -8,37 +8,41 @@ from functools import cached_property
 from zlib import crc32
 
 from micrograd._support import walking
-from micrograd.calculus import is_hand_written
 from micrograd.engine import Value
+from micrograd.graph.finding_names import find_names
+from micrograd.graph.names import names_of
 from micrograd.graph.op_names import recorded_name
-from micrograd.graph.operations import identify
-from micrograd.graph.rules import claimed_slopes, gradient_of, try_backward
+from micrograd.graph.records import Record, read, rule_of
+from micrograd.graph.rules import claimed_slopes
 from micrograd.graph.structure import (
     LOOKED_FOR,
     Node,
     captured,
     example,
     fields,
+    held_gradient,
     is_node,
     is_number,
+    label_of,
     listed_inputs,
+    number_of,
+    takes_gradient,
 )
-from micrograd.ops import Op
 
-__all__ = [
-    "Graph", "GraphTooLarge", "Node",
-    "captured", "check_node", "gradient_of", "inputs_of", "is_leaf", "is_node",
-    "label_of", "local_derivatives", "op_name", "rule_of", "takes_gradient", "try_backward",
-]  # fmt: skip
+__all__ = ["Graph", "GraphTooLarge", "Node", "check_node", "label_of", "takes_gradient"]
 
 
 class GraphTooLarge(ValueError):
     """A graph has more nodes than the `limit` that it was read with."""
 
 
-def check_node(thing: object, who: str, needs: Sequence[str] = ("data", "grad")) -> None:
+def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
     """Raise, saying what was looked for, unless this is a node that we can read."""
     kind = type(thing).__name__
+    if hasattr(thing, "__add__") or hasattr(thing, "__mul__"):  # other classes are not ours to run
+        find_names(type(thing))
+    names = names_of(thing)
+    needs = [names.number, names.gradient] if needs_gradient else [names.number]
     if isinstance(thing, list | tuple):
         remedy = "Pass one of its items, or their sum."
     elif isinstance(thing, type):
@@ -48,7 +52,7 @@ def check_node(thing: object, who: str, needs: Sequence[str] = ("data", "grad"))
         if numbers := [name for name, held in fields(thing).items() if is_number(held)]:
             remedy += f" It keeps numbers in {', '.join(numbers)}."
     elif not is_node(thing):
-        remedy = "A class of your own works too, but .data must hold one plain number."
+        remedy = f"A class of your own works too, but .{names.number} must hold one plain number."
     elif _forgets_inputs(thing):
         raise TypeError(f"{who} cannot find the inputs of a {kind}. It looked for {LOOKED_FOR}.")
     else:
@@ -63,12 +67,6 @@ def _forgets_inputs(node: Node) -> bool:
     return made is not None and not listed_inputs(made[1])
 
 
-def inputs_of(node: Node) -> tuple[Node, ...]:
-    """What the node was made from. For `a + a` that is (a, a), as far as the class tells."""
-    inputs = _in_order(node)
-    return inputs if isinstance(inputs, tuple) else tuple(sorted(inputs, key=lambda x: x.data))
-
-
 def _in_order(node: Node) -> tuple[Node, ...] | set[Node] | frozenset[Node]:
     """The inputs as a tuple, or as a set if their order is lost."""
     inputs = listed_inputs(node)
@@ -80,33 +78,6 @@ def _in_order(node: Node) -> tuple[Node, ...] | set[Node] | frozenset[Node]:
     if set(map(id, mentioned)) == members and len(mentioned) <= max(2, len(members)):
         return mentioned
     return tuple(inputs) if len(inputs) == 1 else inputs
-
-
-def op_name(node: Node) -> str:
-    """The operation's name. If the class records none, the one that fits the numbers, or ""."""
-    if (name := recorded_name(node)) or not (inputs := inputs_of(node)):
-        return name
-    names = {candidate.name for candidate in identify(node, inputs)}
-    return names.pop() if len(names) == 1 else ""
-
-
-def is_leaf(node: Node) -> bool:
-    """The engine's own test, extended to any class."""
-    return walking.is_leaf(node) if isinstance(node, Value) else not listed_inputs(node)
-
-
-def rule_of(node: Node) -> Op | None:
-    """The Op that gives the node's derivatives; None if they are hand-written."""
-    return node._rule if isinstance(node, Value) and not is_hand_written(node) else None
-
-
-def takes_gradient(node: Node) -> bool:
-    return bool(getattr(node, "requires_grad", hasattr(node, "grad")))
-
-
-def label_of(node: Node) -> str:
-    label = getattr(node, "label", None)
-    return "" if label is None else str(label)
 
 
 class Graph:
@@ -148,12 +119,40 @@ class Graph:
         return self.index[id(node)]
 
     @cached_property
-    def ops(self) -> list[str]:
-        return [op_name(node) for node in self.nodes]
+    def records(self) -> list[Record]:
+        return [read(x, own, self.nodes, self.index) for x, own in zip(self.nodes, self.inputs)]
 
     @cached_property
-    def rules(self) -> list[Op | None]:
-        return [rule_of(node) for node in self.nodes]
+    def ops(self) -> list[str]:
+        return [record.name for record in self.records]
+
+    @cached_property
+    def data(self) -> list[float]:
+        """Each node's number as the forward pass saw it, even if `.data` has changed since."""
+        data = [record.numbers[0] for record in self.records]
+        for record in self.records:
+            if record.inferred is None:  # only our own nodes keep the numbers that they used
+                for j, number in zip(record.operands, record.numbers[1:]):
+                    data[j] = number
+        return data
+
+    def recorded(self, i: int) -> dict[int, float]:
+        """The numbers of a node and its inputs. A leaf may have held others for other users."""
+        return dict(zip((i, *self.records[i].operands), self.records[i].numbers))
+
+    def slopes(self, i: int) -> tuple[Sequence[int], Sequence[float]]:
+        """The operands of node `i`, and the true ∂node/∂operand for each."""
+        return self.records[i].operands, self.records[i].slopes
+
+    def claimed(self, i: int) -> tuple[Sequence[int], Sequence[float]]:
+        """The same according to the node's own code, right or wrong.
+
+        A hand-written rule can only be watched, so an input used twice is listed once.
+        """
+        node, distinct = self.nodes[i], tuple(dict.fromkeys(self.inputs[i]))
+        if rule_of(node):
+            return self.inputs[i], node._local_derivatives()
+        return distinct, claimed_slopes(node, [self.nodes[j] for j in distinct]) if distinct else ()
 
     @cached_property
     def users(self) -> list[list[int]]:
@@ -175,7 +174,7 @@ class Graph:
         inputs = _in_order(node)
         if isinstance(inputs, tuple):
             return inputs
-        return sorted(inputs, key=lambda x: (x.data, self._fingerprints[id(x)]))
+        return sorted(inputs, key=lambda x: (number_of(x), self._fingerprints[id(x)]))
 
     @cached_property
     def _fingerprints(self) -> dict[int, int]:
@@ -189,22 +188,10 @@ class Graph:
 
         order = list(walking.inputs_first(self._root, reach))
         for node in order:
-            text = f"{label_of(node)} {recorded_name(node)} {node.data} {getattr(node, 'grad', 0)}"
+            text = f"{label_of(node)} {recorded_name(node)} {number_of(node)} {held_gradient(node)}"
             below = sorted(marks[id(x)] for x in listed_inputs(node))
             marks[id(node)] = hash((crc32(text.encode(errors="replace")), *below))
         for node in reversed(order):
             for x in listed_inputs(node):
                 marks[id(x)] += hash((marks[id(node)], 1))
         return marks
-
-
-def local_derivatives(graph: Graph, i: int) -> tuple[Sequence[int], Sequence[float]]:
-    """The inputs of node `i`, and ∂node/∂input for each according to the node's own code.
-
-    A hand-written rule can only be watched, so an input used twice is listed once.
-    """
-    node = graph.nodes[i]
-    if graph.rules[i]:
-        return graph.inputs[i], node._local_derivatives()
-    distinct = tuple(dict.fromkeys(graph.inputs[i]))
-    return distinct, claimed_slopes(node, [graph.nodes[j] for j in distinct]) if distinct else ()

@@ -5,26 +5,34 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from micrograd.graph.names import names_of
 from micrograd.graph.structure import (
     CONTAINERS,
     Node,
+    as_float,
+    backward_of,
     captured,
     fields,
     functions_of,
+    held_gradient,
     is_node,
     is_number,
-    is_written,
+    new_leaf,
+    number_of,
+    set_gradient,
 )
 from micrograd.graph.watching import containers_kept, undone
 
 
 def gradient_of(node: Node) -> float:
-    return as_gradient(getattr(node, "grad", None))
+    return as_gradient(held_gradient(node))
 
 
 def as_gradient(grad: Any) -> float:
     """Some classes start from None, and some keep a gradient in a node of its own."""
-    return 0.0 if grad is None else float(grad.data if is_node(grad) else grad)
+    if grad is None:
+        return 0.0
+    return number_of(grad) if is_node(grad) else as_float(grad)
 
 
 def clear_gradients(nodes: Iterable[Node]) -> None:
@@ -35,14 +43,15 @@ def clear_gradients(nodes: Iterable[Node]) -> None:
         if cls not in blank:
             blank[cls] = 0.0
             with suppress(Exception):
-                blank[cls] = None if cls(1.0).grad is None else 0.0
-        node.grad = blank[cls]
+                blank[cls] = None if held_gradient(new_leaf(cls, 1.0)) is None else 0.0
+        set_gradient(node, blank[cls])
 
 
 def step_of(node: Node) -> Callable[[], Any] | None:
     """The function, such as `_backward`, that passes on this node's gradient and no other's."""
+    whole_pass = getattr(node, names_of(node).backward or "", None)  # it may be a closure too
     for rule in (getattr(node, "_backward", None), *functions_of(node)):
-        if callable(rule) and not _needs_arguments(rule):
+        if callable(rule) and rule != whole_pass and not _needs_arguments(rule):
             return rule  # type: ignore[no-any-return]
     return None
 
@@ -62,10 +71,10 @@ def try_backward(
     with undone([node, *inputs]), containers_kept([node], shared=False):
         _make_leaves(inputs)
         for x in captured(node):
-            x.grad = 0.0  # or else += would change an array in place
-        node.grad = upstream
+            set_gradient(x, 0.0)  # or else += would change an array in place
+        set_gradient(node, upstream)
         for x, grad in zip(inputs, before):
-            x.grad = grad
+            set_gradient(x, grad)
         step()
         return [gradient_of(x) for x in inputs]
 
@@ -74,24 +83,35 @@ def claimed_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
     """∂node/∂input for each of these distinct inputs, according to the class."""
     if step_of(node):
         return try_backward(node, inputs, 1.0, [0.0] * len(inputs))
-    if not is_written(node, "backward"):
+    if not (backward := backward_of(node)):
         return _stored_slopes(node, inputs)
     # However the class keeps its derivatives, its backward() knows how to use them.
     with undone([node, *inputs]), containers_kept([node]):
         _make_leaves(inputs)
         clear_gradients([node, *inputs])
-        node.backward()
+        backward()
         if not any(map(gradient_of, (node, *inputs))):  # it forgot the seed
-            node.grad = 1.0
-            node.backward()
+            set_gradient(node, 1.0)
+            backward()
         return [gradient_of(x) for x in inputs]
+
+
+def unlisted_inputs(node: Node, inputs: Sequence[Node]) -> list[Node]:
+    """The nodes that this one's rule passes a gradient to, though they are not among its inputs."""
+    listed = {id(x) for x in (node, *inputs)}
+    others = [x for x in captured(node) if id(x) not in listed]
+    if others and step_of(node):
+        with suppress(Exception):
+            grads = try_backward(node, others, 1.0, [0.0] * len(others))
+            return [x for x, grad in zip(others, grads) if grad]
+    return []
 
 
 def _make_leaves(inputs: Sequence[Node]) -> None:
     """Within `undone`, make these nodes forget their history, so that a gradient stops there."""
     for x in inputs:
         with suppress(Exception):  # its constructor may need more than a number
-            for name, blank in fields(type(x)(x.data)).items():
+            for name, blank in fields(new_leaf(type(x), number_of(x))).items():
                 if not (is_number(blank) or isinstance(blank, str)):
                     setattr(x, name, blank)
 
@@ -107,7 +127,7 @@ def _stored_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
         if all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
             ordered: list[Any] = [pair if is_node(pair[0]) else pair[::-1] for pair in pairs]
             if all(is_node(x) and is_number(slope) for x, slope in ordered):
-                return [float(sum(s for y, s in ordered if y is x)) for x in inputs]
+                return [float(sum(as_float(s) for y, s in ordered if y is x)) for x in inputs]
     raise TypeError(
         f"Found no derivatives in this {type(node).__name__}. Looked for a function such as "
         "_backward, for a backward() method, and for numbers stored beside the inputs."

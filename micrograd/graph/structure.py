@@ -2,7 +2,8 @@
 
 import dis
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from numbers import Real
@@ -10,7 +11,9 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from micrograd._support import walking
 from micrograd.engine import Value
+from micrograd.graph.names import names_for, names_of, single
 
 Node = Any
 CONTAINERS = (tuple, list, set, frozenset)
@@ -26,17 +29,69 @@ _user_lists: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
 
 
 def is_number(thing: object) -> bool:
-    return isinstance(thing, float | Real) or getattr(thing, "shape", None) == ()
+    """True for a number, and for an array that holds just one."""
+    if isinstance(thing, float | Real):
+        return True
+    shape = getattr(thing, "shape", None)
+    return isinstance(shape, tuple) and set(shape) <= {1}
 
 
 def is_node(thing: object) -> bool:
-    """True for an object that keeps one number in `.data`."""
+    """True for an object that keeps one number in `.data`, or whatever its class calls that."""
     if isinstance(thing, Value):
         return True
     if isinstance(thing, PLAIN):
         return False
-    data = getattr(thing, "data", None)
+    data = held_number(thing)
     return is_number(data) and not hasattr(data, "grad") and not isinstance(data, memoryview)
+
+
+def as_float(number: Any) -> float:
+    return float(single(number))
+
+
+def held_number(node: Node) -> Any:
+    return getattr(node, names_of(node).number, None)
+
+
+def number_of(node: Node) -> float:
+    return as_float(held_number(node))
+
+
+def set_number(node: Node, number: Any) -> None:
+    setattr(node, names_of(node).number, number)
+
+
+def held_gradient(node: Node) -> Any:
+    return getattr(node, names_of(node).gradient, None)
+
+
+def set_gradient(node: Node, grad: float | None) -> None:
+    """A class that works on arrays may ask a gradient for its shape, so it is given an array."""
+    if grad is not None and hasattr(data := held_number(node), "__array_interface__"):
+        grad = sys.modules["numpy"].full(data.shape, grad, float)
+    setattr(node, names_of(node).gradient, grad)
+
+
+def takes_gradient(node: Node) -> bool:
+    return bool(getattr(node, "requires_grad", hasattr(node, names_of(node).gradient)))
+
+
+def backward_of(node: Node) -> Callable[[], object] | None:
+    """What runs the whole backward pass from this node, if that is written yet."""
+    names = names_of(node)
+    return partial(names.run_pass, node) if is_written(node, names.backward or "") else None
+
+
+def new_leaf(cls: type, number: float) -> Node:
+    return names_for(cls).leaf(cls, number)
+
+
+def label_of(node: Node) -> str:
+    label = getattr(node, "label", None)
+    if callable(label):  # a method that sets the label, which it keeps elsewhere
+        label = getattr(node, "_label", None)
+    return "" if label is None else str(label)
 
 
 def fields(thing: object) -> dict[str, Any]:
@@ -76,6 +131,10 @@ def listed_inputs(node: Node) -> Sequence[Node] | set[Node] | frozenset[Node]:
     return found if found or "_prev" in own else [x for x in captured(node) if x is not node]
 
 
+def is_leaf(node: Node) -> bool:
+    return walking.is_leaf(node) if isinstance(node, Value) else not listed_inputs(node)
+
+
 def nodes_within(thing: Any, depth: int = DEEPEST) -> Iterator[Node]:
     if is_node(thing):
         yield thing
@@ -101,8 +160,8 @@ def example(cls: type, *methods: str, plain: bool = False) -> tuple[Node, Node] 
     """A new leaf, and a result made from it by the first of these operators that works."""
     for method in methods:
         with suppress(Exception):  # the class may be half written
-            leaf = cls(2.0)
-            if is_node(result := getattr(leaf, method)(3.0 if plain else cls(3.0))):
+            leaf = new_leaf(cls, 2.0)
+            if is_node(result := getattr(leaf, method)(3.0 if plain else new_leaf(cls, 3.0))):
                 return leaf, result
     return None
 
@@ -124,7 +183,7 @@ def _links(node: Node) -> dict[str, Any]:
     """The attributes that lead to inputs: not a tape or a saved order, nor a list of users."""
     cls, links = type(node), {}
     for name, held in fields(node).items():
-        if name == "grad" or name in _user_lists.get(cls, ()):
+        if name == names_of(node).gradient or name in _user_lists.get(cls, ()):
             continue
         nodes = list(nodes_within(held))
         if nodes and not any(x is node for x in nodes):

@@ -9,8 +9,10 @@ from typing import Any
 
 import graphviz
 
+from micrograd._support.writing import write_whole
 from micrograd.graph.reading import Graph, GraphTooLarge, Node, check_node
 from micrograd.graph.rules import gradient_of
+from micrograd.graph.structure import number_of
 from micrograd.viz import graphviz_process
 from micrograd.viz.diagram.box_numbers import data_rows, gradient_rows
 from micrograd.viz.diagram.boxes import Box
@@ -44,6 +46,7 @@ def draw_dot(
     fold: str | bool | None = None,
     near: Node = None,
     depth: int = 2,
+    digits: int = 4,
 ) -> "Drawing":
     """Draw the graph that made `root`, with each node's operation, data and gradient.
 
@@ -53,17 +56,18 @@ def draw_dot(
     model: names and marks its parameters, and lets a large graph fold.
     fold:  "neurons", "layers" or False. By default, the most detail that stays readable.
     near:  draw only the nodes within `depth` steps of this one.
+    digits: how many significant digits a number has.
     """
-    check_node(root, "draw_dot", needs=("data",))  # your class may have no backward pass yet
+    check_node(root, "draw_dot", needs_gradient=False)  # your class may have no backward pass yet
     try:
         graph = Graph(root, limit=MOST_BOXES if model is None and near is None else None)
     except GraphTooLarge:
         raise ValueError(
             f"This picture would have more than {MOST_BOXES:,} nodes. {FOLD_OR_CROP}"
         ) from None
-    selection = Selection(graph, rankdir, names, model, fold, near, depth)
+    selection = Selection(graph, rankdir, names, model, fold, near, depth, digits)
     diagram = selection.diagram
-    data, now = selection.names.operations.data, [float(node.data) for node in graph.nodes]
+    numeral, now = selection.names.numeral, [number_of(node) for node in graph.nodes]
     grads = [gradient_of(node) for node in graph.nodes]
     gap = "0.9" if diagram.columns else "0.4"  # edges fan out between layers of neurons
     drawing = Drawing(
@@ -74,7 +78,9 @@ def draw_dot(
     )
     drawing.node_attr.update(fontname=FONT, fontsize="12", fontcolor=INK)
     for b, box in enumerate(diagram.boxes):
-        label = _table(box, data_rows(box, data, now), gradient_rows(box, grads))
+        label = _table(
+            box, data_rows(numeral, box, graph.data, now), gradient_rows(numeral, box, grads)
+        )
         centre = {"penwidth": "3"} if box.nodes == [selection.near] else {}
         drawing.node(f"n{b}", label, **STYLES[box.kind], **centre, **{"class": box.kind})
     arrange(drawing, selection)
@@ -103,6 +109,11 @@ def _table(box: Box, data: Iterable[tuple[str, str]], grads: Iterable[tuple[str,
     return f'<<table border="0" cellspacing="0" cellpadding="1">{body}</table>>'
 
 
+def _write(target: Path, contents: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(target, contents)
+
+
 class Drawing(graphviz.Digraph):  # type: ignore[misc]
     """A `graphviz.Digraph` that needs no Graphviz on the system."""
 
@@ -112,12 +123,12 @@ class Drawing(graphviz.Digraph):  # type: ignore[misc]
     def pipe(
         self,
         format: str | None = None,
-        *_: Any,
+        *,
         engine: str | None = None,
         encoding: str | None = None,
-        **__: Any,
+        quiet: bool = False,
     ) -> Any:
-        """The picture as bytes, or as text if given an `encoding`."""
+        """The picture as bytes, or as text if given an `encoding`. It is always `quiet`."""
         format, engine = (format or self.format).lower(), engine or self.engine
         if format not in graphviz.FORMATS:
             raise ValueError(f"Expected a format such as 'svg', 'png' or 'pdf', got {format!r}.")
@@ -135,7 +146,7 @@ class Drawing(graphviz.Digraph):  # type: ignore[misc]
         outfile: str | os.PathLike[str] | None = None,
         engine: str | None = None,
         raise_if_result_exists: bool = False,
-        **_: Any,
+        quiet: bool = False,
     ) -> str:
         """Write the DOT source to `filename` and the picture beside it, or to `outfile`."""
         if outfile is None:
@@ -151,11 +162,21 @@ class Drawing(graphviz.Digraph):  # type: ignore[misc]
         picture = self.pipe(format, engine=engine)
         if not cleanup:
             self.save(filename, directory=directory)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(picture)
+        _write(target, picture)
         if view:
             graphviz.view(target)
         return os.fspath(target)
+
+    def save(
+        self,
+        filename: str | os.PathLike[str] | None = None,
+        directory: str | os.PathLike[str] | None = None,
+    ) -> str:
+        """Write the DOT source."""
+        self.filename: str = self.filename if filename is None else os.fspath(filename)
+        self.directory: str = self.directory if directory is None else os.fspath(directory)
+        _write(Path(self.filepath), self.source.encode())
+        return os.fspath(self.filepath)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """An untrusted notebook hides SVG, and shows the PNG. HTML would serve there too, but a

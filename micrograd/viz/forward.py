@@ -6,11 +6,11 @@ from typing import Any
 from micrograd.graph.reading import Graph, Node, check_node
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.playing import Playable
-from micrograd.viz.steps.recording import unchecked
-from micrograd.viz.steps.tangent_timeline import TangentTimeline
-from micrograd.viz.steps.tangents import HEADINGS, Tangents, TangentStep
+from micrograd.viz.steps.flows import step_rows
+from micrograd.viz.steps.forward_pass import unchecked
+from micrograd.viz.steps.tangents import HEADINGS, Tangents, TangentStep, TangentTimeline
 from micrograd.viz.steps.timeline import Timeline
-from micrograd.viz.text import aligned, left_out, numeral
+from micrograd.viz.text import aligned, left_out
 
 
 def forward_mode(
@@ -23,6 +23,7 @@ def forward_mode(
     fold: str | bool | None = None,
     near: Node = None,
     depth: int = 2,
+    digits: int = 4,
 ) -> "ForwardSteps":
     """Carry ∂node/∂x forward through the graph that made `y`. No Value changes.
 
@@ -38,7 +39,7 @@ def forward_mode(
     """
     check_node(y, "forward_mode(y, x)")
     check_node(x, "The x of forward_mode(y, x)")
-    return ForwardSteps(Selection(Graph(y), rankdir, names, model, fold, near, depth), x)
+    return ForwardSteps(Selection(Graph(y), rankdir, names, model, fold, near, depth, digits), x)
 
 
 class ForwardSteps(Playable[TangentStep]):
@@ -58,12 +59,8 @@ class ForwardSteps(Playable[TangentStep]):
 
     def _table(self, limit: int | None) -> str:
         names, slopes = self._selection.names, self._tangents.slopes
-        rows = [["step", "node", *HEADINGS]]
-        for k, step in enumerate(self[:limit]):
-            lead = [str(k), names.definition(step.position)]
-            for flow in step.flows:
-                rows.append([*lead, *flow.cells()])
-                lead = ["", ""]
-        result = f"{names.derivative(len(slopes) - 1, self._tangents.x)} = {numeral(slopes[-1])}"
-        lines = [*aligned(rows), *left_out(len(self), limit, "steps"), result, unchecked(names)]
-        return "\n".join(filter(None, lines))
+        table = aligned([["step", "node", *HEADINGS], *step_rows(self[:limit])])
+        slope = (
+            f"{names.derivative(len(slopes) - 1, self._tangents.x)} = {names.numeral(slopes[-1])}"
+        )
+        return "\n".join([*table, *left_out(len(self), limit, "steps"), slope, *unchecked(names)])

@@ -6,19 +6,21 @@ from numbers import Real
 from typing import Any
 
 from micrograd._support import messages
+from micrograd._support.nesting import flatten, nest
 from micrograd.graph.reading import Graph, Node, check_node, takes_gradient
+from micrograd.graph.structure import is_node
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.playing import Playable
+from micrograd.viz.steps.backward_timeline import BackwardTimeline
 from micrograd.viz.steps.chain_rule import ChainRule, chain_rules
+from micrograd.viz.steps.flows import Step, step_rows
 from micrograd.viz.steps.folded_timeline import FoldedTimeline
 from micrograd.viz.steps.mistakes import MISTAKES
-from micrograd.viz.steps.node_timeline import NodeTimeline
-from micrograd.viz.steps.own_pass import Passes, backward_passes
-from micrograd.viz.steps.recording import HEADINGS, Recording, Step, unchecked
+from micrograd.viz.steps.own_pass import backward_pass
+from micrograd.viz.steps.passes import BackwardPass
 from micrograd.viz.steps.timeline import Timeline
-from micrograd.viz.steps.update import Update
-from micrograd.viz.steps.update_frames import add_update
-from micrograd.viz.text import aligned, left_out, numeral
+from micrograd.viz.steps.update import Update, add_update
+from micrograd.viz.text import aligned, left_out
 
 
 def backprop(
@@ -32,6 +34,7 @@ def backprop(
     fold: str | bool | None = None,
     near: Node = None,
     depth: int = 2,
+    digits: int = 4,
 ) -> "Steps":
     """Record the backward pass from `root`, without changing any `.grad`.
 
@@ -55,82 +58,79 @@ def backprop(
         raise ValueError(f"Expected lr to be a finite number from 0 up, got {lr!r}.")
     if not takes_gradient(root):
         raise messages.no_gradient(root)
-    return Steps(Selection(Graph(root), rankdir, names, model, fold, near, depth), mistake, lr)
+    selection = Selection(Graph(root), rankdir, names, model, fold, near, depth, digits)
+    return Steps(selection, mistake, lr)
 
 
 class Steps(Playable[Step]):
     """A recorded backward pass. At the end of a notebook cell, it is the player."""
 
     def __init__(self, selection: Selection, mistake: str | None, lr: float | None) -> None:
-        self.mistake, self._selection = mistake, selection
-        if mistake:
-            replay = MISTAKES[mistake](Recording(selection.names))
-            self._passes = Passes(replay.wrong, replay.right, replay)
-        else:
-            self._passes = backward_passes(selection.names)
-        self._recording, self._right, self._replay = self._passes
-        self._steps = self._recording.steps
-        self.update = None
-        if lr is not None:
-            self.update = Update(selection, self._recording.grads, float(lr))
+        self.mistake, self._selection, names = mistake, selection, selection.names
+        self._pass = MISTAKES[mistake](BackwardPass(names)) if mistake else backward_pass(names)
+        self._steps = self._pass.steps
+        self.update = None if lr is None else Update(selection, self._pass.grads, float(lr))
 
-    def grad(self, node: Node) -> float:
-        """The node's gradient when these steps end."""
-        return self._recording.grads[self._selection.graph.find(node)]
+    def grad(self, node: Node) -> Any:
+        """The node's gradient when these steps end. For a list or an array, one of that shape."""
+        return self._picked(self._pass.grads, node)
 
-    def right_grad(self, node: Node) -> float:
-        """The node's gradient without the mistake, or the faults of your class."""
-        return self._right.grads[self._with_right_grad(node)]
+    def right_grad(self, node: Node) -> Any:
+        """The same without the mistake, or the faults of your class."""
+        return self._picked(self._right().grads, node)
 
     def explain(self, node: Node) -> ChainRule:
         """The node's right gradient, as a sum over the nodes that use it."""
-        i = self._with_right_grad(node)
-        return chain_rules(self._right, {i})[i]
+        i = self._selection.graph.find(node)
+        return chain_rules(self._right(), {i})[i]
 
-    def _with_right_grad(self, node: Node) -> int:
-        if self._replay and self._replay.unknowable:
-            raise ValueError(self._replay.unknowable)
-        return self._selection.graph.find(node)
+    def _right(self) -> BackwardPass:
+        if self._pass.unknowable:
+            raise ValueError(self._pass.unknowable)
+        return self._pass.right
+
+    def _picked(self, grads: list[float], nested: Any) -> Any:
+        graph = self._selection.graph
+        nodes, nesting = ([nested], None) if is_node(nested) else flatten(nested)
+        is_used = any(id(x) in graph.index for x in nodes)  # then its unused elements get 0
+        unused = {id(x) for x in nodes if is_used and is_node(x) and id(x) not in graph.index}
+        return nest((0.0 if id(x) in unused else grads[graph.find(x)] for x in nodes), nesting)
 
     @property
     def first_wrong(self) -> int | None:
         """The index of the first step that goes wrong, if there is one."""
-        return self._replay.first_wrong if self._replay else None
+        return self._pass.first_wrong
 
     @property
     def capped(self) -> bool:
         """True if the pass stopped before its end: it went on too long, or your code raised."""
-        return bool(self._replay and self._replay.cut_short)
+        return bool(self._pass.cut_short)
 
     def _tell(self) -> Timeline:
-        kind = FoldedTimeline if self._selection.diagram.folded else NodeTimeline
-        timeline = kind(self._selection, self._passes)
+        kind = FoldedTimeline if self._selection.diagram.folded else BackwardTimeline
+        timeline = kind(self._selection, self._pass)
         if self.update:
             add_update(timeline, self.update)
         return timeline
 
+    def _rows(self, limit: int | None) -> list[list[str]]:
+        shown, numeral = self._pass, self._selection.names.numeral
+        rows = [["step", "node", *shown.headings], *step_rows(self[:limit], self.first_wrong)]
+        if not shown.compares:
+            return rows
+        rights = (shown.right.grads[flow.position] for step in self[:limit] for flow in step.flows)
+        return [[*row, last] for row, last in zip(rows, ["should end at", *map(numeral, rights)])]
+
     def _table(self, limit: int | None) -> str:
-        replay = self._replay
-        compares = replay is not None and not replay.unknowable
-        headings = replay.headings if replay else HEADINGS
-        rows = [["step", "node", *headings, "should end at" * compares]]
-        for k, step in enumerate(self[:limit]):
-            lead = [f"{k}{' ✗' * (k == self.first_wrong)}", step.names.definition(step.position)]
-            for flow in step.flows:
-                right = numeral(self._right.grads[flow.position]) * compares
-                rows.append([*lead, *flow.cells(), right])
-                lead = ["", ""]
-        lines = aligned(rows) + left_out(len(self), limit, "steps")
-        if replay:
-            called = self._selection.names.__getitem__
-            lines.insert(0, replay.title)
-            if self.first_wrong is not None:
-                reason = replay.first_fault(called)
-                when = "too" if replay.forward_fault else "first"
-                lines.append(f"✗ Step {self.first_wrong} goes wrong {when}. {reason}")
-            lines.append(replay.verdict(called))
-        if (compares or not replay) and (doubt := unchecked(self._selection.names)):
-            lines.append(doubt)
+        shown, called = self._pass, self._selection.names.__getitem__
+        lines = [shown.title] if shown.title else []
+        lines += aligned(self._rows(limit)) + left_out(len(self), limit, "steps")
+        if self.first_wrong is not None:
+            when = "too" if shown.forward_fault else "first"
+            lines.append(
+                f"✗ Step {self.first_wrong} goes wrong {when}. {shown.first_fault(called)}"
+            )
+        lines += shown.remarks(called)
         if self.update:
             lines += ["", self.update.table(limit)]
         return "\n".join(lines)

@@ -1,41 +1,50 @@
 """Numbers and labels as they appear on screen."""
 
-import math
 import unicodedata
 from collections.abc import Sequence
 
 MOST_ROWS = 12  # in a table of the player
 
 
-def numeral(x: float) -> str:
-    """Four significant digits at any scale, so that 1e-300 never looks like zero.
+class Numerals:
+    """Writes numbers with so many significant digits at any scale, so 1e-300 never looks like 0.
 
-    >>> [numeral(x) for x in (-0.0, 2 / 3, 12345.6, 1e-300)]
+    >>> [Numerals(4)(x) for x in (-0.0, 2 / 3, 12345.6, 1e-300)]
     ['0', '0.6667', '12346', '1e-300']
     """
-    if 1e3 <= abs(x) < 1e6:
-        return f"{x:.0f}"
-    return f"{x + 0.0:.4g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+    def __init__(self, digits: int) -> None:
+        if type(digits) is not int or not 1 <= digits <= 17:
+            raise ValueError(f"Expected digits to be a whole number from 1 to 17, got {digits!r}.")
+        self.digits = digits
+
+    def __call__(self, x: float) -> str:
+        if 10 ** (self.digits - 1) <= abs(x) < 1e6:
+            return f"{x:.0f}"
+        text = f"{x + 0.0:.{self.digits}g}"
+        return text.replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+    def factor(self, x: float) -> str:
+        """A number that follows an operator: in brackets if it is negative."""
+        return f"({self(x)})" if x < 0 else self(x)
+
+    def rounded(self, x: float) -> float:
+        """The number that a reader takes from the screen."""
+        return float(self(x))
 
 
-def factor(x: float) -> str:
-    """A number that follows an operator: in brackets if it is negative."""
-    return f"({numeral(x)})" if x < 0 else numeral(x)
-
-
-def differ(a: float, b: float, rel_tol: float = 1e-9) -> bool:
-    """True if they are worth showing as two numbers."""
-    return not (math.isclose(a, b, rel_tol=rel_tol) or (a != a and b != b))
+numeral = Numerals(4)
+factor = numeral.factor
 
 
 def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
 def left_out(total: int, limit: int | None, nouns: str) -> list[str]:
     """The line that ends a list cut to `limit` items, if it is cut."""
     extra = 0 if limit is None else total - limit
-    return [f"… {extra:,} more {nouns}; print() shows them all"] * (extra > 0)
+    return [f"… {extra:,} more {nouns}; print() shows them all"] if extra > 0 else []
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,7 @@
 """gradcheck on classes in every style."""
 
+from types import SimpleNamespace
+
 import pytest
 from engines import CLOSURES, OBJECTS, PAIRS, RIGHT, STORED, build
 
@@ -29,8 +31,8 @@ def test_a_right_class_passes(source, x):
         ((PAIRS, "reversed(order)", "order"), r"backward\(\) is wrong"),
         ((PAIRS, "self.grad = 1.0", "pass"), r"backward\(\) is wrong"),
         ((STORED, "+=", "="), r"write \+= and not ="),
-        ((CLOSURES, "def backward", "def later"), r"V has no backward\(\)"),
-        ((STORED, "def backward", "def later"), r"V has no backward\(\)"),
+        ((CLOSURES, "def backward", "def _later"), r"V has no backward\(\)"),
+        ((STORED, "def backward", "def _later"), r"V has no backward\(\)"),
         ((CLOSURES, "self * -1 + other", "self - other"), r"(?s)1 - a.*should be -2, and is 2"),
     ],
 )
@@ -40,9 +42,7 @@ def test_a_wrong_class_fails(recipe, message):
 
 
 def test_an_unreadable_class_is_told_what_was_looked_for():
-    renamed = build(CLOSURES, ".data", ".number")
-    for xs, cls in (([renamed(1.0)], float), ([1.0], renamed)):
-        with pytest.raises(TypeError, match="lacks data. It keeps numbers in number"):
-            gradcheck(lambda v: v[0] * v[0], xs, cls=cls)
+    with pytest.raises(TypeError, match="lacks data, grad. It keeps numbers in number"):
+        gradcheck(lambda v: v[0] * v[0], [SimpleNamespace(number=1.0)])
     with pytest.raises(TypeError, match="cannot find the inputs"):
         gradcheck(lambda v: v[0] * 2, [1], cls=build(STORED, "V(data, inputs, slopes)", "V(data)"))

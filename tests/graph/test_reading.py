@@ -2,24 +2,30 @@
 
 import math
 import random
+from types import SimpleNamespace
 
 import pytest
 from engines import CLOSURES, NAMELESS, RIGHT, STORED, build
 
 from micrograd import Value
 from micrograd.graph.observing import observe_backward
-from micrograd.graph.reading import (
-    Graph,
-    GraphTooLarge,
-    check_node,
-    inputs_of,
-    local_derivatives,
-    op_name,
-)
+from micrograd.graph.reading import Graph, GraphTooLarge, check_node
 from micrograd.graph.structure import fields
-from micrograd.graph.truth import true_gradients
+from micrograd.graph.sweep import gradients
 
 every_style = pytest.mark.parametrize("source", RIGHT.values(), ids=RIGHT)
+
+
+def true_grads(graph):
+    return [gradients(graph)[i] for i in range(len(graph))]
+
+
+def trusted(graph):
+    return [i for i, record in enumerate(graph.records) if record.trusted]
+
+
+def op_name(node):
+    return Graph(node).ops[-1]
 
 
 def random_graph(cls, seed):
@@ -41,11 +47,13 @@ def test_every_style_reads_as_our_own_value_does(source, seed):
 
     before = [fields(node) for node in graph.nodes], dict(vars(type(theirs[0])))
     right = pytest.approx([node.grad for node in reference.nodes], rel=1e-4, abs=1e-6)
-    seen, truth = observe_backward(graph), true_gradients(graph)
+    seen = observe_backward(graph)
     assert (seen.seed, seen.error, seen.grads) == (1, None, right)
-    assert (truth.unknown, truth.grads) == (set(), right)
+    assert (trusted(graph), true_grads(graph)) == ([], right)
     for i in range(len(graph)):
-        assert local_derivatives(graph, i)[1] == pytest.approx(truth.locals[i][1], rel=1e-4)
+        true = gradients(graph, of=i, order=[i])
+        for j, slope in zip(*graph.claimed(i)):
+            assert slope == pytest.approx(true[j], rel=1e-4)
     for turn in seen.turns:
         assert {write.position for write in turn.writes} <= set(graph.inputs[turn.position])
     if "share" not in source:
@@ -68,10 +76,10 @@ def diamond(cls):
 @pytest.mark.parametrize("slip", [("+=", "="), ("reversed(order)", "order"), ("= 1.0\n", "\n")])
 def test_a_wrong_pass_is_recorded_as_it_happens(source, slip):
     graph, a, b = diamond(build(source, *slip))
-    seen, truth = observe_backward(graph), true_gradients(graph)
+    seen = observe_backward(graph)
     graph.nodes[-1].backward()
-    assert seen.grads == [node.grad for node in graph.nodes] != truth.grads
-    assert (truth.grads[a], truth.grads[b]) == (-3, -8)
+    assert seen.grads == [node.grad for node in graph.nodes] != true_grads(graph)
+    assert (true_grads(graph)[a], true_grads(graph)[b]) == (-3, -8)
     assert all(w.adds != (slip[1] == "=") for turn in seen.turns for w in turn.writes)
     assert len(seen.turns) == 3
 
@@ -104,16 +112,15 @@ def test_a_class_with_no_backward_yet_is_run_in_the_right_order(source):
     [(CLOSURES, "out.data ** 2"), (NAMELESS, "out.data ** 2"), (STORED, "t * t")],
 )
 def test_the_truth_does_not_depend_on_their_rule(source, slip):
-    truth = true_gradients(Graph(build(source, slip, "0.5")(0.3).tanh() ** 2))
-    assert truth.grads[0] == pytest.approx(2 * math.tanh(0.3) / math.cosh(0.3) ** 2)
-    assert not truth.unknown
+    graph = Graph(build(source, slip, "0.5")(0.3).tanh() ** 2)
+    assert true_grads(graph)[0] == pytest.approx(2 * math.tanh(0.3) / math.cosh(0.3) ** 2)
+    assert not trusted(graph)
 
 
 def test_an_unknown_function_is_measured_or_else_declared_unknown():
     named = build(CLOSURES, "math.tanh", "math.atan", "tanh", "atan")
-    assert true_gradients(Graph(named(2.0).atan())).grads[0] == pytest.approx(0.2)
-    truth = true_gradients(Graph(build(STORED, "math.tanh", "math.atan")(2.0).tanh()))
-    assert (truth.unknown, truth.unsure) == ({1}, {0})
+    assert true_grads(Graph(named(2.0).atan()))[0] == pytest.approx(0.2)
+    assert trusted(Graph(build(STORED, "math.tanh", "math.atan")(2.0).tanh())) == [1]
 
 
 def test_names_are_guessed_only_where_they_are_clear():
@@ -121,7 +128,7 @@ def test_names_are_guessed_only_where_they_are_clear():
     two = cls(2.0)
     assert [op_name(x) for x in (two + 2, two * 2, two**3, two)] == ["+", "*", "**3", ""]
     assert op_name(build(RIGHT["constants without nodes"])(2.0) * 2) == ""
-    assert inputs_of(two + two) == (two, two)
+    assert Graph(two + two).inputs[-1] == (0, 0)
 
 
 def test_a_limit_stops_the_reading():
@@ -136,7 +143,7 @@ def test_an_unreadable_class_is_told_what_was_looked_for():
     with pytest.raises(TypeError, match="cannot find the inputs of a V. It looked for an attr"):
         check_node(forgetful(1.0) + 2, "draw_dot")
     with pytest.raises(TypeError, match="lacks data. It keeps numbers in number, grad"):
-        check_node(build(CLOSURES, ".data", ".number")(1.0), "draw_dot")
+        check_node(SimpleNamespace(number=1.0, grad=0.0), "draw_dot")
 
 
 @pytest.mark.parametrize(
@@ -156,6 +163,6 @@ def test_a_class_that_frees_its_graph_gets_it_back(source, old, freeing):
     y = a * a * a
     for _ in range(2):
         graph = Graph(y)
-        assert observe_backward(graph).grads == true_gradients(graph).grads == [12, 2, 1]
+        assert observe_backward(graph).grads == true_grads(graph) == [12, 2, 1]
     y.backward()
     assert a.grad == 12

@@ -73,7 +73,7 @@ BUILT_IN = [op for op in vars(ops).values() if isinstance(op, Op) and op is not 
 
 @pytest.mark.parametrize("op", BUILT_IN, ids=repr)
 def test_every_formula_evaluates_to_the_local_derivative(op):
-    arity = {ops.dot: 3, ops.take: 3}.get(op, op.derivatives.__code__.co_argcount - 1)
+    arity = {ops.dot: 3, ops.take: 3, ops.shift: 3}.get(op, op.derivatives.__code__.co_argcount - 1)
     numbers = {ops.take: [1, 2, 3], ops.require: [2, -1]}.get(op, [0.7, 1.3, -0.4])
     inputs = [Value(x, label=name) for x, name in zip(numbers[:arity], "abc")]
     o = op(*inputs)

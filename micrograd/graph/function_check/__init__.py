@@ -14,8 +14,9 @@ from micrograd.graph.function_check.one_node import check_adding, check_bookkeep
 from micrograd.graph.function_check.subject import GradientError, Subject
 from micrograd.graph.function_check.total import Totals
 from micrograd.graph.reading import Node, takes_gradient
+from micrograd.graph.records import rule_of
 from micrograd.graph.rules import step_of
-from micrograd.graph.structure import is_written
+from micrograd.graph.structure import backward_of
 
 __all__ = ["GradientError", "check_function"]
 
@@ -24,7 +25,7 @@ def check_function(f: Callable[[], Node], inputs: list[Node], rtol: float) -> No
     subject = Subject(f, inputs, rtol)
     graph, hand_written = subject.graph, []
     for i, node in enumerate(graph.nodes):
-        if graph.inputs[i] and graph.rules[i]:
+        if graph.inputs[i] and rule_of(node):
             check_op(subject, i)
         elif graph.inputs[i]:
             if step_of(node):
@@ -36,7 +37,7 @@ def check_function(f: Callable[[], Node], inputs: list[Node], rtol: float) -> No
         if not all(step_of(graph.nodes[i]) for i in hand_written):
             check_adding(subject)  # if so, that is the root of it
         raise
-    if not is_written(subject.y, "backward"):
+    if not backward_of(subject.y):
         name = type(subject.y).__name__
         raise GradientError(f"Every rule is right, but {name} has no backward() yet.", subject.y)
 

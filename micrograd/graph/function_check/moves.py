@@ -4,14 +4,14 @@ import math
 
 from micrograd.graph.function_check.finite_differences import Slope, disproof, slope_between
 from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges, Subject
-from micrograd.graph.reading import Node, takes_gradient
+from micrograd.graph.structure import Node, number_of, takes_gradient
 
 TOO_SMALL_TO_SHOW = 1e-12  # an operation may lose such a move inside, as exp(x) - 1 does
 
 
 def check_moves(subject: Subject, i: int, x: Node, nudges: Nudges) -> GradientError | None:
     """Raise for a wrong derivative. If several inputs move at once, return the error."""
-    found = disproof(lambda h: _node_slopes(subject, i, nudges(h)), float(x.data), subject.rtol)
+    found = disproof(lambda h: _node_slopes(subject, i, nudges(h)), number_of(x), subject.rtol)
     if not found:
         return None
     node, (up, down), slope = subject.nodes[i], nudges(found[0]), found[1]

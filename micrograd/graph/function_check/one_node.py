@@ -7,8 +7,8 @@ from functools import partial
 from micrograd.graph.function_check.finite_differences import disproof, slopes_of
 from micrograd.graph.function_check.subject import GradientError, Subject
 from micrograd.graph.observing import observe_backward
-from micrograd.graph.reading import takes_gradient, try_backward
-from micrograd.graph.truth import unlisted_inputs
+from micrograd.graph.rules import try_backward, unlisted_inputs
+from micrograd.graph.structure import takes_gradient
 
 
 def check_op(subject: Subject, i: int) -> None:

@@ -5,15 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from micrograd.graph.function_check.finite_differences import OUT_OF_DOMAIN
-from micrograd.graph.reading import (
-    Graph,
-    Node,
-    check_node,
-    is_leaf,
-    label_of,
-    local_derivatives,
-    op_name,
-)
+from micrograd.graph.reading import Graph, check_node
+from micrograd.graph.records import rule_of
+from micrograd.graph.structure import Node, as_float, held_number, label_of, number_of, set_number
 
 COARSENESS = {4: 2.0**29, 2: 2.0**42}  # of float32 and float16, beside a float
 
@@ -45,37 +39,37 @@ class Subject:
         self.f, self.inputs, self.rtol = f, inputs, rtol
         self.y = f()
         check_node(self.y, "gradcheck, as the result of f,")
-        if not math.isfinite(self.y.data):
-            raise ValueError(f"gradcheck needs a finite result, and f gives {self.y.data}.")
-        if f().data != self.y.data:
+        if not math.isfinite(result := number_of(self.y)):
+            raise ValueError(f"gradcheck needs a finite result, and f gives {result}.")
+        if number_of(f()) != result:
             raise ValueError("f gives two results for one input. Switch off dropout, or seed it.")
         self.graph = Graph(self.y)
         self.nodes, self.shape = self.graph.nodes, self._shape(self.graph)
-        self.data = [float(node.data) for node in self.nodes]
-        self.rules = [local_derivatives(self.graph, i) for i in range(len(self.nodes))]
+        self.data = [number_of(node) for node in self.nodes]
+        self.rules = [self.graph.claimed(i) for i in range(len(self.nodes))]
         # A number of fewer than 8 bytes rounds more coarsely, and that is no fault of a rule.
         self.coarseness = max(
-            COARSENESS.get(getattr(x.data, "itemsize", 8), 1.0) for x in self.nodes
+            COARSENESS.get(getattr(held_number(x), "itemsize", 8), 1.0) for x in self.nodes
         )
         if self.coarseness > 1:
             self.rtol = max(rtol, 1e-3)
 
     def nudges(self, x: Node, h: float) -> list[Nudge]:
         """The function at x + h and at x − h, where it is defined."""
-        start, found = x.data, []
+        start, found = held_number(x), []
         for moved in (start + h, start - h):
-            x.data = moved
+            set_number(x, moved)
             try:
                 graph = Graph(self.f())
-                data = [float(node.data) for node in graph.nodes]
+                data = [number_of(node) for node in graph.nodes]
             except OUT_OF_DOMAIN:
                 continue
             finally:
-                x.data = start
+                set_number(x, start)
             moves = [new - old for new, old in zip(data, self.data)]
-            if moved != start:
+            if step := as_float(moved - start):
                 same = self._shape(graph) == self.shape
-                found.append(Nudge(float(moved - start), data[-1], moves if same else []))
+                found.append(Nudge(step, data[-1], moves if same else []))
         return found
 
     def weight(self, result: float, terms: float) -> float:
@@ -83,7 +77,7 @@ class Subject:
         return terms + (self.coarseness - 1) * (abs(result) + terms)
 
     def _shape(self, graph: Graph) -> object:
-        operations = [rule and rule.name for rule in graph.rules]
+        operations = [rule and rule.name for rule in map(rule_of, graph.nodes)]
         return graph.inputs, operations, [graph.index.get(id(x)) for x in self.inputs]
 
     def name(self, node: Node) -> str:
@@ -92,14 +86,15 @@ class Subject:
         for k, x in enumerate(self.inputs):
             if x is node:
                 return f"input {k}"
-        op = op_name(node)
-        kind = f"{op!r} node" if op else "leaf" if is_leaf(node) else "node"
-        return f"the {kind} holding {node.data:.6g}"
+        record = Graph(node).records[-1]
+        kind = f"{record.name!r} node" if record.name else "leaf" if record.is_leaf else "node"
+        return f"the {kind} holding {number_of(node):.6g}"
 
     def accusation(self, node: Node) -> str:
-        inputs = [f"{self.data[j]:.6g}" for j in self.graph.inputs[self.graph.find(node)]]
-        at = ", ".join(inputs[:4] + ["…"] * (len(inputs) > 4))
-        op = repr(op_name(node)) if op_name(node) else f"the node holding {node.data:.6g}"
+        i = self.graph.find(node)
+        inputs, name = [f"{self.data[j]:.6g}" for j in self.graph.inputs[i]], self.graph.ops[i]
+        at = ", ".join(inputs if len(inputs) <= 4 else [*inputs[:4], "…"])
+        op = repr(name) if name else f"the node holding {number_of(node):.6g}"
         named = f" (node {label_of(node)!r})" if label_of(node) else ""
         return f"The backward rule of {op}{named} is wrong at ({at})."
 

@@ -4,9 +4,10 @@ import math
 
 from micrograd.graph.function_check.finite_differences import Slope, disproof, slope_between
 from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges, Subject
-from micrograd.graph.reading import Node, gradient_of, takes_gradient
-from micrograd.graph.rules import clear_gradients
-from micrograd.graph.structure import is_written
+from micrograd.graph.records import rule_of
+from micrograd.graph.rules import clear_gradients, gradient_of
+from micrograd.graph.structure import Node, backward_of, number_of, takes_gradient
+from micrograd.graph.sweep import gradients
 from micrograd.graph.watching import containers_kept, undone
 
 WRONG_PASS = (
@@ -19,16 +20,14 @@ WRONG_PASS = (
 class Totals:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.by_rules = self._by_rules()
+        self.by_rules = gradients(subject.graph, slopes_of=subject.rules.__getitem__)
         self.by_backward = self._by_backward()
 
     def check(self, x: Node, nudges: Nudges) -> None:
         subject = self.subject
-        y, in_order = subject.data[-1], self._in_order(x)
+        y, in_order = subject.data[-1], self.by_rules.get(subject.graph.index.get(id(x), -1), 0.0)
         got = self.by_backward.get(id(x), in_order)
-        size = sum(
-            abs(g * data) for g, data in zip(self.by_rules, subject.data) if math.isfinite(g)
-        )
+        size = sum(abs(g * subject.data[i]) for i, g in self.by_rules.items() if math.isfinite(g))
         weight = subject.weight(y, size)
 
         def sides(h: float) -> list[Slope]:
@@ -36,7 +35,7 @@ class Totals:
                 s for n in nudges(h) for s in slope_between(y, n.result - y, n.step, got, weight)
             ]
 
-        if not (found := disproof(sides, float(x.data), subject.rtol)):
+        if not (found := disproof(sides, number_of(x), subject.rtol)):
             return
         expected, nudge = found[1].measured, nudges(found[0])[0]
         numbers = f"For {subject.name(x)}: expected {expected:.6g}, got {got:.6g}."
@@ -65,29 +64,17 @@ class Totals:
 
     def _is_visible(self, i: int) -> bool:
         """False for a constant that a closure uses: it may keep that derivative to itself."""
-        graph = self.subject.graph
-        return takes_gradient(graph.nodes[i]) or all(graph.rules[j] for j in graph.users[i])
-
-    def _in_order(self, x: Node) -> float:
-        graph = self.subject.graph
-        return self.by_rules[graph.find(x)] if id(x) in graph.index else 0.0
-
-    def _by_rules(self) -> list[float]:
-        """The gradient of every node, constants too, from its users' local derivatives."""
-        grads = [0.0] * (len(self.subject.nodes) - 1) + [1.0]
-        for i in reversed(range(len(grads))):
-            for j, local in zip(*self.subject.rules[i]):
-                grads[j] += grads[i] * local if grads[i] and local else 0.0
-        return grads
+        nodes, users = self.subject.nodes, self.subject.graph.users[i]
+        return takes_gradient(nodes[i]) or all(rule_of(nodes[j]) for j in users)
 
     def _by_backward(self) -> dict[int, float]:
         """The gradient of each input, by id, from the class's own `backward()` if it has one."""
         y, inputs = self.subject.y, self.subject.inputs
-        if not is_written(y, "backward"):
+        if not (backward := backward_of(y)):
             return {}
         nodes = [*self.subject.nodes, *inputs]
         with undone(nodes), containers_kept(nodes):
             clear_gradients(nodes)
             if takes_gradient(y):
-                y.backward()
+                backward()
             return {id(x): gradient_of(x) for x in inputs}

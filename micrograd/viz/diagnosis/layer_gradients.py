@@ -11,7 +11,7 @@ from micrograd.viz.diagram.box_numbers import mean_size
 from micrograd.viz.diagram.grouping import Place, places_of
 from micrograd.viz.diagram.parameters import Parameter, parameters_of
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.own_pass import backward_passes
+from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.text import aligned, numeral
 
 VANISHING = 1e-3  # of the last layer's mean size
@@ -101,7 +101,7 @@ def gradients_by_layer(loss: Node, model: Any) -> LayerGradients:
     if model is None:
         raise TypeError("gradients_by_layer(loss, model) needs the model, got None.")
     selection = Selection(Graph(loss), model=model)
-    graph, grads = selection.graph, backward_passes(selection.names).actual.grads
+    graph, grads = selection.graph, backward_pass(selection.names).grads
     fires: dict[Place, bool] = {}
     finished: dict[str, int] = {}
     for i, (node, place) in enumerate(zip(graph.nodes, places_of(graph, selection.parameters))):

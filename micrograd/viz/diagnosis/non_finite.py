@@ -8,7 +8,7 @@ from typing import Any
 from micrograd.graph.reading import Graph, Node, check_node
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality
-from micrograd.viz.steps.own_pass import backward_passes
+from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.text import Report, factor, numeral
 
 
@@ -33,12 +33,12 @@ def first_non_finite(
     """
     check_node(root, "first_non_finite")
     selection = Selection(Graph(root), names=names, model=model)
-    graph, called, data = selection.graph, selection.names, selection.names.operations.data
+    graph, called, data = selection.graph, selection.names, selection.graph.data
     for i, x in enumerate(data):
         if math.isfinite(x):
             continue
         if graph.inputs[i]:
-            message = f"{equality(called, i, called.operations.recorded(i))}, from finite inputs."
+            message = f"{equality(called, i, graph.recorded(i))}, from finite inputs."
         else:
             what = "a constant" if called.is_number(i) else called.definition(i)
             used = (
@@ -48,7 +48,7 @@ def first_non_finite(
             )
             message = f"{what} is {numeral(x)} from the start.{used}"
         return NonFinite(graph.nodes[i], "forward", f"Forward: {message}")
-    recording = backward_passes(called).actual
+    recording = backward_pass(called)
     spoiled = {i for i, grad in enumerate(recording.grads) if not math.isfinite(grad)}
     for step in recording.steps:
         if spoiled.isdisjoint(step.inputs):

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from micrograd import ops
-from micrograd.graph.reading import Graph, rule_of, takes_gradient
+from micrograd.graph.reading import Graph
 from micrograd.viz.diagram.naming import MOST_PRODUCTS, Names
 from micrograd.viz.diagram.parameters import Parameter
-from micrograd.viz.text import count, factor, numeral
+from micrograd.viz.text import count
 
 
 @dataclass
@@ -36,8 +36,8 @@ class Diagram:
 
 
 def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: int) -> Box:
-    node = graph.nodes[i]
-    box = Box("leaf", names[i], names[i], [], [i], [i], [], takes_gradient(node))
+    record = graph.records[i]
+    box = Box("leaf", names[i], names[i], [], [i], [i], [], record.takes_gradient)
     if graph.inputs[i]:
         box.kind = "computed"
     elif i in parameters:
@@ -46,28 +46,28 @@ def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: in
         box.kind = "constant"
     if names.is_number(i):
         box.outputs = []  # its title says it all
-    elif rule_of(node) is ops.dot and graph.inputs[i]:
+    elif record.op is ops.dot and graph.inputs[i]:
         box.title, box.notes = f"{box.name} = dot", _products(graph, names, i)
     else:
         box.title = names.definition(i)
-    if i in names.operations.misfits:
-        box.notes = [f"its inputs give {numeral(names.operations.misfits[i].result)}"]
+    if record.misfit:
+        box.notes = [f"its inputs give {names.numeral(record.misfit.result)}"]
     return box
 
 
 def _products(graph: Graph, names: Names, i: int) -> list[str]:
-    inputs, numbers = graph.inputs[i], names.operations.recorded(i)
-    n = len(inputs) // 2
+    inputs, numbers, numeral = graph.inputs[i], graph.recorded(i), names.numeral
+    n, has_bias = divmod(len(inputs), 2)
     if not 0 < n <= MOST_PRODUCTS:
-        return [count(n, "product") + " + bias" * (len(inputs) % 2)]
+        return [count(n, "product") + (" + bias" if has_bias else "")]
     terms = [
         (
             f"{names.operand(inputs[k])} * {names.operand(inputs[n + k])}",
-            f"{numeral(numbers[inputs[k]])} × {factor(numbers[inputs[n + k]])}",
+            f"{numeral(numbers[inputs[k]])} × {numeral.factor(numbers[inputs[n + k]])}",
         )
         for k in range(n)
     ]
-    terms += [(names.operand(inputs[-1]), numeral(numbers[inputs[-1]]))] * (len(inputs) % 2)
+    terms += [(names.operand(bias), numeral(numbers[bias])) for bias in inputs[2 * n :]]
     width = max(len(left) for left, _ in terms)
     return [
         f"{'+' if k else ' '} {left:<{width}}  {right}" for k, (left, right) in enumerate(terms)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from micrograd.graph.reading import Graph, takes_gradient
+from micrograd.graph.reading import Graph
 from micrograd.viz.diagram.boxes import Box, Diagram, node_box
 from micrograd.viz.diagram.grouping import AFTER, BEFORE, Place
 from micrograd.viz.diagram.naming import Names
@@ -47,7 +47,7 @@ def folded(
         outputs = [i for i in nodes if i in exported]
         box = Box("group", home.neuron or home.layer, "", nodes=nodes)
         box.outputs = [i for i in outputs if i not in parameters] or outputs
-        box.has_gradient = any(takes_gradient(graph.nodes[i]) for i in box.outputs)
+        box.has_gradient = any(graph.records[i].takes_gradient for i in box.outputs)
         if home == BEFORE:
             box.kind, box.name = "leaf" if box.has_gradient else "constant", "inputs"
             box.notes = [count(len(box.outputs), "number")]
@@ -84,7 +84,7 @@ def _short(name: str) -> str:
 
 
 def _describe(box: Box, graph: Graph, own: list[tuple[int, Parameter]], by_neuron: bool) -> None:
-    box.parameters = [i for i, p in own if takes_gradient(p.node)]
+    box.parameters = [i for i, _ in own if graph.records[i].takes_gradient]
     last_ops = dict.fromkeys(printable(graph.ops[i]) for i in box.outputs)
     ending = ", ".join(op for op in last_ops if op[:1].isalpha() and op not in PLUMBING)
     if not own:
@@ -93,9 +93,11 @@ def _describe(box: Box, graph: Graph, own: list[tuple[int, Parameter]], by_neuro
     size = count(len(own), "parameter")
     if frozen := len(own) - len(box.parameters):
         size += f", {frozen:,} frozen"
-    what = ("neuron" if by_neuron else own[0][1].kind) + f" → {ending}" * bool(ending)
-    box.notes = [what, size] + [count(len(box.outputs), "output")] * (len(box.outputs) > 1)
+    what = "neuron" if by_neuron else own[0][1].kind
+    box.notes = [f"{what} → {ending}" if ending else what, size]
+    if len(box.outputs) > 1:
+        box.notes.append(count(len(box.outputs), "output"))
     if by_neuron:
         box.brief, box.details = True, f"{box.name}: {', '.join(box.notes)}"
-        box.name, box.notes = _short(box.name), ["frozen"] * (not box.parameters)
+        box.name, box.notes = _short(box.name), [] if box.parameters else ["frozen"]
         box.title = f"{box.name} {ending}".strip()

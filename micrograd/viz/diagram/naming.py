@@ -1,18 +1,20 @@
 """What to call each node, and how to write the operation that made it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
+import numpy as np
+
 from micrograd import ops
 from micrograd.graph.op_names import BINARY
-from micrograd.graph.reading import Graph, is_leaf, label_of, takes_gradient
-from micrograd.viz.diagram.operations import Operations
+from micrograd.graph.reading import Graph, label_of
 from micrograd.viz.diagram.parameters import Parameter
-from micrograd.viz.text import factor, numeral, printable
+from micrograd.viz.text import Numerals, printable
 
 MOST_PRODUCTS = 6  # a `dot` with more is not written out
 LONGEST_EXPRESSION = 32
+MOST_INDICES = 4  # in a name such as W[0][1]
 
 
 class Names:
@@ -22,9 +24,13 @@ class Names:
     """
 
     def __init__(
-        self, graph: Graph, namespace: Mapping[str, Any] | None, parameters: dict[int, Parameter]
+        self,
+        graph: Graph,
+        namespace: Mapping[str, Any] | None,
+        parameters: dict[int, Parameter],
+        digits: int,
     ) -> None:
-        self.graph, self.operations = graph, Operations(graph)
+        self.graph, self.numeral = graph, Numerals(digits)
         self.given: dict[int, str] = {}
         self._short: dict[int, str] = {}
         variables = _variables(graph, namespace)
@@ -37,16 +43,16 @@ class Names:
         taken = set(self.given.values())
         spare = (name for k in count(1) if (name := f"v{k}") not in taken)
         self._names = [
-            self.given.get(i) or (numeral(x) if self.is_number(i) else next(spare))
-            for i, x in enumerate(self.operations.data)
+            self.given.get(i) or (self.numeral(x) if self.is_number(i) else next(spare))
+            for i, x in enumerate(graph.data)
         ]
 
     def __getitem__(self, i: int) -> str:
         return self._names[i]
 
     def is_number(self, i: int) -> bool:
-        node = self.graph.nodes[i]
-        return i not in self.given and is_leaf(node) and not takes_gradient(node)
+        record = self.graph.records[i]
+        return i not in self.given and record.is_leaf and not record.takes_gradient
 
     def operand(self, i: int) -> str:
         """The name as it stands beside an operator: bracketed if it could be misread there."""
@@ -54,29 +60,29 @@ class Names:
 
     def expression(self, i: int, data: Mapping[int, float] | None = None) -> str:
         """How node `i` was made: `a * b`, or with `data`, `2 * (-3)`. Empty for a leaf."""
-        operation, op = self.operations[i], printable(self.graph.ops[i])
-        inputs = operation.inputs if operation else self.graph.inputs[i]
-        if misfit := self.operations.misfits.get(i):
-            op, inputs = misfit.name, misfit.inputs
+        record, numeral = self.graph.records[i], self.numeral
+        op, inputs = printable(record.name), record.operands if record.op else self.graph.inputs[i]
+        if record.misfit:
+            op, inputs = record.misfit.name, record.misfit.operands
 
         def operand(j: int) -> str:
-            return factor(data[j]) if data else self.operand(j)
+            return numeral.factor(data[j]) if data else self.operand(j)
 
         if not inputs:  # detach() and no_grad() forget their inputs
-            return "" if is_leaf(self.graph.nodes[i]) else f"{op}(…)"
-        if operation and operation.op is ops.neg:
+            return "" if record.is_leaf else f"{op}(…)"
+        if record.op is ops.neg:
             return f"-{operand(inputs[0])}"
-        if operation and operation.op is ops.fixed_power and len(inputs) == 1:
-            return f"{operand(inputs[0])} ** {numeral(operation.numbers[-1])}"
-        if operation and operation.op.name in BINARY:
-            op = operation.op.name
+        if record.op is ops.fixed_power and len(inputs) == 1:
+            return f"{operand(inputs[0])} ** {numeral(record.numbers[-1])}"
+        if record.op and record.op.name in BINARY:
+            op = record.op.name
         if op in BINARY and len(inputs) == 2:
             return f"{operand(inputs[0])} {op} {operand(inputs[1])}"
         if op in BINARY and len(inputs) == 1:  # its class keeps no node for a plain number
             return f"{operand(inputs[0])} {op} …"
         if op.startswith("**") and len(inputs) == 1:
             return f"{operand(inputs[0])} ** {op[2:]}"
-        if self.graph.rules[i] is ops.dot and data and 0 < (n := len(inputs) // 2) <= MOST_PRODUCTS:
+        if record.op is ops.dot and data and 0 < (n := len(inputs) // 2) <= MOST_PRODUCTS:
             terms = [f"{operand(w)} * {operand(x)}" for w, x in zip(inputs[:n], inputs[n:])]
             return " + ".join([*terms, *map(operand, inputs[2 * n :])])
         arguments = ", ".join(
@@ -109,15 +115,25 @@ def _variables(graph: Graph, namespace: Mapping[str, Any] | None) -> dict[int, s
         raise TypeError(f"Expected names to be a dict, such as globals(), got {namespace!r:.60}.")
     found: dict[int, str] = {}
     level = [(str(name), x) for name, x in namespace.items() if not str(name).startswith("_")]
-    for depth in range(3):
+    opened: dict[int, Any] = {}  # by id, since a list may hold itself
+    for _ in range(MOST_INDICES + 1):
+        inner = []
         for name, thing in level:
             if id(thing) in graph.index:
                 found.setdefault(graph.index[id(thing)], name)
-        level = [
-            (f"{name}[{k}]", item)
-            for name, thing in level
-            if depth < 2 and isinstance(thing, list | tuple) and len(thing) <= len(graph)
-            for k, item in enumerate(thing)
-            if not isinstance(item, int | float | str)
-        ]
+            elif 0 < len(items := _items(thing)) <= len(graph) and id(thing) not in opened:
+                opened[id(thing)] = thing
+                inner += [
+                    (f"{name}[{k}]", item)
+                    for k, item in enumerate(items)
+                    if not isinstance(item, int | float | str)
+                ]
+        level = inner
     return found
+
+
+def _items(thing: Any) -> Sequence[Any]:
+    """Those of a list, a tuple or an array of objects."""
+    if isinstance(thing, np.ndarray) and thing.dtype == object and thing.ndim:
+        return list(np.asarray(thing))
+    return thing if isinstance(thing, list | tuple) else ()

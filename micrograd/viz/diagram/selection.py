@@ -31,6 +31,7 @@ class Selection:
         fold: str | bool | None = None,
         near: Node = None,
         depth: int = 2,
+        digits: int = 4,
     ) -> None:
         if rankdir not in DIRECTIONS:
             raise ValueError(f"Expected rankdir to be one of {DIRECTIONS}, got {rankdir!r}.")
@@ -45,7 +46,7 @@ class Selection:
         self.graph, self.rankdir, self.fold, self.depth = graph, rankdir, fold, depth
         self.near = None if near is None else graph.find(near)
         self.parameters = {} if model is None else parameters_in(graph, model)
-        self.names = Names(graph, names, self.parameters)
+        self.names = Names(graph, names, self.parameters, digits)
 
     @cached_property
     def diagram(self) -> Diagram:

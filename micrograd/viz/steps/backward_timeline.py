@@ -1,56 +1,104 @@
-"""What every telling of the backward pass shares: its start, its end, and how faults show."""
+"""The backward pass told one node at a time. Other tellings keep its start, end and alerts."""
 
-from abc import abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 
 from micrograd.viz.diagram.box_numbers import Row, gradient_rows
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.own_pass import OwnReplay, Passes
-from micrograd.viz.steps.questions import Question, ask
-from micrograd.viz.steps.recording import HEADINGS, unchecked
-from micrograd.viz.steps.timeline import Change, Frame, Timeline
-from micrograd.viz.text import numeral
+from micrograd.viz.steps.chain_rule import chain_rules
+from micrograd.viz.steps.flows import Flow, Step
+from micrograd.viz.steps.forward_pass import misfits
+from micrograd.viz.steps.passes import BackwardPass
+from micrograd.viz.steps.questions import Question, ask, slopes_from_screen
+from micrograd.viz.steps.timeline import MOST_QUESTIONS, Change, Frame, Timeline
+
+COMPLETE = "Every gradient is complete: each is the sum of what the node's users passed back."
 
 
 class BackwardTimeline(Timeline):
     next_part = "backward"
 
-    def __init__(self, selection: Selection, passes: Passes) -> None:
-        self.recording, self.right, self.replay = passes
-        replay = self.replay
-        self.compares = bool(replay and not replay.unknowable)
-        self.headings = replay.headings if replay else HEADINGS
-        self.title = replay.title if replay else ""
-        self.finishes = not (replay and replay.cut_short)
-        self._alerted = False
+    def __init__(self, selection: Selection, shown: BackwardPass) -> None:
+        self.shown, self.right, self.title = shown, shown.right, shown.title
+        self.finishes, self._alerted = not shown.cut_short, False
         super().__init__(selection, "Values flow forward first, then gradients flow back.")
         self.subject = f"Backpropagation from {self.names[self.root]}"
-        if replay and replay.forward_fault:
-            self._mark_forward_fault(replay.forward_fault)
+        if shown.forward_fault:
+            self._mark_forward_fault(shown.forward_fault)
         self._seed()
         self._pass_back()
         self._finish()
 
     def explanations(self) -> list[list[str]]:
-        if self.replay and self.replay.unknowable:
-            return [[self.replay.unknowable] for _ in self.diagram.boxes]
+        if self.shown.unknowable:
+            return [[self.shown.unknowable] for _ in self.diagram.boxes]
         return self._right_sums()
 
-    @abstractmethod
     def _right_sums(self) -> list[list[str]]:
         """For each box, its right gradient as a sum."""
+        sums = chain_rules(self.right, self.diagram.box_of)
+        return [sums[box.nodes[0]].lines if box.nodes else [] for box in self.diagram.boxes]
 
-    @abstractmethod
     def _pass_back(self) -> None:
         """Add the frames of the backward pass."""
+        box_of, steps, grads = self.diagram.box_of, self.shown.steps, self.shown.starting_grads()
+        awaited = Counter(j for step in steps for j in step.served)
+        for k, step in enumerate(steps):
+            if step.position not in box_of and box_of.keys().isdisjoint(step.inputs):
+                continue
+            flows = [flow for flow in step.flows if flow.position in box_of]
+            frame = self._frame(k, step, flows)
+            awaited.subtract(step.served)
+            for j, flow in {flow.position: flow for flow in flows}.items():
+                grads[j] = flow.after
+                frame.changes += self._gradient(box_of[j], grads, self.finishes and not awaited[j])
+                if len(frame.questions) < MOST_QUESTIONS:
+                    frame.questions += self._question(step, j)
+            self._add_steps(frame, [k])
+
+    def _frame(self, k: int, step: Step, flows: list[Flow]) -> Frame:
+        heading = f"Backward step {k}: {self.names.definition(step.position)}"
+        box = self.diagram.box_of.get(step.position)
+        frame = Frame("backward", heading, self.shown.upstream(step), box, node=step.position)
+        if not flows:
+            frame.text += " It flows back to inputs outside this picture."
+            return frame
+        frame.text += f" Each input {self.shown.verb} upstream × local."
+        self._show(frame, flows)
+        if len(frame.callouts) < len(flows):
+            frame.text += " An input that is used twice receives twice."
+        elif any(flow.before for flow in flows) and not self.title:
+            frame.text += " It adds to what other users have already passed back."
+        return frame
+
+    def _show(self, frame: Frame, flows: list[Flow]) -> None:
+        rights = self.right.grads if self.shown.compares else None
+        self.show_flows(frame, flows, self.shown.headings, rights)
+
+    def _question(self, step: Step, j: int) -> list[Question]:
+        own, rounded = step.uses(j), self.numeral.rounded
+        before = step.start[own[0]]
+        workings = [
+            [rounded(before), *(rounded(step.upstream) * slopes[k] for k in own)]
+            for slopes in slopes_from_screen(self.names, step.position)
+        ]
+        return self._ask(f"{self.names[j]}.grad", workings, [before, *map(step.contribution, own)])
+
+    def _ask(
+        self, gradient: str, workings: list[list[float]], exact: list[float]
+    ) -> list[Question]:
+        """Ask for a gradient: what it held, plus each contribution, as in `exact`."""
+        if self.shown.overwrites:
+            exact, workings = exact[-1:], [terms[-1:] for terms in workings]
+        return ask(self.shown.question.format(gradient), sum(exact), workings)
 
     def _gradient_rows(self, b: int, grads: Sequence[float]) -> list[Row]:
-        return gradient_rows(self.diagram.boxes[b], grads, in_full=bool(self.replay))
+        return gradient_rows(self.numeral, self.diagram.boxes[b], grads, in_full=bool(self.title))
 
     def _rows(self, b: int) -> dict[str, list[Row]]:
-        grads = self._gradient_rows(b, self.recording.grads)
-        rights = [(key.replace("grad", "right"), text) for key, text in grads if self.compares]
-        return {"grad": grads, "right": rights}
+        grads = self._gradient_rows(b, self.shown.grads)
+        rights = [(key.replace("grad", "right"), text) for key, text in grads]
+        return {"grad": grads, "right": rights if self.shown.compares else []}
 
     def _gradient(
         self, b: int, grads: Sequence[float], complete: bool, parameters: bool = True
@@ -60,12 +108,13 @@ class BackwardTimeline(Timeline):
         The right one appears only beside a complete one, or it would answer the quiz.
         """
         box = self.diagram.boxes[b]
-        parts = [box.outputs] * box.has_gradient + [box.parameters] * parameters
+        parts = [box.outputs] if box.has_gradient else []
+        parts += [box.parameters] if parameters else []
         shown = self.fill(b, "grad", self._gradient_rows(b, grads))[: len(parts)]
         if not complete:
             return [Change(slot, f"{text} + …", "partial") for slot, text, _ in shown]
         for k, nodes in enumerate(parts[: len(shown)]):
-            if self.replay and any(self.replay.is_wrong(i, grads[i]) for i in nodes):
+            if any(self.shown.is_wrong(i, grads[i]) for i in nodes):
                 shown[k] = Change(shown[k].slot, f"✗ {shown[k].text}", "wrong")
         return shown + self._right_gradient(b)[: len(parts)]
 
@@ -73,7 +122,7 @@ class BackwardTimeline(Timeline):
         return self.fill(b, "right", self._gradient_rows(b, self.right.grads))
 
     def _mark_forward_fault(self, fault: str) -> None:
-        first = next(i for i, x in self.names.operations.misfits.items() if x.is_fault)
+        first = next(misfits(self.names, only_faults=True))
         for frame in self.frames[1:]:
             if frame.box == self.diagram.box_of.get(first):
                 is_told = frame.text == fault
@@ -82,55 +131,39 @@ class BackwardTimeline(Timeline):
 
     def _seed(self) -> None:
         box_of, name = self.diagram.box_of, self.called(self.root)
-        text = f"The gradient of {name} with respect to itself is 1. All others follow from it."
-        frame = Frame("backward", f"Backward: start at {name}", text, box_of.get(self.root))
-        frame.node = self.root
-        start = [self.recording.start.get(i, 0.0) for i in range(len(self.data))]
-        for b in sorted({box_of[i] for i in self.recording.start if i in box_of}):
-            frame.changes += self._gradient(b, start, b == frame.box, parameters=b != frame.box)
-        if len(self.recording.start) > 1:
+        text = f"The gradient of {name} with respect to itself is 1."
+        box, start = box_of.get(self.root), self.shown.starting_grads()
+        frame = Frame("backward", f"Backward: start at {name}", text, box, node=self.root)
+        for b in sorted({box_of[i] for i in self.shown.start if i in box_of}):
+            frame.changes += self._gradient(b, start, b == box, parameters=b != box)
+        if start[self.root] == 1:
+            frame.text += " All others follow from it."
+        else:
+            frame.alert = f"Your code starts it at {self.numeral(start[self.root])}."
+        if len(self.shown.start) > 1:
             frame.text += " The leaves should start at 0, but still hold the last pass's gradients."
-        if start[self.root] != 1:
-            frame.text = f"The gradient of {name} with respect to itself is 1."
-            frame.alert = f"Your code starts it at {numeral(start[self.root])}."
         self.add(frame)
 
     def _add_steps(self, frame: Frame, steps: Sequence[int]) -> None:
         """Add the frame that shows these steps. The first in which anything is wrong says so."""
-        if self.replay:
-            reason = next(filter(None, (self.replay.fault(k, self.called) for k in steps)), "")
-            if self._alerted:  # a classic mistake is the same each time, but your code's may not be
-                frame.alert = reason if isinstance(self.replay, OwnReplay) else ""
-            elif reason:
-                frame.alert = f"First wrong step. {reason}"
-            elif any(change.state == "wrong" for change in frame.changes):
-                frame.alert = f"First wrong gradient. {self.replay.first_fault(self.called)}"
-            self._alerted |= bool(frame.alert)
+        reason = next(filter(None, (self.shown.fault(k, self.called) for k in steps)), "")
+        if self._alerted:
+            frame.alert = "" if self.shown.has_one_cause else reason
+        elif reason:
+            frame.alert = f"First wrong step. {reason}"
+        elif any(change.state == "wrong" for change in frame.changes):
+            frame.alert = f"First wrong gradient. {self.shown.first_fault(self.called)}"
+        self._alerted |= bool(frame.alert)
         self.add(frame, steps)
 
-    def _ask(
-        self, gradient: str, workings: list[list[float]], exact: list[float]
-    ) -> list[Question]:
-        """Ask for a gradient: what it held, plus each contribution, as in `exact`."""
-        if not self.replay:
-            return ask(f"What is {gradient} after this step?", sum(exact), workings)
-        if self.replay.overwrites:
-            exact, workings = exact[-1:], [terms[-1:] for terms in workings]
-        return ask(self.replay.question.format(gradient), sum(exact), workings)
-
     def _finish(self) -> None:
-        text = "Every gradient is complete: each is the sum of what the node's users passed back."
+        text = " ".join(self.shown.remarks(self.called, self._is_seen)) or COMPLETE
         frame = Frame("done", "Done", text, node=self.root)
-        doubt = "" if self.replay and self.replay.unknowable else unchecked(self.names)
-        if self.replay:
-            frame.text = f"{self.replay.verdict(self.called, self._is_seen)} {doubt}".strip()
-        elif doubt:
-            frame.text = doubt
         shown = {change.slot: change for earlier in self.frames for change in earlier.changes}
         for b in range(len(self.diagram.boxes)):
             changes = self._right_gradient(b)
             if self.finishes:
-                changes = self._gradient(b, self.recording.grads, complete=True)
+                changes = self._gradient(b, self.shown.grads, complete=True)
             frame.changes += [change for change in changes if change != shown.get(change.slot)]
         self._add_steps(frame, [])
 
@@ -141,10 +174,3 @@ class BackwardTimeline(Timeline):
         return self.diagram.boxes[self.diagram.box_of[i]].outputs == [i] or (
             i in self.selection.parameters
         )
-
-    def _beside_the_right_ones(self, frame: Frame, targets: Sequence[int]) -> None:
-        """On a replay, add a column to the table, whose rows are about `targets`."""
-        if self.compares:
-            answers = ["should end at", *(numeral(self.right.grads[j]) for j in targets)]
-            frame.secret.append(len(frame.table[0]))
-            frame.table = [[*row, answer] for row, answer in zip(frame.table, answers)]

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass
 
-from micrograd import ops
+from micrograd.graph.reading import Graph
+from micrograd.graph.sweep import gradients
 from micrograd.viz.diagram.boxes import Box
-from micrograd.viz.diagram.operations import Operations
-from micrograd.viz.steps.recording import Flow, Recording, Step
-from micrograd.viz.text import Report, columns, factor, numeral
+from micrograd.viz.steps.flows import Flow, Step
+from micrograd.viz.steps.passes import BackwardPass
+from micrograd.viz.text import Numerals, Report, columns
 
 MOST_TERMS = 8  # that are written out
 
@@ -26,20 +27,20 @@ class ChainRule(Report):
         return "\n".join(self.lines)
 
 
-def chain_rules(recording: Recording, wanted: Container[int]) -> dict[int, ChainRule]:
+def chain_rules(right: BackwardPass, wanted: Container[int]) -> dict[int, ChainRule]:
     """The sum for each of the `wanted` nodes."""
     terms: dict[int, list[tuple[Step, Flow]]] = defaultdict(list)
-    for step in recording.steps:
+    for step in right.steps:
         if any(j in wanted for j in step.inputs):
             for flow in step.flows:
                 terms[flow.position].append((step, flow))
-    return {i: _sum(recording, i, terms[i]) for i in range(len(recording.graph)) if i in wanted}
+    return {i: _sum(right, i, terms[i]) for i in range(len(right.graph)) if i in wanted}
 
 
-def _sum(recording: Recording, i: int, terms: list[tuple[Step, Flow]]) -> ChainRule:
-    names, root, total = recording.names, len(recording.graph) - 1, recording.grads[i]
+def _sum(right: BackwardPass, i: int, terms: list[tuple[Step, Flow]]) -> ChainRule:
+    names, root, total = right.names, len(right.graph) - 1, right.grads[i]
     left = names.derivative(root, i)
-    if not recording.takes[i]:
+    if not right.takes[i]:
         lines = [f"{names[i]} is a constant here: it takes no gradient."]
     elif i == root:
         lines = [f"{left} = 1, because {names[i]} changes exactly as fast as itself."]
@@ -48,27 +49,27 @@ def _sum(recording: Recording, i: int, terms: list[tuple[Step, Flow]]) -> ChainR
             f"{names.derivative(root, step.position)} · {names.derivative(step.position, i)}"
             for step, _ in terms
         ]
-        products = [f"{factor(flow.upstream)} × {factor(flow.local)}" for _, flow in terms]
-        lines = equation(left, [written_sum(symbols), written_sum(products)], total)
+        lines = summed(names.numeral, left, symbols, [flow for _, flow in terms], total)
     return ChainRule([step for step, _ in terms], [flow for _, flow in terms], total, lines)
 
 
-def slopes_through(operations: Operations, box: Box) -> dict[int, float]:
+def slopes_through(graph: Graph, box: Box) -> dict[int, float]:
     """∂output/∂node for the nodes in a box with one output, and for those that feed it."""
-    slopes = {box.outputs[0]: 1.0}
-    for i in reversed(box.nodes):
-        if i in slopes and operations.graph.inputs[i]:
-            for j, local in zip(*operations.slopes(i)):
-                slopes[j] = slopes.get(j, 0.0) + ops.chain.forward(slopes[i], local)
-    return slopes
+    return gradients(graph, of=box.outputs[0], order=reversed(box.nodes))
 
 
-def written_sum(terms: list[str]) -> str:
-    extra = len(terms) - MOST_TERMS
-    return " + ".join(terms[:MOST_TERMS] + [f"… ({extra:,} more)"] * (extra > 0))
+def summed(
+    numeral: Numerals, left: str, symbols: list[str], flows: list[Flow], total: float
+) -> list[str]:
+    products = [f"{numeral.factor(f.upstream)} × {numeral.factor(f.local)}" for f in flows]
+    return equation(left, [symbols, products, [numeral(total)]])
 
 
-def equation(left: str, sides: list[str], total: float) -> list[str]:
-    """left = each side in turn = total, with the equals signs lined up."""
-    first, *others = [*filter(None, sides), numeral(total)]
-    return [f"{left} = {first}", *(f"{' ' * columns(left)} = {side}" for side in others)]
+def equation(left: str, sums: list[list[str]]) -> list[str]:
+    """left = each sum in turn, with the equals signs lined up."""
+    lines: list[str] = []
+    for terms in filter(None, sums):
+        if len(terms) > MOST_TERMS:
+            terms = [*terms[:MOST_TERMS], f"… ({len(terms) - MOST_TERMS:,} more)"]
+        lines.append(f"{' ' * columns(left) if lines else left} = {' + '.join(terms)}")
+    return lines

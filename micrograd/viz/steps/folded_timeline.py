@@ -3,24 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from micrograd import ops
+from micrograd.graph.comparing import close
 from micrograd.viz.diagram.box_numbers import gradient_rows, mean_size
 from micrograd.viz.diagram.naming import bracketed
 from micrograd.viz.steps.backward_timeline import BackwardTimeline
-from micrograd.viz.steps.chain_rule import MOST_TERMS, equation, slopes_through, written_sum
-from micrograd.viz.steps.questions import as_shown
-from micrograd.viz.steps.recording import Step
-from micrograd.viz.steps.timeline import Frame, arithmetic
-from micrograd.viz.text import aligned, count, differ, factor, numeral
+from micrograd.viz.steps.chain_rule import MOST_TERMS, equation, slopes_through
+from micrograd.viz.steps.flows import Step, flow_to
+from micrograd.viz.steps.timeline import Frame
+from micrograd.viz.text import aligned, count
 
 
 class FoldedTimeline(BackwardTimeline):
     def _pass_back(self) -> None:
-        box_of, steps = self.diagram.box_of, self.recording.steps
-        steps_of: dict[int, list[int]] = defaultdict(list)
-        for k, step in enumerate(steps):
-            steps_of[box_of[step.position]].append(k)
-        grads = [self.recording.start.get(i, 0.0) for i in range(len(self.data))]
+        box_of, steps, grads = self.diagram.box_of, self.shown.steps, self.shown.starting_grads()
+        steps_of = self.steps_by_box(steps)
         awaited = Counter(a for a, b in self.diagram.edges if b in steps_of)
         for b in sorted(steps_of, reverse=True):
             box = self.diagram.boxes[b]
@@ -33,7 +29,7 @@ class FoldedTimeline(BackwardTimeline):
             for j, share in shares.items():
                 grads[j] += share
             for i in box.nodes:
-                grads[i] = self.recording.grads[i]
+                grads[i] = self.shown.grads[i]
             frame.changes += self._gradient(b, grads, self.finishes)
             for a in sorted({box_of[j] for j in shares} - {b}):
                 awaited[a] -= 1
@@ -43,10 +39,10 @@ class FoldedTimeline(BackwardTimeline):
 
     def _shares(self, b: int, steps: Iterable[Step]) -> dict[int, float]:
         """What these steps of a box add to the nodes outside it, and then to its parameters."""
-        box, inputs = self.diagram.boxes[b], self.selection.graph.inputs
+        box, inputs = self.diagram.boxes[b], self.graph.inputs
         used = set[int]().union(*(inputs[i] for i in box.nodes))
         targets = [*sorted(used.difference(box.nodes)), *filter(used.__contains__, box.parameters)]
-        shares = {j: 0.0 for j in targets if self.recording.takes[j]}
+        shares = {j: 0.0 for j in targets if self.shown.takes[j]}
         for step in steps:
             for j, gain in step.gains():
                 if j in shares:
@@ -60,33 +56,26 @@ class FoldedTimeline(BackwardTimeline):
     def _chain_rule(
         self, frame: Frame, b: int, shares: dict[int, float], grads: list[float]
     ) -> None:
-        boxes, box = self.diagram.boxes, self.diagram.boxes[b]
-        upstream, slopes = (
-            self.recording.grads[box.outputs[0]],
-            slopes_through(self.names.operations, box),
-        )
-        verb = self.replay.verb if self.replay else "gains"
-        frame.table, frame.secret = [[self.headings[0], *self.headings[2:]]], [3, 5]
+        box, verb, rounded = self.diagram.boxes[b], self.shown.verb, self.numeral.rounded
+        upstream, slopes = self.shown.grads[box.outputs[0]], slopes_through(self.graph, box)
+        flows = []
         for j, share in shares.items():
-            local, before, name = slopes.get(j, 0.0), grads[j], self.called(j)
-            product = ops.chain.forward(upstream, local)
-            numbers = upstream, local, product, before, before + share
-            frame.table.append([name, *map(numeral, numbers)])
-            if boxes[a := self.diagram.box_of[j]].outputs == [j]:
-                frame.callouts[a] = arithmetic(upstream, local, product)
-            if self.replay and differ(share, product, rel_tol=1e-4):
+            flow = flow_to(self.names, j, "", upstream, slopes[j], grads[j])
+            flows.append(flow._replace(after=grads[j] + share))
+            if self.title and not close(share, flow.contribution, rel_tol=1e-4):
                 verb = "should gain"  # a fault lies inside the box, so there is no sum to ask for
             else:
-                working = [as_shown(before), as_shown(upstream) * as_shown(local)]
-                frame.questions += self._ask(f"the gradient of {name}", [working], [before, share])
+                working = [rounded(grads[j]), rounded(upstream) * rounded(flow.local)]
+                asked = f"the gradient of {self.called(j)}"
+                frame.questions += self._ask(asked, [working], [grads[j], share])
         frame.text = (
-            f"Upstream is the gradient that {box.name} has received, {numeral(upstream)}. "
-            f"Each input{' and parameter' * bool(box.parameters)} {verb} upstream × local."
+            f"Upstream is the gradient that {box.name} has received, {self.numeral(upstream)}. "
+            f"Each {'input and parameter' if box.parameters else 'input'} {verb} upstream × local."
         )
-        self._beside_the_right_ones(frame, list(shares))
+        self._show(frame, flows)
 
     def _sizes(self, frame: Frame, b: int, shares: dict[int, float]) -> None:
-        box, grads = self.diagram.boxes[b], self.recording.grads
+        box, grads, numeral = self.diagram.boxes[b], self.shown.grads, self.numeral
         received = f"the gradient {numeral(grads[box.outputs[0]])}"
         if len(box.outputs) > 1:
             size = numeral(mean_size(grads, box.outputs))
@@ -110,46 +99,34 @@ class FoldedTimeline(BackwardTimeline):
             frame.callouts[a] = ["mean size", size]
 
     def _right_sums(self) -> list[list[str]]:
-        boxes, grads, terms = self.diagram.boxes, self.right.grads, self._terms()
-        result = bracketed(self.called(self.root))
+        boxes, grads, numeral = self.diagram.boxes, self.right.grads, self.numeral
+        received: dict[int, dict[int, float]] = defaultdict(dict)  # by each node, from each box
+        for b, steps in self.steps_by_box(self.right.steps).items():
+            for j, share in self._shares(b, (self.right.steps[k] for k in steps)).items():
+                received[j][b] = share
         found = []
         for b, box in enumerate(boxes):
-            if len(box.outputs) == 1 and (own := terms.get(box.outputs[0])):
-                users = written_sum([f"[from {name}]" for name, _ in own])
-                shares = written_sum([factor(share) for _, share in own]) * (len(own) > 1)
-                left = f"∂{result}/∂{bracketed(box.name)}"
-                lines = equation(left, [users, shares], grads[box.outputs[0]])
+            if len(box.outputs) == 1 and (own := received.get(box.outputs[0])):
+                left = f"∂{bracketed(self.called(self.root))}/∂{bracketed(box.name)}"
+                users = [f"[from {boxes[user].name}]" for user in own]
+                shares = [numeral.factor(share) for share in own.values() if len(own) > 1]
+                lines = equation(left, [users, shares, [numeral(grads[box.outputs[0]])]])
             else:
-                rows = [f"{key} = {text}" for key, text in gradient_rows(box, grads, in_full=True)]
+                rows = [" = ".join(row) for row in gradient_rows(numeral, box, grads, in_full=True)]
                 lines = [box.name, *(rows or ["No gradient flows here."])]
             found.append(lines + self._details(b))
         return found
-
-    def _terms(self) -> dict[int, list[tuple[str, float]]]:
-        """For each node, what it rightly receives from each box."""
-        steps_of: dict[int, list[Step]] = defaultdict(list)
-        for step in self.right.steps:
-            steps_of[self.diagram.box_of[step.position]].append(step)
-        terms: dict[int, list[tuple[str, float]]] = defaultdict(list)
-        for b, steps in steps_of.items():
-            shares: dict[int, float] = defaultdict(float)
-            for step in steps:
-                for j, gain in step.gains():
-                    shares[j] += gain
-            for j, share in shares.items():
-                terms[j].append((self.diagram.boxes[b].name, share))
-        return terms
 
     def _details(self, b: int) -> list[str]:
         box = self.diagram.boxes[b]
         lines = ["", box.details] if box.details else []
         if not box.parameters:
             return lines
-        grads, shown, heading = self.recording.grads, box.parameters, "parameter"
+        grads, shown, heading = self.shown.grads, box.parameters, "parameter"
         if len(shown) > MOST_TERMS:
             shown = sorted(shown, key=lambda i: -abs(grads[i]))[:MOST_TERMS]
             heading = "largest gradients"
         columns = {"data": self.data, "grad": grads}
-        columns |= {"right": self.right.grads} if self.replay else {}
-        rows = [[self.called(i), *(numeral(xs[i]) for xs in columns.values())] for i in shown]
+        columns |= {"right": self.right.grads} if self.title else {}
+        rows = [[self.called(i), *(self.numeral(xs[i]) for xs in columns.values())] for i in shown]
         return [*(lines or [""]), *aligned([[heading, *columns], *rows])]

@@ -1,5 +1,6 @@
 """Derivatives as formulas: an Op's own `derivatives`, run on symbols in place of numbers."""
 
+import re
 from itertools import zip_longest
 from typing import Any
 
@@ -7,9 +8,10 @@ from micrograd import ops
 from micrograd.engine import Value
 from micrograd.ops import Op
 from micrograd.viz.diagram.naming import Names, bracketed
-from micrograd.viz.text import numeral, printable
+from micrograd.viz.text import printable
 
 CHOICE, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a formula holds together
+CONSTANT = re.compile("\0(.*?)\0")  # kept in full until the formula is finished
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -23,7 +25,8 @@ class Symbol(Value):
         if op.name.startswith("∂"):
             raise TypeError("This slope was worked out elsewhere, and has no formula.")
         symbols = [_symbol(x) for x in operands]
-        return _simplified(op, *symbols) or _written(op, *symbols)
+        simpler = _simplified(op, *symbols)
+        return _written(op, *symbols) if simpler is None else simpler
 
     def detach(self) -> "Symbol":
         return self
@@ -33,25 +36,30 @@ class Symbol(Value):
 
 
 def formulas(names: Names, i: int) -> list[str]:
-    """∂node/∂input for each input of node `i`; none if the rule only works on numbers."""
-    if not (operation := names.operations[i]):
-        return []
-    rule, inputs, numbers = operation
+    """`∂o/∂n = 1 − o²` for each operand of node `i`, or `∂o/∂n` if its rule needs numbers."""
+    record = names.graph.records[i]
+    lefts = [names.derivative(i, j) for j in record.operands]
+    if not record.op:
+        return lefts
     symbols = [
         _symbol(x) if j is None or names.is_number(j) else Symbol(bracketed(names[j]))
-        for j, x in zip_longest((i, *inputs), numbers)
+        for j, x in zip_longest((i, *record.operands), record.numbers)
     ]
     try:
-        return [_symbol(slope).text for slope in rule.derivatives(*symbols)]
+        rights = [_symbol(slope).text for slope in record.op.derivatives(*symbols)]
     except (TypeError, AttributeError):  # such as for `if` or `math`
-        return []
+        return lefts
+    return [
+        f"{left} = {CONSTANT.sub(lambda x: names.numeral(float(x[1])), right)}"
+        for left, right in zip(lefts, rights)
+    ]
 
 
 def _symbol(x: Any) -> Symbol:
     if isinstance(x, Symbol):
         return x
     x = x.data if isinstance(x, Value) else float(x)
-    return Symbol(numeral(x), SUM if x < 0 else ATOM, x)
+    return Symbol(f"\0{x!r}\0", SUM if x < 0 else ATOM, x)
 
 
 def _simplified(op: Op, *xs: Symbol) -> Symbol | None:
@@ -73,7 +81,8 @@ def _simplified(op: Op, *xs: Symbol) -> Symbol | None:
 def _written(op: Op, *xs: Symbol) -> Symbol:
     a, b = xs[0], xs[-1]
     if op is ops.add:
-        return Symbol(f"{a.within(SUM)} + {b.within(PRODUCT if b.text[0] in '-−' else SUM)}", SUM)
+        has_sign = b.text.lstrip("\0")[0] in "-−"
+        return Symbol(f"{a.within(SUM)} + {b.within(PRODUCT if has_sign else SUM)}", SUM)
     if op is ops.sub:
         return Symbol(f"{a.within(SUM)} − {b.within(PRODUCT)}", SUM)
     if op is ops.neg:
@@ -83,8 +92,9 @@ def _written(op: Op, *xs: Symbol) -> Symbol:
     if op is ops.div:
         return Symbol(f"{a.within(PRODUCT)}/{b.within(POWER)}", PRODUCT)
     if op in (ops.power, ops.fixed_power):
-        whole = b.text.lstrip("-").isdecimal() and b.constant is not None
-        exponent = b.text.translate(SUPERSCRIPTS) if whole else f"^{b.within(ATOM)}"
+        exponent = f"^{b.within(ATOM)}"
+        if b.constant is not None and b.constant % 1 == 0 and abs(b.constant) < 1e6:
+            exponent = str(int(b.constant)).translate(SUPERSCRIPTS)
         return Symbol(a.within(ATOM) + exponent, POWER)
     if op is ops.where:
         return Symbol(f"{xs[1].within(SUM)} if {a.within(SUM)} > 0 else {b.text}", CHOICE)

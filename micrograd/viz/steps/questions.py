@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from micrograd._support import ieee
-from micrograd.viz.diagram.operations import Operations
-from micrograd.viz.text import numeral
+from micrograd.graph.comparing import close
+from micrograd.viz.diagram.naming import Names
 
 LEEWAY = 0.01  # for a reader who writes down three digits
 ROUNDING = 1e-3  # of a term, if it and its factors are cut to the screen's four
@@ -21,10 +21,6 @@ class Question(NamedTuple):
     answer: float
     low: float
     high: float
-
-
-def as_shown(x: float) -> float:
-    return float(numeral(x))
 
 
 def ask(text: str, answer: float, workings: Iterable[Sequence[float]]) -> list[Question]:
@@ -42,22 +38,27 @@ def ask(text: str, answer: float, workings: Iterable[Sequence[float]]) -> list[Q
             sizes = [abs(term) for term in terms if term]
             leeway = min(LEEWAY * abs(total), min(sizes, default=0) / 2)
             slack = max(leeway, ROUNDING * sum(sizes))
+            if close(total, answer) and all(map(_is_short, (total, *terms))):
+                slack = 1e-9 * sum(sizes)
             ends += [total - slack, total + slack]
     return [Question(text, answer, min(ends), max(ends))]
 
 
-def slopes_from_screen(
-    operations: Operations, i: int
-) -> tuple[Sequence[int], list[Sequence[float]]]:
-    """Node `i`'s inputs, and its local derivatives by each route that a reader may rightly take.
+def _is_short(x: float) -> bool:
+    """True if three digits hold all of it, so that no reader has a reason to round."""
+    return close(x, float(f"{x:.3g}"))
+
+
+def slopes_from_screen(names: Names, i: int) -> list[Sequence[float]]:
+    """The local derivatives of node `i`, by each route that a reader may rightly take.
 
     Near a cancellation they differ widely: 1 − 0.9998² is a fifth less than 1 − tanh(4.5)².
     """
-    positions, slopes = operations.slopes(i)
-    routes: list[Sequence[float]] = [slopes, [as_shown(slope) for slope in slopes]]
-    if operation := operations[i]:
-        rule, (out, *inputs) = operation.op, map(as_shown, operation.numbers)
+    record, rounded = names.graph.records[i], names.numeral.rounded
+    routes = [record.slopes, [rounded(slope) for slope in record.slopes]]
+    if op := record.op:
+        out, *inputs = map(rounded, record.numbers)
         with suppress(*ieee.FLOATS_FALL_SHORT):
-            routes.append(rule.derivatives(out, *inputs))
-            routes.append(rule.derivatives(rule.forward(*inputs), *inputs))
-    return positions, routes
+            routes.append(op.derivatives(out, *inputs))
+            routes.append(op.derivatives(op.forward(*inputs), *inputs))
+    return routes

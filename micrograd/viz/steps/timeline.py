@@ -6,16 +6,17 @@ pictures only apply its frames, so they cannot disagree.
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import NamedTuple
 
 from micrograd.viz.diagram.box_numbers import Row, data_rows
 from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.steps.flows import Flow, Turn
 from micrograd.viz.steps.forward_pass import Numbers, working
 from micrograd.viz.steps.questions import Question
-from micrograd.viz.text import MOST_ROWS, factor, numeral
+from micrograd.viz.text import MOST_ROWS, Numerals
 
 MOST_QUESTIONS = 3  # in one frame
 MOST_LINES = 6  # in one callout
@@ -50,20 +51,13 @@ class Frame:
     node: int | None = None  # the one it is about, by its number in the graph
 
 
-def arithmetic(a: float, b: float, product: float) -> list[str]:
-    """a × b = product, on as many lines as keep it narrow."""
-    first, second, third = numeral(a), f"× {factor(b)}", f"= {numeral(product)}"
+def arithmetic(numeral: Numerals, flow: Flow) -> list[str]:
+    """upstream × local = contribution, on as many lines as keep it narrow."""
+    first, second = numeral(flow.upstream), f"× {numeral.factor(flow.local)}"
+    third = f"= {numeral(flow.contribution)}"
     if len(first + second + third) <= 10:
         return [f"{first} {second} {third}"]
     return [f"{first} {second}", third] if len(first + second) <= 11 else [first, second, third]
-
-
-def callouts_for(sums: Iterable[tuple[int, list[str]]]) -> dict[int, list[str]]:
-    """Gather the lines beside each box. One that would have too many only has its edge lit."""
-    found: dict[int, list[str]] = {}
-    for b, lines in sums:
-        found.setdefault(b, []).extend(lines)
-    return {b: lines if len(lines) <= MOST_LINES else [] for b, lines in found.items()}
 
 
 class Timeline(ABC):
@@ -75,11 +69,16 @@ class Timeline(ABC):
 
     def __init__(self, selection: Selection, preview: str) -> None:
         self.selection, self.diagram, self.names = selection, selection.diagram, selection.names
-        self.data, self.root = self.names.operations.data, len(selection.graph) - 1
+        self.graph, self.numeral, self.called = (
+            selection.graph,
+            self.names.numeral,
+            selection.called,
+        )
+        self.data, self.root = self.graph.data, len(self.graph) - 1
         self.slots: list[Slot] = []
         self._slots_of: dict[tuple[int, str], list[int]] = defaultdict(list)
         for b, box in enumerate(self.diagram.boxes):
-            by_role = {"data": data_rows(box, self.data), **self._rows(b)}
+            by_role = {"data": data_rows(self.numeral, box, self.data), **self._rows(b)}
             rows = [(k, role, row) for role in by_role for k, row in enumerate(by_role[role])]
             for _, role, (key, _) in sorted(rows, key=itemgetter(0)):  # each right below its grad
                 self._slots_of[b, role].append(len(self.slots))
@@ -120,8 +119,44 @@ class Timeline(ABC):
         self.frame_of_step |= dict.fromkeys(steps, len(self.frames))
         self.frames.append(frame)
 
-    def called(self, i: int) -> str:
-        return self.selection.called(i)
+    def show_flows(
+        self,
+        frame: Frame,
+        flows: Sequence[Flow],
+        headings: list[str],
+        rights: Sequence[float] | None = None,
+    ) -> None:
+        """Give a frame its table, the columns that a question hides, and its edges' arithmetic."""
+        rows = [
+            flow._replace(name=self.called(flow.position)).cells(self.numeral) for flow in flows
+        ]
+        columns = {heading: [row[c] for row in rows] for c, heading in enumerate(headings)}
+        _, rule, _, local, contribution, before, after = headings
+        hidden = {contribution, after, "should end at"}
+        if all(" = " in flow.formula for flow in flows):
+            hidden.add(local)
+        if frame.phase == "tangent" or len({flow.position for flow in flows}) < len(flows):
+            hidden.add(before)  # a later row starts from the answer to an earlier one
+        if not any(columns[rule]):
+            del columns[rule]
+        if rights is not None:
+            columns["should end at"] = [self.numeral(rights[flow.position]) for flow in flows]
+        frame.table = [list(columns), *map(list, zip(*columns.values()))]
+        frame.secret = [c for c, heading in enumerate(columns) if heading in hidden]
+        beside: dict[int, list[str]] = defaultdict(list)
+        for flow in flows:
+            if (b := self.diagram.box_of.get(flow.position)) is not None and b != frame.box:
+                beside[b] += arithmetic(self.numeral, flow)
+        frame.callouts = {
+            b: lines if len(lines) <= MOST_LINES else [] for b, lines in beside.items()
+        }
+
+    def steps_by_box(self, steps: Sequence[Turn]) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for k, step in enumerate(steps):
+            if step.position in self.diagram.box_of:
+                found[self.diagram.box_of[step.position]].append(k)
+        return found
 
     def computing(self, b: int, heading: str, data: Sequence[float], numbers: Numbers) -> Frame:
         """The frame in which a box works out its value from `data`."""
@@ -135,7 +170,7 @@ class Timeline(ABC):
         self.add(start)
         for b, box in enumerate(self.diagram.boxes):
             frame = start
-            if any(self.selection.graph.inputs[i] for i in box.nodes):
-                frame = self.computing(b, "Forward", self.data, self.names.operations.recorded)
+            if any(self.graph.inputs[i] for i in box.nodes):
+                frame = self.computing(b, "Forward", self.data, self.graph.recorded)
                 self.add(frame)
-            frame.changes += self.fill(b, "data", data_rows(box, self.data))
+            frame.changes += self.fill(b, "data", data_rows(self.numeral, box, self.data))

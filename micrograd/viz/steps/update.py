@@ -1,16 +1,21 @@
 """One step of gradient descent, worked out beside the graph: no Value changes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from micrograd import ops
 from micrograd._support.walking import inputs_first
-from micrograd.functional import is_shift
-from micrograd.graph.reading import Node, is_leaf, takes_gradient
+from micrograd.graph.comparing import close
+from micrograd.graph.reading import Node
+from micrograd.viz.diagram.box_numbers import data_rows
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality, first_misfit
-from micrograd.viz.text import Report, aligned, differ, left_out, numeral
+from micrograd.viz.steps.questions import ask
+from micrograd.viz.steps.timeline import Change, Frame, Timeline
+from micrograd.viz.text import Numerals, Report, aligned, count, left_out
 
 HEADINGS = ["leaf", "data", "− lr", "× grad", "→ after"]
 
@@ -26,7 +31,7 @@ class Move(NamedTuple):
     after: float
     position: int  # of the node, in topological order
 
-    def cells(self) -> list[str]:
+    def cells(self, numeral: Numerals) -> list[str]:
         return [self.name, *map(numeral, (self.before, self.lr, self.grad, self.after))]
 
 
@@ -38,7 +43,7 @@ class Update(Report):
 
     def __init__(self, selection: Selection, grads: Sequence[float], lr: float) -> None:
         self._graph, self._names, self.lr = selection.graph, selection.names, lr
-        nodes, names, data = self._graph.nodes, self._names, self._names.operations.data
+        nodes, names, data = self._graph.nodes, self._names, self._graph.data
         leaves = _trainable(selection)
         self.problem = _out_of_date(names, set(leaves))
         self.moves = [
@@ -65,7 +70,7 @@ class Update(Report):
 
     def numbers(self, i: int) -> dict[int, float]:
         """Those of node `i` and its inputs, after the update."""
-        recorded = self._names.operations.recorded(i)
+        recorded = self._graph.recorded(i)
         return {j: self.new_data[j] if j in self._moved else x for j, x in recorded.items()}
 
     def _flow_forward(self) -> None:
@@ -88,21 +93,23 @@ class Update(Report):
 
     def _made_from(self, node: Node) -> list[Node]:
         graph, i = self._graph, self._graph.find(node)
-        if is_shift(node):
+        if (
+            graph.records[i].op is ops.shift
+        ):  # it has no inputs, but each user subtracts it from one
             return [graph.nodes[graph.inputs[user][0]] for user in graph.users[i]]
         return [graph.nodes[j] for j in graph.inputs[i]]
 
     def _recompute(self, i: int) -> str:
         """Give node `i` its new value, or say what prevents that."""
-        graph = self._graph
-        if is_shift(graph.nodes[i]):
+        graph, record = self._graph, self._graph.records[i]
+        if record.op is ops.shift:
             self.new_data[i] = max(self.numbers(k)[graph.inputs[k][0]] for k in graph.users[i])
             return ""
-        if not (operation := self._names.operations[i]):
+        if not record.op:
             return "is not one known operation. Run your code again to see the new result."
-        data, exponent = self.numbers(i), operation.numbers[1 + len(operation.inputs) :]
+        data, exponent = self.numbers(i), record.numbers[1 + len(record.operands) :]
         try:
-            result = operation.op.forward(*(data[j] for j in operation.inputs), *exponent)
+            result = record.op.forward(*(data[j] for j in record.operands), *exponent)
         except (ArithmeticError, ValueError, IndexError) as error:
             return f"would be {self._names.expression(i, data)}, which fails: {error}."
         self.new_data[i] = float(result)
@@ -112,8 +119,9 @@ class Update(Report):
         """Compare the result, which is called `name`, before and after."""
         if self.after is None:
             return self.problem
+        numeral = self._names.numeral
         before, after = numeral(self.before), numeral(self.after)
-        if not differ(self.before, self.after, rel_tol=0):
+        if close(self.before, self.after, rel_tol=0):
             text = f"{name} stays at {before}."
         elif not math.isfinite(self.after - self.before):
             text = f"{name} goes from {before} to {after}."
@@ -122,7 +130,7 @@ class Update(Report):
             text = f"{name} {verb} from {before} to {after}."
             if before == after:
                 text = f"{name} {verb} from {before} by {numeral(abs(self.after - self.before))}."
-        if not all(self._made_from(node) or is_leaf(node) for node in self._graph.nodes):
+        if not all(x.operands or x.is_leaf or x.op is ops.shift for x in self._graph.records):
             text += " Results of detach() or no_grad() cannot be recomputed, and are held fixed."
         return text
 
@@ -132,7 +140,9 @@ class Update(Report):
     def table(self, limit: int | None) -> str:
         if self.problem and not self.moves:
             return self.problem
-        moves = aligned([HEADINGS, *(move.cells() for move in self.moves[:limit])])
+        moves = aligned(
+            [HEADINGS, *(move.cells(self._names.numeral) for move in self.moves[:limit])]
+        )
         again = [equality(self._names, i, self.numbers(i)) for i in self.recomputed[:limit]]
         lines = ["Update", *moves, *left_out(len(self.moves), limit, "leaves"), ""]
         if again:
@@ -144,8 +154,8 @@ def _out_of_date(names: Names, leaves: set[int]) -> str:
     """Why the leaves' numbers may not be those that the gradients were worked out from."""
     if misfit := first_misfit(names):
         return f"No update is shown: {misfit}"
-    for i in names.operations.strays:
-        if not leaves.isdisjoint(names.graph.inputs[i]):
+    for i, record in enumerate(names.graph.records):
+        if record.trusted and not record.name and not leaves.isdisjoint(record.operands):
             return (
                 f"No update is shown: {names.definition(i)} cannot be recomputed from its inputs. "
                 "If a .data has changed since the forward pass, run that again."
@@ -154,11 +164,69 @@ def _out_of_date(names: Names, leaves: set[int]) -> str:
 
 
 def _trainable(selection: Selection) -> list[int]:
-    nodes = selection.graph.nodes
-    leaves = [i for i, node in enumerate(nodes) if is_leaf(node) and takes_gradient(node)]
+    records = selection.graph.records
+    leaves = [i for i, record in enumerate(records) if record.is_leaf and record.takes_gradient]
     if selection.parameters:
         return [i for i in leaves if i in selection.parameters]
-    if hasattr(nodes[-1], "requires_grad"):
+    if hasattr(records[-1].node, "requires_grad"):
         return leaves
     # A class without constants wraps the 5 of `y - 5` in a leaf, but nobody names that leaf.
     return [i for i in leaves if i in selection.names.given] or leaves
+
+
+def add_update(timeline: Timeline, update: Update) -> None:
+    """Add the frames in which the leaves move, and the new values flow forward."""
+    diagram = timeline.diagram
+    moves_in: dict[int, list[Move]] = defaultdict(list)
+    for move in update.moves:
+        if move.position in diagram.box_of:
+            moves_in[diagram.box_of[move.position]].append(move)
+    recomputed = dict.fromkeys(diagram.box_of[i] for i in update.recomputed if i in diagram.box_of)
+    for b, moves in sorted(moves_in.items()):
+        frame = _moving(timeline, b, moves)
+        if b not in recomputed and update.unknown.isdisjoint(diagram.boxes[b].nodes):
+            frame.changes = _old_and_new(timeline, update, b)
+        timeline.add(frame)
+    for b in sorted(recomputed) if diagram.folded else recomputed:
+        if update.unknown.isdisjoint(diagram.boxes[b].nodes):
+            frame = timeline.computing(b, "Forward again", update.new_data, update.numbers)
+            frame.changes = _old_and_new(timeline, update, b)
+            timeline.add(frame)
+    verdict = update.verdict(timeline.called(timeline.root))
+    frame = Frame("done", "After the update", verdict, node=timeline.root)
+    if update.after is not None and update.after > update.before:
+        frame.text += (
+            " The gradients are wrong, so even a small step may lead uphill."
+            if timeline.title
+            else " The step went too far: a gradient only tells the slope nearby. Try a smaller lr."
+        )
+    timeline.add(frame)
+
+
+def _moving(timeline: Timeline, b: int, moves: list[Move]) -> Frame:
+    box, first, numeral = timeline.diagram.boxes[b], moves[0], timeline.numeral
+    frame = Frame("update", f"Update: {box.name}", "", b, secret=[len(HEADINGS) - 1])
+    named = [move._replace(name=timeline.called(move.position)) for move in moves]
+    frame.table = [HEADINGS, *(move.cells(numeral) for move in named)]
+    if len(box.nodes) > 1:
+        frame.text = (
+            f"{box.name} moves its {count(len(moves), 'number')}, "
+            "each against its own gradient, by −lr × grad."
+        )
+    else:
+        frame.text = f"{box.name} moves against its gradient, by −lr × grad."
+        step = f"{numeral(first.lr)} × {numeral.factor(first.grad)}"
+        frame.callouts[b] = [f"{numeral(first.before)} − {step} = {numeral(first.after)}"]
+    terms = [
+        numeral.rounded(first.before),
+        -numeral.rounded(first.lr) * numeral.rounded(first.grad),
+    ]
+    frame.questions = ask(f"What is {named[0].name} after the update?", first.after, [terms])
+    return frame
+
+
+def _old_and_new(timeline: Timeline, update: Update, b: int) -> list[Change]:
+    box, numeral = timeline.diagram.boxes[b], timeline.numeral
+    pairs = zip(data_rows(numeral, box, timeline.data), data_rows(numeral, box, update.new_data))
+    rows = [(key, f"{old} → {new}") for (key, old), (_, new) in pairs]
+    return timeline.fill(b, "data", rows, "changed")

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from micrograd.graph.observing import Observation, Turn
-from micrograd.viz.diagram.naming import Names
-from micrograd.viz.steps.recording import Recording, Step
+from micrograd.viz.steps.flows import Step
+from micrograd.viz.steps.passes import BackwardPass
 
 ROUNDING = 1e-5  # of a product; enough for a class that works in float32
 
 
-class Watched(Recording):
+class Watched(BackwardPass):
     """The order and the results are the class's own, and the local derivatives the true ones."""
 
-    def __init__(self, names: Names, seen: Observation) -> None:
-        super().__init__(names, order=())
-        root = len(self.graph) - 1
+    def __init__(self, right: BackwardPass, seen: Observation) -> None:
+        super().__init__(right.names, order=())
+        self.right, root = right, len(self.graph) - 1
         self.grads[root] = self.start[root] = seen.seed or 0.0
         turns = [turn for turn in seen.turns if self.graph.inputs[turn.position]]
         self._written: dict[int, Counter[int | None]] = defaultdict(Counter)
@@ -36,7 +36,7 @@ class Watched(Recording):
         inputs, root = self.graph.inputs, len(self.graph) - 1
         idle = {i for i in range(root + 1) if self.passes_back(i) and i not in self._written}
         awaited = Counter(j for i in (*idle, *(t.position for t in turns)) for j in set(inputs[i]))
-        waiting = turns[::-1] + [Turn(root, self.grads[root])] * (root in idle)
+        waiting = turns[::-1] + ([Turn(root, self.grads[root])] if root in idle else [])
         while waiting:
             yield (turn := waiting.pop())
             for j in sorted(set(inputs[turn.position])):
@@ -46,7 +46,7 @@ class Watched(Recording):
 
     def _follow(self, turn: Turn) -> None:
         i, grads, upstream = turn.position, self.grads, turn.upstream
-        inputs, slopes = self.names.operations.slopes(i)
+        inputs, slopes = self.graph.slopes(i)
         start, waiting = [grads[j] for j in inputs], self._waiting(turn, inputs)
         for write in turn.writes:
             if (j := write.position) is None or not self.takes[j]:
@@ -56,7 +56,7 @@ class Watched(Recording):
             else:
                 grads[j] = write.after
         outcome = [grads[j] for j in inputs]
-        step = Step(self.names, self.takes, i, upstream, inputs, slopes, start, outcome, waiting)
+        step = Step(self.names, i, upstream, inputs, slopes, start, outcome, waiting)
         edges = [(i, k) for j in step.served for k in step.uses(j)]
         earlier = max((self._passed.get(edge, 0.0) for edge in edges), key=abs, default=0.0)
         self._passed |= dict.fromkeys(edges, upstream)

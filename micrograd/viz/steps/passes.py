@@ -1,0 +1,161 @@
+"""The backward pass as data: the right one, and one that may be wrong beside it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from micrograd.graph.comparing import close
+from micrograd.graph.sweep import sweep
+from micrograd.viz.diagram.naming import Names
+from micrograd.viz.steps.flows import HEADINGS, Step
+from micrograd.viz.steps.forward_pass import unchecked
+
+Called = Callable[[int], str]  # what to call a node, given its number
+
+
+class BackwardPass:
+    """Run the nodes in `order`, from the gradients in `start`. By default, the right pass."""
+
+    title = ""  # says what is wrong with it
+    verb = "gains"  # what happens to an input, before the words "upstream × local"
+    question = "What is {} after this step?"
+    headings = HEADINGS
+    compares = False  # the right gradients are shown beside its own
+    overwrites = False
+    has_one_cause = True  # every wrong step repeats the first, and needs no words of its own
+    cut_short = ""  # if the pass did not reach its end, why not
+    unknowable = ""  # if the right gradients cannot be had, why not
+    forward_fault = ""  # a wrong number in the forward pass, which comes before any other fault
+
+    def __init__(
+        self,
+        names: Names,
+        order: Iterable[int] | None = None,
+        start: dict[int, float] | None = None,
+    ) -> None:
+        self.names, self.graph, self.right = names, names.graph, self
+        self.takes = [record.takes_gradient for record in self.graph.records]
+        self.start = {**(start or {}), len(self.graph) - 1: 1.0}
+        self.steps: list[Step] = []
+        if order is None:
+            order = filter(self.passes_back, reversed(range(len(self.graph))))
+        grads = self.starting_grads()
+        for i, (inputs, slopes), before in sweep(order, self.graph.slopes, grads):
+            self.steps.append(step := Step(names, i, grads[i], inputs, slopes, before))
+            if self.overwrites:
+                for k, j in enumerate(inputs):
+                    grads[j] = step.contribution(k)
+                step.outcome, step.overwrites = [grads[j] for j in inputs], True
+        self.grads = [grad if takes else 0.0 for grad, takes in zip(grads, self.takes)]
+
+    def starting_grads(self) -> list[float]:
+        return [self.start.get(i, 0.0) for i in range(len(self.graph))]
+
+    def passes_back(self, i: int) -> bool:
+        return self.takes[i] and bool(self.graph.inputs[i])
+
+    def is_wrong(self, i: int, grad: float) -> bool:
+        return False
+
+    def fault(self, k: int, called: Called) -> str:
+        """What step `k` itself does wrong, if anything."""
+        return ""
+
+    @cached_property
+    def first_wrong(self) -> int | None:
+        called = self.names.__getitem__
+        return next((k for k in range(len(self.steps)) if self.fault(k, called)), None)
+
+    def first_fault(self, called: Called) -> str:
+        return "" if self.first_wrong is None else self.fault(self.first_wrong, called)
+
+    def upstream(self, step: Step) -> str:
+        """A sentence that says what the step passes back."""
+        upstream = self.names.numeral(step.upstream)
+        if not close(step.upstream, self.grads[step.position], rel_tol=0):
+            return f"Upstream is {upstream}, a part of the gradient of {step.name}."
+        held = self.names.derivative(len(self.graph) - 1, step.position)
+        return f"Upstream is {held} = {upstream}."
+
+    def remarks(self, called: Called, is_seen: Callable[[int], bool] = lambda i: True) -> list[str]:
+        """What to say at its end, if it is not simply right."""
+        return unchecked(self.names)
+
+
+class FaultyPass(BackwardPass):
+    """What differs from the right pass, and where that began."""
+
+    question = "With the mistake, what does {} hold after this step?"
+    compares = True
+
+    def __init__(
+        self,
+        right: BackwardPass,
+        order: Iterable[int] | None = None,
+        start: dict[int, float] | None = None,
+    ) -> None:
+        super().__init__(right.names, order, start)
+        self.right = right
+
+    def is_wrong(self, i: int, grad: float) -> bool:
+        return not close(grad, self.right.grads[i])
+
+    @cached_property
+    def wrong_nodes(self) -> list[int]:
+        return [i for i, grad in enumerate(self.grads) if self.is_wrong(i, grad)]
+
+    def upstream(self, step: Step) -> str:
+        return f"Upstream, from {gradient(step.name)}, is {self.names.numeral(step.upstream)}."
+
+    def remarks(self, called: Called, is_seen: Callable[[int], bool] = lambda i: True) -> list[str]:
+        if self.unknowable:
+            return [self.unknowable if self.forward_fault else self.cut_short or self.unknowable]
+        return [self.cut_short or self._verdict(called, is_seen), *unchecked(self.names)]
+
+    def _verdict(self, called: Called, is_seen: Callable[[int], bool]) -> str:
+        numeral, inputs = self.names.numeral, self.graph.inputs
+        wrong = sorted(self.wrong_nodes, key=lambda i: (not is_seen(i), bool(inputs[i])))
+        if not wrong:
+            return "Every gradient comes out right: this graph hides the mistake."
+        examples = "; ".join(
+            f"{gradient(called(i), capital=i == wrong[0])} is {numeral(self.grads[i])} and should "
+            f"be {numeral(self.right.grads[i])}"
+            for i in wrong[:3]
+        )
+        return examples + (f"; {len(wrong):,} are wrong in all." if len(wrong) > 3 else ".")
+
+    @cached_property
+    def _turns(self) -> dict[tuple[int, int], list[int]]:
+        """For each edge, from a node to an input, the steps that pass something along it."""
+        turns = defaultdict(list)
+        for k, step in enumerate(self.steps):
+            for j in step.served:
+                turns[step.position, j].append(k)
+        return turns
+
+    def fault(self, k: int, called: Called) -> str:
+        """A node may pass its gradient on in shares, but they must add up to the whole."""
+        steps, step, numeral = self.steps, self.steps[k], self.names.numeral
+        i, whole = step.position, self.grads[step.position]
+        subject = gradient(called(i), capital=True)
+        for j in step.served:
+            place = step.uses(j)[0]
+            turns = [t for t in self._turns[i, j] if place not in steps[t].waiting]
+            if len(turns) > 1 and close(sum(steps[t].upstream for t in turns), whole, 1e-5):
+                continue
+            if self.is_wrong(i, step.upstream) and any(
+                self._turns.get((user, i), [0])[-1] > k for user in self.graph.users[i]
+            ):
+                return (
+                    f"{subject} is passed on too early: it holds {numeral(step.upstream)} so far, "
+                    f"and the whole is {numeral(self.right.grads[i])}. It must wait for every node "
+                    "that uses it, as it does in reversed topological order."
+                )
+            if turns[0] < k and any(gain for _, gain in step.gains()):
+                return f"{subject} is passed on again, so it is counted twice."
+        return ""
+
+
+def gradient(name: str, capital: bool = False) -> str:
+    """`x.grad`, where that reads well."""
+    return f"{'The' if capital else 'the'} gradient of {name}" if " " in name else f"{name}.grad"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,38 +60,36 @@ class Stepper:
             finally:
                 trainer.store()
 
-    def mean_loss(self, examples: Examples) -> float:
-        """In evaluation mode."""
-        return self._trainer.mean_loss(examples)
+    @property
+    def steps(self) -> int:
+        """How many have been taken."""
+        return self._trainer.steps
 
 
 class Probe:
-    """`function(x)` or `function(x, target)`, traced once in evaluation mode on `examples`.
+    """`function(x)`, traced once in evaluation mode on the inputs of `examples`.
 
     Only the weights may change afterwards. `roots` names the user's code that it calls.
     """
 
     def __init__(self, function: Callable[..., Any], examples: Examples, **roots: Any) -> None:
-        self._function, self._like = function, examples
+        self._function, self._nesting = function, examples.inputs.nesting
         with evaluation():
-            eagerly = [lambda row: self._eagerly(examples, row)]
-            self._replay = Replay(trace_row(function, examples.tables, eagerly, roots))
+            eagerly = [partial(self._eagerly, examples.inputs.numbers)]
+            self._replay = Replay(trace_row(function, [examples.inputs], eagerly, roots))
 
-    def __call__(self, X: Array, Y: Array | None = None) -> Array:
+    def __call__(self, X: Array) -> Array:
         """A flat row of outputs for each row. It is all nan where the arithmetic fails."""
 
         def eagerly(row: int) -> list[float]:
-            rows = [X[row]] if Y is None else [X[row], Y[row]]
-            alone = [Table(x[None], x[None], t.nesting) for x, t in zip(rows, self._like.tables)]
             try:
-                return self._eagerly(Examples(alone[0], None if Y is None else alone[1], "row"), 0)
+                return self._eagerly(X, row)
             except (ArithmeticError, ValueError):
                 return [np.nan] * len(self._replay.trace.tape.outputs)
 
-        Y = None if Y is None else np.asarray(Y, float).reshape(len(X), -1)
         with evaluation():
-            return self._replay.outputs(X, Y, eagerly)
+            return self._replay.outputs(X, None, eagerly)
 
-    def _eagerly(self, examples: Examples, row: int) -> list[float]:
-        outputs = self._function(*examples[row][: len(examples.tables)])
+    def _eagerly(self, X: Array, row: int) -> list[float]:
+        outputs = self._function(Table(X, X, self._nesting).values(row))
         return [number(y) for y in flatten(outputs)[0]]

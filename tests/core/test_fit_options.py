@@ -20,7 +20,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.metrics import r2_score
 
 import micrograd
-from micrograd import DivergenceError, History, Value, load, losses, nn, no_grad, ops, optim, save
+from micrograd import DivergenceError, History, Value, load, losses, nn, no_grad, optim, save
 from micrograd.compiler.tracing.tracer import Tracer
 from micrograd.training.stepper import Probe, Stepper, read_examples
 
@@ -408,11 +408,11 @@ def test_a_stepper_takes_the_steps_of_fit():
     twin, examples = copy.deepcopy(model), read_examples(X, Y)
     history = micrograd.fit(twin, X, Y, epochs=1, batch_size=6, shuffle=False, progress=False)
     stepper = Stepper(model, losses.mse, optimizer := optim.SGD(model.parameters()), examples, 6)
-    probe = Probe(lambda x, t: [model(x), ops.log(t)], read_examples(X, abs(Y)), model=model)
+    probe = Probe(lambda x: [model(x), x[0].log()], read_examples(abs(X), None), model=model)
     optimizer.lr = 0.01
     with stepper.running() as step:
         assert (step(range(6)) + step(range(6, 12))) / 2 == approx(history.loss[0])
     assert weights(model) == approx(weights(twin))
     outputs = micrograd.predict(twin, X)
-    assert stepper.mean_loss(examples) == approx(np.mean((outputs - Y) ** 2))
-    assert probe(X, Y)[:, 0] == approx(np.where(Y > 0, outputs, np.nan), nan_ok=True)
+    assert stepper.steps == 2
+    assert probe(X)[:, 0] == approx(np.where(X[:, 0] > 0, outputs, np.nan), nan_ok=True)

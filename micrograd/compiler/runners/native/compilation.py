@@ -30,6 +30,11 @@ def native(function: F) -> F:
     return cast(F, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
 
 
+def inlined(function: F) -> F:
+    """The same, written out at each call, where its arguments may be constants."""
+    return cast(F, numba.njit(function, inline="always", **_OPTIONS))
+
+
 def entry_point(*argument_types: Any) -> Callable[[F], F]:
     """Compile a function that Python calls."""
 

@@ -9,12 +9,15 @@ from collections.abc import Callable
 from functools import reduce
 from operator import add
 
+from llvmlite import binding
+
 from micrograd.compiler.runners.native.elementwise import chain
 from micrograd.compiler.runners.native.emitter import (
     Expr,
     Pointer,
     Variable,
     in_blocks,
+    joined,
     loop,
     vector,
     when,
@@ -23,6 +26,9 @@ from micrograd.compiler.runners.native.operands import Operands
 from micrograd.compiler.runners.native.placement import PANEL
 
 MulAdd = Callable[[Expr, Expr, Expr], Expr]
+
+# Panels whose results for a wide tile fit in the processor's registers together.
+AT_ONCE = 2 if binding.get_host_cpu_features().get("avx512f") else 1
 
 
 def _in_two_forms(kernel: Callable[[Operands, MulAdd], None]) -> Callable[[Operands], None]:
@@ -41,7 +47,7 @@ def dense(step: Operands) -> None:
     """outputs = W · inputs"""
     offset, columns = step.matrix()
     single = step.width == 1
-    for rows in in_blocks(step.output_count, PANEL, 4 if single else 1):
+    for rows in in_blocks(step.output_count, PANEL, 4 if single else AT_ONCE):
         panels = [step.weights + offset + row * columns for row in rows]
         if single:
             totals = [Variable(step.zeros(PANEL)) for _ in panels]
@@ -51,11 +57,11 @@ def dense(step: Operands) -> None:
                     total.value = panel.load(i * PANEL, PANEL).mul_add(x, total.value)
             results = [lane for total in totals for lane in total.value.lanes()]
         else:
-            totals = [Variable(step.zeros(step.width)) for _ in range(PANEL)]
+            totals = [Variable(step.zeros(step.width)) for _ in range(PANEL * len(panels))]
             with loop(columns) as i:
                 x = step.read(i)
                 for r, total in enumerate(totals):
-                    w = panels[0].broadcast(i * PANEL + r, step.width)
+                    w = panels[r // PANEL].broadcast(i * PANEL + r % PANEL, step.width)
                     total.value = w.mul_add(x, total.value)
             results = [total.value for total in totals]
         for r, result in enumerate(results):
@@ -67,8 +73,9 @@ def dense_back(step: Operands, mul_add: MulAdd) -> None:
     """outputs = Wᵀ · inputs"""
     offset, columns = step.matrix()
     single = step.width == 1
-    with loop(step.output_count, PANEL) as column:
-        totals = [Variable(step.zeros(PANEL if single else step.width)) for _ in range(PANEL)]
+    for column, *more in in_blocks(step.output_count, PANEL, 2 if single else AT_ONCE):
+        count = PANEL * (1 + len(more))
+        totals = [Variable(step.zeros(PANEL if single else step.width)) for _ in range(count)]
         with loop(step.input_count, PANEL) as row:
             block = step.weights + offset + row * columns + column * PANEL
             if single:
@@ -92,27 +99,20 @@ def dense_grad(step: Operands, mul_add: MulAdd) -> None:
     quick = mul_add is Expr.mul_add  # the careful form is rare, so it is kept short
     for rows in in_blocks(step.input_count - columns, PANEL, 2 if quick else 1):
         panels = [step.gradients + offset + row * columns for row in rows]
-        by_row = [[step.read(columns + row + r) for r in range(PANEL)] for row in rows]
-        examples = range(len(by_row[0][0]))
-        by_example = [[vector([g[e] for g in gs]) for gs in by_row] for e in examples]
-        for block in in_blocks(columns, 1, 4 if quick else 1):
+        by_row = [step.read(columns + row + r) for row in rows for r in range(PANEL)]
+        by_example = [vector([g[e] for g in by_row]) for e in range(len(by_row[0]))]
+        for block in in_blocks(columns, 1, 4 * AT_ONCE if quick else 1):
             _add_outer_product(step, mul_add, panels, block, by_example)
 
 
 def _add_outer_product(
-    step: Operands,
-    mul_add: MulAdd,
-    panels: list[Pointer],
-    columns: list[Expr],
-    gs: list[list[Expr]],
+    step: Operands, mul_add: MulAdd, panels: list[Pointer], columns: list[Expr], gs: list[Expr]
 ) -> None:
-    """One block of W.grad: each number of x is loaded once, and serves every panel."""
+    """One block of W.grad. A vector holds one column of all the panels."""
     xs = [step.places(i) for i in columns]
-    totals = [[panel.load(i * PANEL, PANEL) for panel in panels] for i in columns]
-    for example, by_panel in enumerate(gs):
-        for c, x in enumerate(xs):
-            spread = x[example].broadcast(0, PANEL)
-            totals[c] = [mul_add(g, spread, total) for g, total in zip(by_panel, totals[c])]
-    for i, column in zip(columns, totals):
-        for panel, total in zip(panels, column):
-            panel[i * PANEL] = total
+    totals = [joined([panel.load(i * PANEL, PANEL) for panel in panels]) for i in columns]
+    for example, g in enumerate(gs):
+        totals = [mul_add(g, x[example].broadcast(0, len(g)), t) for x, t in zip(xs, totals)]
+    for i, total in zip(columns, totals):
+        for k, panel in enumerate(panels):
+            panel[i * PANEL] = total.part(k * PANEL, PANEL)

@@ -67,6 +67,9 @@ class Expr:
     def lanes(self) -> list["Expr"]:
         return [self[lane] for lane in range(len(self))]
 
+    def part(self, first: int, count: int) -> "Expr":
+        return _shuffled(self, self, range(first, first + count))
+
     def any(self) -> "Expr":
         bits = self.builder.bitcast(self.value, ir.IntType(len(self)))
         return Expr(self.builder, bits).differs(0)
@@ -118,6 +121,16 @@ def vector(lanes: Sequence[Expr]) -> Expr:
     for i, lane in enumerate(lanes):
         value = builder.insert_element(value, lane.value, I32(i))
     return Expr(builder, value)
+
+
+def joined(parts: Sequence[Expr]) -> Expr:
+    """One vector from one, or from two of a length."""
+    return _shuffled(parts[0], parts[-1], range(sum(map(len, parts))))
+
+
+def _shuffled(a: Expr, b: Expr, lanes: range) -> Expr:
+    chosen = ir.VectorType(I32, len(lanes))(list(lanes))
+    return Expr(a.builder, a.builder.shuffle_vector(a.value, b.value, chosen))
 
 
 class Pointer:

@@ -28,8 +28,7 @@ def evaluate(
     """Fill in the results of rows `first` to `stop`. Returns `stop`, or the first faulty row."""
     tiles.spread_parameters(code, memory, weights)
     for start in range(first, stop, code.width):
-        for lane in range(code.width):
-            tiles.load_example(code, memory, lane, X, Y, min(start + lane, stop - 1), 1.0)
+        tiles.load_tile(code, memory, X, Y, code.outputs[:0], start, stop, 1.0)
         for careful in range(2):
             tiles.run_tile(code, memory, weights, gradients, careful)
             met_nan = False
@@ -56,9 +55,7 @@ def total(
         tiles.clear_gradients(code, memory, gradients)
         output = 0.0
         for start in range(first, stop, code.width):
-            for lane in range(code.width):  # spare lanes repeat an example, with no gradient
-                seed = 1.0 if start + lane < stop else 0.0
-                tiles.load_example(code, memory, lane, X, Y, min(start + lane, stop - 1), seed)
+            tiles.load_tile(code, memory, X, Y, code.outputs[:0], start, stop, 1.0)
             tiles.run_tile(code, memory, weights, gradients, careful)
             for lane in range(min(code.width, stop - start)):
                 if tiles.faulted(code, memory, lane):

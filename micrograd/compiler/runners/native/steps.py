@@ -128,9 +128,7 @@ def _differentiate(shard: int, code: Code, job: Job, X: Array, Y: Array) -> int:
     total, verdict = 0.0, FINE
     while first < stop and verdict == FINE:
         count = min(code.width, stop - first)
-        for lane in range(code.width):  # spare lanes repeat an example, with no gradient
-            row = job.order[batch + first + min(lane, count - 1)]
-            tiles.load_example(code, memory, lane, X, Y, row, 1 / size if lane < count else 0.0)
+        tiles.load_tile(code, memory, X, Y, job.order, batch + first, batch + stop, 1 / size)
         tiles.run_tile(code, memory, weights, gradients, job.signals[CAREFUL])
         for lane in range(count):
             loss = memory[code.outputs[0] + lane]

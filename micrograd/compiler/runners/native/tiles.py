@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micrograd._support.arrays import Array, Indices
-from micrograd.compiler.runners.native.compilation import native
+from micrograd.compiler.runners.native.compilation import inlined, native
 from micrograd.compiler.runners.native.interpreter import FAULT_SLOT, execute
+from micrograd.compiler.tape import WIDE
 
 SEED_SLOT = FAULT_SLOT + 1
 FIRST_INPUT_SLOT = SEED_SLOT + 1
@@ -51,17 +52,36 @@ def collect_gradients(code: Code, memory: Array, gradients: Array) -> None:
 
 
 @native
-def load_example(
-    code: Code, memory: Array, lane: int, X: Array, Y: Array, row: int, seed: float
-) -> None:
-    memory[SEED_SLOT * code.width + lane] = seed
-    slot, stride = np.uint64(FIRST_INPUT_SLOT * code.width + lane), np.uint64(code.width)
-    for i in range(X.shape[1]):
-        memory[slot] = X[row, i]
-        slot += stride
-    for i in range(Y.shape[1]):
-        memory[slot] = Y[row, i]
-        slot += stride
+def load_tile(
+    code: Code, memory: Array, X: Array, Y: Array, order: Indices, first: int, stop: int,
+    seed: float,
+) -> None:  # fmt: skip
+    """Load the examples from `first` on, counted in `order` unless that is empty.
+
+    Lanes past `stop` repeat the last example, with a seed of 0 so that they add no gradient.
+    """
+    if code.width == WIDE:
+        _load_lanes(WIDE, memory, X, Y, order, first, stop, seed)
+    else:
+        _load_lanes(1, memory, X, Y, order, first, stop, seed)
+
+
+@inlined
+def _load_lanes(
+    width: int, memory: Array, X: Array, Y: Array, order: Indices, first: int, stop: int,
+    seed: float,
+) -> None:  # fmt: skip
+    for lane in range(width):
+        memory[SEED_SLOT * width + lane] = seed if first + lane < stop else 0.0
+        place = np.uint64(min(first + lane, stop - 1))
+        row = np.uint64(order[place]) if len(order) else place
+        slot, stride = np.uint64(FIRST_INPUT_SLOT * width + lane), np.uint64(width)
+        for i in range(X.shape[1]):
+            memory[slot] = X[row, i]
+            slot += stride
+        for i in range(Y.shape[1]):
+            memory[slot] = Y[row, i]
+            slot += stride
 
 
 @native

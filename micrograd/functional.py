@@ -125,11 +125,6 @@ def _shifted(logits: Vector) -> list[Any]:
     return [x - top for x in items]
 
 
-def is_shift(node: Any) -> bool:
-    """True for softmax's shift. It has no inputs: it is the largest of what it is taken from."""
-    return isinstance(node, Value) and node._rule is ops.shift
-
-
 @overload
 def softmax(logits: Plain) -> list[float]: ...  # type: ignore[overload-overlap]
 @overload

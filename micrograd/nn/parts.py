@@ -66,8 +66,7 @@ def walk(
             if kind in _SETTINGS:
                 continue
             if values is not None and kind is list and _all_plain_values(map(type, part)):
-                for value in part:
-                    values[value] = value
+                values.update(zip(part, part))
             elif values is not None and isinstance(part, Value):
                 values[part if kind is Value else id(part)] = part  # a subclass may redefine ==
             elif id(part) not in seen:
@@ -83,7 +82,7 @@ def find_parameters(root: Any) -> list[Value]:
     """Each leaf Value that `root` holds, once. A training loop asks for these at every step."""
     values: dict[Any, Value] = {}
     walk(root, values=values)
-    return [x for x in values.values() if is_leaf(x)]
+    return [x for x in values.values() if not (x._prev or x._op)]  # is_leaf, without the calls
 
 
 def is_parameter(thing: Any) -> bool:

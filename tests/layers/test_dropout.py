@@ -43,6 +43,17 @@ def test_p_is_a_probability(p):
         nn.Dropout(p)
 
 
+def test_a_block_drops_in_attention_in_its_mlp_and_after_each_half():
+    tokens, width, heads, hidden = 3, 4, 2, 5
+    block = nn.TransformerEncoderLayer(width, heads, hidden, dropout=0.5)
+    random.seed(1)
+    block(np.ones((tokens, width)))
+    twin = random.Random(1)
+    for _ in range(tokens * (heads * tokens + hidden + 2 * width)):
+        twin.random()
+    assert random.getstate() == twin.getstate()
+
+
 @pytest.mark.torch
 @pytest.mark.parametrize("norm_first", [False, True])
 def test_a_block_drops_what_pytorchs_drops(norm_first):

@@ -215,3 +215,7 @@ def test_linear_makes_each_weight_once(monkeypatch):
     made, make = [], Value.__init__
     monkeypatch.setattr(Value, "__init__", lambda v, *args: made.append(make(v, *args)))
     assert len(nn.Linear(7, 3).parameters()) == len(made) == 24
+
+
+def test_residual_on_a_bare_value():
+    assert nn.Residual(lambda v: v * v)(3.0).data == 12

@@ -68,3 +68,7 @@ def test_contrastive_divergence_at_equilibrium_is_the_likelihood_gradient(rbm):
         for index, p in np.ndenumerate(grid):
             slope = (surprise(name, index, 1e-6) - surprise(name, index, -1e-6)) / 2e-6
             assert p.grad == pytest.approx(slope, abs=1e-8)
+
+
+def test_weights_start_small():
+    assert nn.RBM(40, 40).state_dict()["weight"].std() == pytest.approx(0.01, rel=0.1)

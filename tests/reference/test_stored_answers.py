@@ -50,6 +50,15 @@ def test_every_layer_with_arithmetic_of_pytorchs_is_stored():
     assert {row["layer"] for row in LAYERS} == set(nn.__all__) - ours_alone - no_fixed_arithmetic
 
 
+@pytest.mark.parametrize("row", stored("start-reference.json"), ids=lambda row: row["layer"])
+def test_starting_weights(row):
+    for name, array in getattr(nn, row["layer"])(*row["args"]).state_dict().items():
+        mean, spread = row["spreads"][name]
+        by_chance = 4 * spread / np.sqrt(array.size)
+        assert array.mean() == pytest.approx(mean, abs=by_chance + 1e-3), name
+        assert array.std() == pytest.approx(spread, abs=by_chance / 1.5 + 1e-3), name
+
+
 @pytest.mark.parametrize("row", stored("optimiser-reference.json"), ids=lambda r: r["optimiser"])
 def test_optimiser(row):
     start, *path = row["path"]

@@ -48,6 +48,16 @@ LAYERS = [
 ]
 INDICES = [3, 0, 3]  # what the Embedding looks up
 
+# Large enough that each array's spread is known to a few percent.
+NEW_LAYERS = [
+    ("Linear", [20, 400]),
+    ("Conv1d", [3, 400, 5]),
+    ("Conv2d", [2, 400, [2, 3]]),
+    ("Embedding", [50, 20]),
+    ("LSTM", [9, 100]),
+    ("TransformerEncoderLayer", [20, 2, 400]),
+]
+
 OPTIMISERS = [
     ("SGD", {}),
     ("SGD", {"lr": 0.1, "momentum": 0.9}),
@@ -94,6 +104,15 @@ def layer_row(name, args, options, shapes, call):
         "input_grads": [x.grad.tolist() for x in inputs],
         "weight_grads": {key: p.grad.tolist() for key, p in layer.named_parameters()},
     }
+
+
+def start_row(name, args):
+    """The mean and the standard deviation of each array in a new layer, over 20 such layers."""
+    torch.manual_seed(0)
+    states = [getattr(torch.nn, name)(*args).state_dict() for _ in range(20)]
+    arrays = {key: torch.stack([state[key] for state in states]) for key in states[0]}
+    spreads = {key: [round(x.item(), 3) for x in (a.mean(), a.std())] for key, a in arrays.items()}
+    return {"layer": name, "args": args, "spreads": spreads}
 
 
 def optimiser_row(name, options):
@@ -175,6 +194,7 @@ def references():
     return {
         "op-reference.json": [op_row(case["op"], case["args"]) for case in cases],
         "layer-reference.json": [layer_row(*case) for case in LAYERS],
+        "start-reference.json": [start_row(*case) for case in NEW_LAYERS],
         "optimiser-reference.json": [optimiser_row(*case) for case in OPTIMISERS],
     }
 

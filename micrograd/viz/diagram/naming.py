@@ -1,10 +1,9 @@
 """What to call each node, and how to write the operation that made it."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
-
-import numpy as np
 
 from micrograd import ops
 from micrograd.graph.op_names import BINARY
@@ -134,6 +133,7 @@ def _variables(graph: Graph, namespace: Mapping[str, Any] | None) -> dict[int, s
 
 def _items(thing: Any) -> Sequence[Any]:
     """Those of a list, a tuple or an array of objects."""
-    if isinstance(thing, np.ndarray) and thing.dtype == object and thing.ndim:
+    np = sys.modules.get("numpy")  # drawing works without it
+    if np and isinstance(thing, np.ndarray) and thing.dtype == object and thing.ndim:
         return list(np.asarray(thing))
     return thing if isinstance(thing, list | tuple) else ()

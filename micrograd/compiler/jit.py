@@ -1,140 +1,86 @@
 """`jit`: a function of Values as a fast function of floats."""
 
-import functools
-import threading
+import copy
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
+from itertools import tee
 from typing import Any
 
 import numpy as np
 
-from micrograd._support import messages, scalars
+from micrograd import noise
+from micrograd._support import ieee, messages, scalars
 from micrograd._support.arrays import Array
-from micrograd._support.nesting import Level, Nesting, flatten, nest, shape_of
-from micrograd.calculus import grad
+from micrograd._support.nesting import Nesting, flatten, nest, shape_of
+from micrograd.calculus import grad, jacobian
+from micrograd.compiler.executable import Executable
+from micrograd.compiler.passes.jacobian import Jacobian, gradient_of, jacobian_of
 from micrograd.compiler.passes.lower import lower
-from micrograd.compiler.replay import Replay
-from micrograd.compiler.tape import Tape
-from micrograd.compiler.tracing.state import Cache
-from micrograd.compiler.tracing.verified import trace
+from micrograd.compiler.tape import EXPANDED, Tape
+from micrograd.compiler.tracing.tracer import Function, Trace
+from micrograd.compiler.tracing.verified import as_defined, collection_paused, trace
+from micrograd.compiler.wrapper import Wrapper
 from micrograd.engine import Value, as_value
-from micrograd.functional import dot
 
-# From the outputs, the inputs to differentiate by, and a direction, to one line of a matrix.
-Product = Callable[[list[Value], list[Value], list[Value]], list[Value]]
+# From the outputs and the inputs to differentiate by, to the numbers that were asked for.
+Answer = Callable[[list[Value], list[Value]], Any]
 
 
-class Compiled:
+class Compiled(Wrapper):
     """What `jit` returns. It traces once for each shape of its arguments."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        if not callable(function):
-            raise TypeError(f"jit needs a function or a model, got {type(function).__name__}.")
-        functools.update_wrapper(self, function, updated=())
-        self._function = function
-        self._replays = Cache[Replay]({"function": function})
-        self._lock = threading.RLock()  # calls share their evaluator's memory
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Compiled, (self._function,)  # a copy traces for itself
-
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """The result as floats, in the lists, tuples or arrays that the function gives."""
-        leaves, nesting = flatten(args)
-        if any(issubclass(kind, Value) for kind in {*map(type, leaves)}):  # keep a graph whole
-            return self._function(*args)
-        with self._lock:
-            replay = self._replay(leaves, nesting)
-            results = self._run(replay, leaves, nesting, 0)
-        return nest(iter(results.tolist()), replay.trace.nesting)
+        call = _Call(self, args, kwargs)
+        if any(issubclass(kind, Value) for kind in call.kinds):  # keep a graph whole
+            return self._function(*args, **kwargs)
+        executable = call.compiled().executable
+        return nest(iter(call.run(executable, 0).tolist()), executable.trace.nesting)
 
-    def value_and_grad(self, x: Any, *args: Any) -> tuple[float, Any]:
-        """f(x, *args) and its gradient with respect to x, shaped like x. No `.grad` changes."""
-        leaves, nesting, count = _split(x, args)
-        with self._lock:
-            replay = self._replay(leaves, nesting)
-            _check_one_output(replay)
-            results = self._run(replay, leaves, nesting, count)
-        if isinstance(x, np.ndarray):
-            return float(results[0]), results[1:].reshape(x.shape)
-        return float(results[0]), nest(iter(results[1:].tolist()), nesting.items[0])
+    def value_and_grad(self, /, *args: Any, **kwargs: Any) -> tuple[float, Any]:
+        """f(x, …) and its gradient with respect to x, shaped like x. No `.grad` changes."""
+        call = _Call(self, args, kwargs)
+        nesting, count = call.first_argument()
+        executable = call.compiled().executable
+        _check_one_output(executable)
+        results = call.run(executable, count)
+        if isinstance(call.arguments[0], np.ndarray):
+            return float(results[0]), results[1:].reshape(call.arguments[0].shape)
+        return float(results[0]), nest(iter(results[1:].tolist()), nesting)
 
-    def jacobian(self, x: Any, *args: Any) -> Array:
-        """∂f/∂x as an array, with the shape of the result and then that of x."""
-        leaves, nesting, count = _split(x, args)
-        with self._lock:
-            plain = self._replay(leaves, nesting).trace
-            outputs = len(plain.results)
-            if outputs <= count:  # one pass for each output or for each input, whichever are fewer
-                matrix = self._matrix(_row, outputs, leaves, nesting, count)
-            else:
-                matrix = self._matrix(_column, count, leaves, nesting, count).T
-        return matrix.reshape(_shape(plain.nesting, outputs) + _shape(nesting.items[0], count))
+    def jacobian(self, /, *args: Any, **kwargs: Any) -> Array:
+        """∂f/∂x for the first argument x: an array with the shape of the result, then that of x."""
+        call = _Call(self, args, kwargs)
+        nesting, count = call.first_argument()
+        compiled = call.compiled()
+        traced = compiled.executable.trace
+        matrix = call.matrix(compiled, 1, count)
+        return matrix.reshape(_shape(traced.nesting, len(traced.results)) + _shape(nesting, count))
 
-    def hessian(self, x: Any, *args: Any) -> Array:
+    def hessian(self, /, *args: Any, **kwargs: Any) -> Array:
         """The second derivatives of f's one output, as an array with the shape of x twice."""
-        leaves, nesting, count = _split(x, args)
-        with self._lock:
-            _check_one_output(self._replay(leaves, nesting))
-            matrix = self._matrix(_curvature, count, leaves, nesting, count)
-        return matrix.reshape(2 * _shape(nesting.items[0], count))
+        call = _Call(self, args, kwargs)
+        nesting, count = call.first_argument()
+        compiled = call.compiled()
+        _check_one_output(compiled.executable)
+        return call.matrix(compiled, 2, count).reshape(2 * _shape(nesting, count))
 
-    def tape(self, *args: Any, gradient: str | None = None) -> Tape:
+    def tape(self, /, *args: Any, gradient: str | None = None, **kwargs: Any) -> Tape:
         """What the compiler makes for arguments of this shape; print it.
 
         With `gradient="inputs"` or `"parameters"` it includes that backward pass.
         """
-        leaves, nesting = flatten(args)
-        with self._lock:
-            replay = self._replay(leaves, nesting)
-        traced = replay.trace.tape
-        wanted = {None: None, "inputs": range(len(leaves)), "parameters": list(traced.parameters)}
+        call = _Call(self, args, kwargs)
+        executable = call.compiled().executable
+        traced = executable.trace.tape
+        inputs = range(len(call.leaves))
+        wanted = {None: None, "inputs": inputs, "parameters": list(traced.parameters)}
         if gradient not in wanted:
             raise ValueError(f'Expected gradient to be "inputs" or "parameters", got {gradient!r}.')
         if gradient:
-            _check_one_output(replay)
+            _check_one_output(executable)
         return lower(traced, wanted[gradient])
-
-    def _on(self, nesting: Nesting, inputs: Sequence[Any]) -> Any:
-        return self._function(*nest(iter(inputs), nesting))
-
-    def _replay(self, leaves: list[Any], nesting: Nesting) -> Replay:
-        return self._replays.get(nesting, partial(self._trace, partial(self._on, nesting), leaves))
-
-    def _trace(self, function: Callable[[list[Any]], Any], leaves: list[Any]) -> Replay:
-        numbers = _as_floats(leaves)
-        as_called = partial(_numbers, function, leaves)
-        traced = trace(
-            function,
-            numbers,
-            inputs_take_gradient=True,
-            eager_runs=[as_called, partial(_eagerly, function, numbers, 0)],
-            roots=self._replays.roots,
-        )
-        return Replay(traced)
-
-    def _run(self, replay: Replay, leaves: list[Any], nesting: Nesting, count: int) -> Array:
-        """The outputs, followed by the gradients of the first `count` inputs."""
-        numbers = _as_floats(leaves)
-
-        def eagerly(_: int) -> list[float]:
-            return _eagerly(partial(self._on, nesting), numbers, count)
-
-        results: Array = replay.outputs(np.array([numbers]), None, eagerly, count)[0]
-        return results
-
-    def _matrix(
-        self, product: Product, lines: int, leaves: list[Any], nesting: Nesting, count: int
-    ) -> Array:
-        """One tape gives every line of the matrix: each is an example, with its own direction."""
-
-        def line(inputs: list[Value]) -> list[Value]:
-            ys = [as_value(y) for y in flatten(self._on(nesting, inputs))[0]]
-            return product(ys, inputs[:count], inputs[len(leaves) :])
-
-        rows = np.hstack([np.tile(_as_floats(leaves), (lines, 1)), np.eye(lines)])
-        replay = self._replays.get((nesting, product), lambda: self._trace(line, rows[0].tolist()))
-        return replay.outputs(rows, None, lambda i: _eagerly(line, rows[i], 0), same_noise=True)
 
 
 def jit(function: Callable[..., Any]) -> Compiled:
@@ -150,39 +96,126 @@ def jit(function: Callable[..., Any]) -> Compiled:
     return Compiled(function)
 
 
-def _row(ys: list[Value], xs: list[Value], direction: list[Value]) -> list[Value]:
-    """direction · Jacobian, which is what a backward pass gives."""
-    return grad(dot(direction, ys), xs)
+class _Traced:
+    """All that has been compiled for one shape of arguments, in one state."""
+
+    def __init__(self, traced: Trace) -> None:
+        self.executable = Executable(traced)
+        self.derivatives: dict[int, tuple[Jacobian, Executable]] = {}  # by their order
 
 
-def _column(ys: list[Value], xs: list[Value], direction: list[Value]) -> list[Value]:
-    """Jacobian · direction: a backward pass is linear in its seeds, so differentiate by those."""
-    seeds = [Value(1.0) for _ in ys]
-    return _row(_row(ys, xs, seeds), seeds, direction)
+class _Call:
+    """One call's arguments, taken apart into numbers."""
+
+    def __init__(self, owner: Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.owner = owner
+        self.arguments, self.names = owner._spread(args, kwargs)
+        self.leaves, self.nesting = flatten(self.arguments, exact=True)
+        self.kinds = frozenset(map(type, self.leaves))
+
+    def numbers(self) -> list[float]:
+        if self.kinds <= {float}:
+            return self.leaves
+        with messages.located("A compiled function takes numbers, or lists or arrays of them"):
+            return [scalars.to_float(x) for x in self.leaves]
+
+    def first_argument(self) -> tuple[Nesting, int]:
+        """Its nesting, and how many of the leaves are its own."""
+        count = len(self.leaves if len(self.arguments) < 2 else flatten(self.arguments[0])[0])
+        if count == 0 or self.nesting is None:
+            raise ValueError("A derivative needs at least one number in the first argument.")
+        return self.nesting.items[0], count
+
+    def function(self, inputs: Sequence[Any]) -> Any:
+        return self.owner._call(nest(iter(inputs), self.nesting), self.names)
+
+    def compiled(self) -> _Traced:
+        key = self.nesting, self.names, self.kinds  # an int may take another branch than a float
+        found: _Traced = self.owner._cache.get(key, lambda: _Traced(self.trace(self.function)))
+        return found
+
+    def trace(self, function: Function) -> Trace:
+        def eager_runs(leaves: list[Any]) -> list[Callable[[], list[float]]]:
+            """On the numbers as they came or, if the function needs them, on Values."""
+            return [
+                lambda: _numbers_in(function(leaves)),
+                lambda: _numbers_in(function([Value(x) for x in leaves])),
+            ]
+
+        numbers = self.numbers()
+        another = [not x if type(x) is bool else x + 1 for x in self.leaves]
+        return trace(
+            function,
+            numbers,
+            inputs_take_gradient=True,
+            eager_runs=eager_runs(self.leaves),
+            roots=self.owner._cache.roots,
+            others=[([float(x) for x in another], eager_runs(another))],
+        )
+
+    def run(self, executable: Executable, count: int) -> Array:
+        """The outputs, followed by the gradients of the first `count` inputs."""
+
+        def answer(ys: list[Value], xs: list[Value]) -> list[float]:
+            return _numbers_in(ys + grad(ys[0], xs) if xs else ys)
+
+        row = np.array([self.numbers()])
+        results: Array = executable.outputs(row, None, lambda _: self.eagerly(answer, count), count)
+        return results[0]  # type: ignore[no-any-return]
+
+    def matrix(self, compiled: _Traced, order: int, count: int) -> Array:
+        """The Jacobian of the outputs or, for order 2, of the gradient."""
+        if order not in compiled.derivatives:
+            traced = compiled.executable.trace
+            with collection_paused():
+                tape = traced.tape if order == 1 else self.gradient(traced.tape, count)
+                plan = jacobian_of(tape, count)
+            compiled.derivatives[order] = plan, Executable(traced._replace(tape=plan.tape))
+        plan, executable = compiled.derivatives[order]
+
+        def answer(ys: list[Value], xs: list[Value]) -> list[list[float]]:
+            return jacobian(ys if order == 1 else grad(ys[0], xs), xs)
+
+        after_fault: list[Any] = []
+
+        def eagerly(_: int) -> list[float]:
+            """The rows share one point, so if one is faulty all are, and one answer serves."""
+            if not after_fault:
+                after_fault.append(self.eagerly(answer, count))
+            return [0.0] * len(plan.tape.outputs)
+
+        points = np.tile(self.numbers(), (len(plan.directions), 1))
+        results = executable.outputs(plan.directions, points, eagerly, same_noise=True)
+        return np.array(after_fault[0]) if after_fault else plan.matrix(results)
+
+    def gradient(self, tape: Tape, count: int) -> Tape:
+        """The tape holds only the first derivatives of an expanded Op, so that needs a trace."""
+
+        def slopes(inputs: list[Value]) -> list[Value]:
+            return grad(as_value(flatten(self.function(inputs))[0][0]), inputs[:count])
+
+        if any(step.op is EXPANDED and step.outputs[0] not in tape.frozen for step in tape.steps):
+            return self.trace(slopes).tape
+        return gradient_of(tape, count)
+
+    def eagerly(self, answer: Answer, count: int) -> Any:
+        """At a point where Values may raise. If the plain function gives nan there, so do we."""
+        first_draws, second_draws = tee(iter(noise.source.get(), None))
+        has_answer = False
+        with suppress(Exception):
+            plain = partial(self.owner._call, copy.deepcopy(self.arguments), self.names)
+            results = _numbers_in(as_defined(plain, first_draws.__next__))  # type: ignore[arg-type]
+            has_answer = True
+        if has_answer and not count:
+            return results
+        noise.source.set(second_draws.__next__)
+        with ieee.arithmetic() if has_answer else nullcontext():
+            inputs = [Value(x) for x in self.numbers()]
+            return answer([as_value(y) for y in flatten(self.function(inputs))[0]], inputs[:count])
 
 
-def _curvature(ys: list[Value], xs: list[Value], direction: list[Value]) -> list[Value]:
-    return _row(grad(ys[0], xs), xs, direction)
-
-
-def _eagerly(function: Callable[[list[Value]], Any], numbers: Any, count: int) -> list[float]:
-    inputs = [Value(x) for x in numbers]
-    outputs = [as_value(y) for y in flatten(function(inputs))[0]]
-    return [y.data for y in outputs + (grad(outputs[0], inputs[:count]) if count else [])]
-
-
-def _numbers(function: Callable[[list[Any]], Any], leaves: list[Any]) -> list[float]:
-    return [as_value(y).data for y in flatten(function(leaves))[0]]
-
-
-def _split(x: Any, args: tuple[Any, ...]) -> tuple[list[Any], Level, int]:
-    """All the arguments' leaves and nesting, and how many of the leaves are those of x."""
-    leaves, nesting = flatten((x, *args))
-    assert nesting
-    count = len(flatten(x)[0]) if args else len(leaves)
-    if count == 0:
-        raise ValueError("A derivative needs at least one number in the first argument.")
-    return leaves, nesting, count
+def _numbers_in(results: Any) -> list[float]:
+    return [as_value(y).data for y in flatten(results)[0]]
 
 
 def _shape(nesting: Nesting, size: int) -> tuple[int, ...]:
@@ -190,15 +223,8 @@ def _shape(nesting: Nesting, size: int) -> tuple[int, ...]:
     return (size,) if shape is None else shape
 
 
-def _as_floats(leaves: list[Any]) -> list[float]:
-    if {float}.issuperset(map(type, leaves)):
-        return leaves
-    with messages.located("A compiled function takes numbers, or lists or arrays of them"):
-        return [scalars.to_float(x) for x in leaves]
-
-
-def _check_one_output(replay: Replay) -> None:
-    if (count := len(replay.trace.results)) != 1:
+def _check_one_output(executable: Executable) -> None:
+    if (count := len(executable.trace.results)) != 1:
         raise ValueError(
             f"A gradient needs a function with one output, got {count}. Sum them, or use jacobian."
         )

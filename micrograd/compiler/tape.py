@@ -2,7 +2,8 @@
 
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple, NoReturn
 
@@ -27,7 +28,7 @@ def _chain_sum(*inputs: float) -> float:
 # What the compiler adds to the operations in ops.py. runners/portable/instructions.py defines them.
 SUM = Op("sum", lambda *xs: reduce(operator.add, xs), lambda out, *xs: (1.0,) * len(xs))
 SQUARE = Op("square", lambda x: x * x, _tape_only)
-CHAIN_SUM = Op("chain_sum", _chain_sum, _tape_only)
+CHAIN_SUM = Op("chain_sum", _chain_sum, ops.dot.derivatives)
 DENSE = Op("dense", _tape_only, _tape_only)  # W·x
 DENSE_BACK = Op("dense_back", _tape_only, _tape_only)  # Wᵀ·g
 DENSE_GRAD = Op("dense_grad", _tape_only, _tape_only)  # W.grad += g·xᵀ
@@ -104,6 +105,10 @@ class Tape:
         out = self.register()
         self.steps.append(Instruction(op, (out,), inputs))
         return out
+
+    def copy(self) -> "Tape":
+        """One that a pass may change."""
+        return replace(self, **{name: copy(part) for name, part in vars(self).items()})
 
     def table(self, fill: int) -> list[int]:
         """A list with an entry for each register. Constants index it from the end."""

@@ -1,11 +1,11 @@
-"""Appends the backward pass to the tape, as more ordinary steps.
+"""Differentiates a tape, by appending more ordinary steps.
 
 The local derivatives come from each Op's own rule, run on stand-ins that write steps. Only
 the instructions that stand for many dots or takes at once have a backward form of their own.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -24,29 +24,50 @@ def append_backward(tape: Tape, wanted: Iterable[int]) -> list[int]:
     registers that this returns. Nothing is computed that the wanted gradients do not need.
     """
     wanted = list(wanted)
-    tape.learned = frozenset(wanted) - tape.frozen
-    backward = _Backward(tape)
-    tape.seed = tape.register()
-    backward.flow(tape.outputs[0], tape.seed, backward.one)
-    for step in tape.steps[::-1]:
-        if not backward.flows.keys().isdisjoint(step.outputs):
-            backward.through(step)
-    return [backward.gradient(x) for x in wanted if x not in tape.parameters]
+    tape.learned, tape.seed = frozenset(wanted) - tape.frozen, tape.register()
+    return Differentiator(tape, wanted).backward({tape.outputs[0]: tape.seed})
 
 
-class _Backward:
-    def __init__(self, tape: Tape) -> None:
-        self.tape = tape
+class Differentiator:
+    """Writes the steps of one pass, backward or forward, for derivatives by `wanted` registers."""
+
+    def __init__(self, tape: Tape, wanted: Sequence[int], twice: bool = False) -> None:
+        self.tape, self.wanted = tape, wanted
+        self.twice = twice  # will the result be differentiated again?
         self.zero, self.one = tape.constant(0.0), tape.constant(1.0)
         self.flows: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # upstream, local
         self.made: dict[tuple[Op, tuple[int, ...]], int] = {}
         self.switches: dict[int, tuple[int, ...]] = {}  # locals that are either 0 or 1
         self.negated: dict[int, int] = {}  # x, for each register that holds -x
 
-        self.on_path = set(tape.learned)
+        self.on_path = set(wanted) - tape.frozen
         for step in tape.steps:
             if not self.on_path.isdisjoint(chain(step.inputs, *step.weights)):
                 self.on_path.update(out for out in step.outputs if out not in tape.frozen)
+
+    def backward(self, seeds: dict[int, int]) -> list[int]:
+        """The gradient of each wanted input, given those of some results."""
+        for y, seed in seeds.items():
+            self.flow(y, seed, self.one)
+        for step in self.tape.steps[::-1]:
+            if not self.flows.keys().isdisjoint(step.outputs):
+                self.through(step)
+        return [self.gradient(x) for x in self.wanted if x not in self.tape.parameters]
+
+    def forward(self, direction: Sequence[int]) -> list[int]:
+        """How fast each output changes as the wanted inputs move in `direction`."""
+        rates = dict(zip(self.wanted, direction))
+        for step in self.tape.steps[:]:
+            if (out := step.outputs[0]) in self.on_path:
+                for x, local in self.slopes(step):
+                    self.flow(out, rates.get(x, self.zero), local)
+                rates[out] = self.gradient(out)
+        return [rates.get(y, self.zero) for y in self.tape.outputs]
+
+    def slopes(self, step: Instruction) -> Iterable[tuple[int, int]]:
+        """Each input, with the register of its local derivative."""
+        symbols = [_Symbol(register, self) for register in step.outputs + step.inputs]
+        return zip(step.inputs, map(self.register_of, step.op.derivatives(*symbols)))
 
     def through(self, step: Instruction) -> None:
         upstream = tuple(map(self.gradient, step.outputs))
@@ -54,10 +75,19 @@ class _Backward:
             self.through_dense(step, upstream)
         elif step.op is LOOKUP:
             self.write_gradient(instructions.LOOKUP_GRAD, step, upstream)
+        elif self.twice and self.may_be_vertical(step):
+            for x, local in self.slopes(step):  # a 0 made up for 0 × inf would have a wrong slope
+                if x in self.on_path and local != self.zero:
+                    self.flow(x, self.emit(ops.mul, (upstream[0], local)), self.one)
         else:
-            symbols = [_Symbol(register, self) for register in step.outputs + step.inputs]
-            for x, local in zip(step.inputs, step.op.derivatives(*symbols)):
-                self.flow(x, upstream[0], self.register_of(local))
+            for x, local in self.slopes(step):
+                self.flow(x, upstream[0], local)
+
+    def may_be_vertical(self, step: Instruction) -> bool:
+        if step.op in (ops.power, ops.fixed_power):
+            exponent = self.tape.constants.get(step.inputs[1], 0.5)
+            return exponent < 1 and exponent != 0
+        return step.op is ops.sqrt
 
     def through_dense(self, step: Instruction, upstream: tuple[int, ...]) -> None:
         self.write_gradient(instructions.DENSE_GRAD, step, upstream)
@@ -131,11 +161,11 @@ class _Backward:
 class _Symbol(Value):
     """A register, dressed as a Value so that a derivative rule can compute with it."""
 
-    __slots__ = ("backward_pass", "register")
+    __slots__ = ("register", "writer")
 
-    def __init__(self, register: int, backward_pass: _Backward) -> None:
-        self.register, self.backward_pass = register, backward_pass
+    def __init__(self, register: int, writer: Differentiator) -> None:
+        self.register, self.writer = register, writer
 
     def _apply(self, op: Op, *operands: Any) -> Value:
-        writer = self.backward_pass
+        writer = self.writer
         return _Symbol(writer.emit(op, tuple(map(writer.register_of, operands))), writer)

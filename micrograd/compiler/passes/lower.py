@@ -1,7 +1,6 @@
 """From a traced tape to the tape that runs: the middle stages in order, and the tidying between."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from micrograd import ops
 from micrograd.compiler.passes.backward import append_backward
@@ -14,22 +13,20 @@ def lower(traced: Tape, gradients: Sequence[int] | None = None) -> Tape:
 
     The gradients of inputs become further outputs.
     """
-    tape = replace(
-        traced, constants={**traced.constants}, constant_registers={**traced.constant_registers}
-    )
+    tape = traced.copy()
     if gradients is None:
         _simplify(tape)
-    _prune(tape)
+    prune(tape)
     fuse_sums(tape)
     fuse_parameters(tape)
     if gradients is not None:
         tape.outputs = tape.outputs + append_backward(tape, gradients)
         _simplify(tape)
-        _prune(tape)
+        prune(tape)
     return tape
 
 
-def _prune(tape: Tape) -> None:
+def prune(tape: Tape) -> None:
     """Drop steps whose results nobody reads, unless eager mode could raise there."""
     needed = set(tape.outputs)
     kept = []

@@ -1,5 +1,6 @@
 """Runs a tape over rows of numbers."""
 
+import struct
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -46,6 +47,7 @@ class Evaluator:
     def __init__(self, tape: Tape, width: int) -> None:
         self.tape = tape
         self.parameters = list(tape.parameters.values())
+        self._pack = struct.Struct(f"{len(self.parameters)}d").pack
         if backend_name() == "native":
             from micrograd.compiler.runners.native.machine import NativeMachine
 
@@ -56,7 +58,10 @@ class Evaluator:
     def load(self, numbers: Sequence[float] | Array | None = None) -> None:
         """Set the parameters, by default to what their Values hold now."""
         if self.parameters:
-            self._machine.load([p.data for p in self.parameters] if numbers is None else numbers)
+            numbers = [p.data for p in self.parameters] if numbers is None else numbers
+            if isinstance(numbers, list):  # struct converts floats several times faster than NumPy
+                numbers = np.frombuffer(self._pack(*numbers))
+            self._machine.load(numbers)
 
     def run(self, X: Array, Y: Array | None, eagerly: Callable[[int], Sequence[float]]) -> Array:
         """A row of outputs for each row of inputs.

@@ -81,7 +81,7 @@ class Learner:
         forgets = isinstance(optimizer, SGD) and not optimizer.momentum
         self._remembered = rows = 0 if forgets else len(optimizer.initial_memory)
         if rows:
-            memory = chain.from_iterable(optimizer.state[i] for i in self._trained.values())
+            memory = chain.from_iterable(map(optimizer.state.__getitem__, self._trained.values()))
             training.state[1:, self._homes] = np.fromiter(memory, float).reshape(-1, rows).T
         self._stored_steps = training.steps
 
@@ -100,8 +100,9 @@ class Learner:
         gradients = training.gradients[self._homes].tolist()
         for p, weight, gradient in zip(self._trained, weights, gradients):
             p.data, p.grad = weight, gradient
+        state = self.optimizer.state
         for i, remembered in zip(self._trained.values(), zip(*memory)):
-            self.optimizer.state[i] = remembered
+            state[i] = remembered
         self._stored_steps = training.steps
 
     def positions(self, parameters: list[Value]) -> tuple[Indices, Indices]:

@@ -124,10 +124,12 @@ class Traced(Value):
         return True
 
     def __float__(self) -> Any:
-        _refuse_while_tracing(refusals.READS_NUMBER)
+        _refuse_while_tracing(refusals.NEEDS_FLOAT)
         raise TypeError(messages.NOT_A_FLOAT)
 
-    __index__ = __float__
+    def __index__(self) -> Any:
+        _refuse_while_tracing(refusals.NEEDS_INDEX)
+        raise TypeError(messages.NOT_A_FLOAT)
 
     def backward(self) -> None:
         _refuse_while_tracing(refusals.USES_GRAD)

@@ -1,204 +1,348 @@
 """Finds the Python state that a function can reach, and the places from which to read it again.
 
-It follows closures, defaults, the globals that code names, containers, and attributes. Of the
-user's own objects it follows only the attributes that some reached code names, so that a list of
-past losses kept beside the weights does not count.
+It follows closures, defaults, the globals that code names, containers and attributes. Of the
+user's objects and ours it follows only the attributes that some reached code names, so a list of
+past losses kept beside the weights does not count. Whatever is neither the user's, ours, nor from
+a pure library is `unknown`, and is not opened.
 """
 
+import builtins
 import gc
-import io
+import inspect
+import itertools
+import operator
+import pickle
 import sys
-import weakref
+from argparse import Namespace
 from array import array
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from contextvars import ContextVar
 from functools import partial
-from types import (
-    BuiltinMethodType,
-    FunctionType,
-    MappingProxyType,
-    MemberDescriptorType,
-    MethodType,
-    MethodWrapperType,
-    ModuleType,
-)
-from typing import Any
+from importlib.util import resolve_name
+from types import CodeType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from micrograd.compiler.tracing import contents, source_code
-from micrograd.compiler.tracing.findings import Findings, Place, is_special
-from micrograd.compiler.tracing.source_code import owner_of
+from micrograd._support.modes import mode
+from micrograd.compiler.tracing import randomness
+from micrograd.compiler.tracing.source_code import IMPURE, names_in, owner_of
 from micrograd.engine import Value
 
-MOST_INSTALLED = 40  # functions read in other packages, nearest first; they lead on without end
+Reader = Callable[[], Any]
 
-_CODE = (FunctionType, property, classmethod, staticmethod)
-_GUARDED = ("_apply", "data", "grad")  # on Value: another thread's trace swaps these in and out
-_CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
+ABSENT = "(absent)"
+_ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType)
+_WITHOUT_METHODS = (object, SimpleNamespace, Namespace)
+_GUARDED = {"_apply", "data", "grad"}  # on Value: another thread's trace swaps these in and out
 
-# The parts of wrappers, which have no attributes to list.
-_PARTS: dict[type, tuple[str, ...]] = {
-    MethodType: ("__self__", "__func__"),
-    BuiltinMethodType: ("__self__", "__name__"),
-    MethodWrapperType: ("__self__", "__name__"),
-    property: ("fget", "fset"),
-    classmethod: ("__func__",),
-    staticmethod: ("__func__",),
-}
+# Python calls special methods unnamed, so all are followed. These wait for a sign of their use.
+_CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
+_AWAIT_A_SIGN = {*_CONSTRUCTORS, "__repr__", "__init_subclass__"}
+_SIGNS = {"type": _CONSTRUCTORS, "__class__": _CONSTRUCTORS, "cls": _CONSTRUCTORS}
+_SIGNS |= {"repr": {"__repr__"}, "str": {"__repr__"}}
+# Code that uses one of these can read an attribute without naming it.
+_BY_ANY_NAME = {"getattr", "vars", "__dict__", "__getattribute__", "asdict", "astuple"}
+_TYPE_TESTS = {"isinstance", "type", "hasattr", "getattr", "__class__", "isscalar", "dtype"}
 
 
 class Opaque:
     """Marks our own caches, which change without changing any answer."""
 
 
-class Reach(Findings):
-    """Knows how to open each kind of object."""
+class Place(NamedTuple):
+    name: str  # as the user would write it: `model.layers[0].scale`
+    code: CodeType | None = None  # the function that names it, if one does
 
+    def __truediv__(self, step: str) -> "Place":
+        return Place(self.name + step, self.code)
+
+
+class _Attributes(NamedTuple):
+    """Those of one object that no code has named so far."""
+
+    place: Place
+    owner: Any
+    unnamed: set[str]
+    read: Callable[[str, Any], Any]  # from a name and a default
+
+
+class Reach:
     def __init__(self, roots: dict[str, Any]) -> None:
-        super().__init__()
+        self.things: list[Any] = []  # every object met, Values and plain numbers aside
+        self.unknown: list[tuple[Place, Any]] = []
+        self.generators: list[tuple[Place, Any]] = []  # of random numbers
+        self.words = {"forward", "derivatives"}  # the tracer reads these from an Op
+        self.asks_for_types = False  # might the user's code tell a Value from a number?
+        # What stands where. Objects go by their number, so an equal copy reads the same.
+        self.summary: list[tuple[Place, object]] = []
+
+        # How to read it all again:
+        self.readers: list[Reader] = []  # each gives what a variable or an attribute holds
+        self.probes: list[tuple[Place, Reader]] = []  # each gives a copy, as of an array's bytes
+        self.containers: list[Collection[Any]] = []
+        self.sized: list[Sized] = []  # those containers, and namespaces that may gain a name
+        self.rows: list[list[Value]] = [[]]  # the lists of Values; the first gathers all others
+
+        self._numbers: dict[int, int] = {}
         self._classes: set[type] = set()
-        self._installed_functions = 0
+        self._queue: deque[tuple[Place, Any]] = deque()
+        self._waiting: list[_Attributes] = []
+        self._module_words: set[str] = set()
+        self._any_name = False
+        self._finders: list[Callable[[Any], Any]] = []  # Module.parameters, if it is reached
+
         self._class(Place("Value"), Value)  # users may add methods to it
         for name, root in roots.items():
-            self._token(Place(name), root)
+            self._note(Place(name), root)
+        self._search()
+        self._watch_unnamed_parameters()
+        if "training" in self.words:
+            self.probes.append((Place("the training mode"), mode.get))
+
+    def _search(self) -> None:
         while self._queue:
-            self._open(*self._queue.popleft())
+            while self._queue:
+                self._open(*self._queue.popleft())
+            for place, owner, unnamed, read in self._waiting:
+                is_library = isinstance(owner, ModuleType) and owner_of(owner.__name__) != "user"
+                named = unnamed & (self._module_words if is_library else self.words)
+                if self._any_name and not is_library:
+                    named |= {name for name in unnamed if not str(name).startswith("__")}
+                unnamed -= named
+                for name in sorted(named, key=str):
+                    self._follow(place / f".{name}", partial(read, name, ABSENT))
+
+    def _watch_unnamed_parameters(self) -> None:
+        """`parameters()` looks through every attribute, but only the Values it finds can matter."""
+        readers = [
+            partial(read, name, None)
+            for _, owner, unnamed, read in (self._waiting if self._finders else ())
+            if not isinstance(owner, type | ModuleType)
+            for name in sorted(unnamed, key=str)
+        ]
+        for find in self._finders if readers else ():
+            probe = partial(_parameters_among, find, readers)
+            self.probes.append((Place("parameters()"), probe))
+            self._note(Place("parameters()"), probe())
+        self._search()
+
+    # Recording
+
+    def _token(self, place: Place, thing: Any) -> object:
+        """What stands for `thing` in the summary. An object met for the first time is queued."""
+        kind = type(thing)
+        if issubclass(kind, _ATOMS) and not hasattr(thing, "__dict__"):
+            return kind, repr(thing) if isinstance(thing, float) else thing  # nan equals itself
+        if kind is Value and not vars(thing):
+            self.rows[0].append(thing)
+            return id(thing), thing.requires_grad
+        if id(thing) not in self._numbers:
+            self._numbers[id(thing)] = len(self.things)
+            self.things.append(thing)
+            self._queue.append((place, thing))
+        return self._numbers[id(thing)]
+
+    def _note(self, place: Place, thing: Any) -> None:
+        self.summary.append((place, self._token(place, thing)))
+
+    def _follow(self, place: Place, reader: Reader) -> None:
+        self.readers.append(reader)
+        self._note(place, reader())
+
+    def _items(self, place: Place, items: Collection[Any], keys: Iterable[Any] = ()) -> None:
+        kinds = set(map(type, items))
+        if type(items) is list and kinds == {Value} and not any(map(vars, items)):
+            self.rows.append(items)
+            self.summary.append((place, ([*map(id, items)], [p.requires_grad for p in items])))
+            return
+        if not isinstance(items, tuple | frozenset):
+            self.containers.append(items)
+            self.sized.append(items)
+        if kinds <= {float, int, str}:
+            self.summary.append((place, pickle.dumps(tuple(items))))
+        else:
+            named = zip(tuple(keys) or itertools.count(), tuple(items))
+            tokens = [self._token(place / f"[{key!r:.40}]", item) for key, item in named]
+            self.summary.append((place, tokens))
+
+    def _namespace(self, place: Place, owner: Any, skipped: Collection[str] = ()) -> None:
+        space = vars(owner)
+        self.sized.append(space)
+        self._waiting.append(_Attributes(place, owner, set(space).difference(skipped), space.get))
+
+    # Opening each kind of object
 
     def _open(self, place: Place, thing: Any) -> None:
         kind = type(thing)
-        if contents.is_generator(thing):
-            self.generators.append((place, thing))
+        if issubclass(kind, Opaque):
             return
-        self._library(place, kind.__module__)
-        if kind is FunctionType:
+        if randomness.is_generator(thing):
+            self.generators.append((place, thing))
+        elif kind is FunctionType:
             self._function(place, thing)
-        elif kind in _PARTS:
-            self._library(place, getattr(thing, "__module__", ""))
-            for name in _PARTS[kind]:
-                self.summary.append((place, self._token(place, getattr(thing, name))))
         elif issubclass(kind, ModuleType):
-            self._module(place, thing)
+            self.summary.append((place, id(thing)))
+            if self._is_known(place, thing, thing.__name__):
+                self._namespace(place, thing)
         elif issubclass(kind, type):
             self.summary.append((place, id(thing)))
-            self._class(place, thing)
-            for name in _CONSTRUCTORS if owner_of(thing.__module__) == "user" else ():
-                self._token(place, getattr(thing, name, None))
-        elif contents.is_array(thing):
-            self.probes.append((place, partial(contents.of_array, thing)))
-            if isinstance(thing, np.ndarray) and thing.dtype == object:
-                self.things.append(items := tuple(thing.flat))  # so that no address is reused
-                self._items(place, items)
-        elif kind is list or kind is tuple:
-            self.summary.append((place, kind))
-            self._items(place, thing)
-        elif not issubclass(kind, io.IOBase | Opaque):
+            if self._is_known(place, thing, thing.__module__) and self._class(place, thing):
+                for name in sorted(_CONSTRUCTORS) if owner_of(thing.__module__) == "user" else ():
+                    self._note(place, getattr(thing, name, None))
+        elif not self._class(place, kind):
+            self._give_up(place, thing)
+        elif inspect.isroutine(thing) and not hasattr(thing, "__wrapped__"):
+            self._routine(place, thing)
+        else:
             self._object(place, thing)
+
+    def _give_up(self, place: Place, thing: Any) -> None:
+        self.unknown.append((place, thing))
+        self.summary.append((place, id(thing)))
+        self._may_draw(place)
+
+    def _may_draw(self, place: Place) -> None:
+        for name, generator in randomness.global_generators().items():
+            self._token(Place(name, place.code), generator)
+
+    def _is_known(self, place: Place, thing: Any, module_name: object) -> bool:
+        """For a module, or a function or class from it. If it is not known, note that."""
+        owner = owner_of(module_name)
+        if owner == "unknown" or (owner != "user" and getattr(thing, "__name__", "") in IMPURE):
+            self._give_up(place, thing)
+            return False
+        if owner == "pure" and "random" in str(module_name):
+            self._may_draw(place)
+        return True
 
     def _function(self, place: Place, function: FunctionType) -> None:
         code, space = function.__code__, function.__globals__
         self.summary.append((place, code))
+        if not self._is_known(place, function, space.get("__name__")):
+            return
         owner = owner_of(space.get("__name__"))
-        self._library(place, space.get("__name__"))
-        if owner == "installed":
-            self._installed_functions += 1
-            owner = owner if self._installed_functions <= MOST_INSTALLED else "library"
-        if owner != "library":
-            names = source_code.names_in(code)
-            self._mention(names.words)
-        if owner in ("user", "installed"):
-            for name in names.variables:
-                where = Place(name, code, foreign=owner == "installed")
-                self._follow(where, partial(space.get, name, contents.ABSENT))
+        if owner != "pure":
+            names = names_in(code)
+            self.words |= names.words | names.of_self
         if owner == "user":
-            for name in names.modules:
-                self._token(Place(name, code), sys.modules.get(name))
-                self._token(Place(name, code), sys.modules.get(name.partition(".")[0]))
-            if not source_code.BY_ANY_NAME.isdisjoint(names.variables + names.words):
-                self._any_name = True
-                self._mention([name for name in self._unnamed if not is_special(name)])
-            if "globals" in names.variables or "eval" in names.variables:
-                self._token(Place("globals()", code), space)
-            for name in ("__code__", "__defaults__", "__kwdefaults__"):
-                self._follow(place / f".{name}", partial(getattr, function, name))
-            self._namespace(place, vars(function))
+            self._users_function(place, function)
+        elif code.co_qualname in ("Module.parameters", "Module.named_parameters"):
+            self._finders.append(function)
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # super() needs it, and it leads to no state of its own
-                self._follow(
-                    Place(name, code) if owner == "user" else place, partial(contents.of_cell, cell)
-                )
+                self._follow(Place(name, code) if owner == "user" else place, partial(_held, cell))
 
-    def _module(self, place: Place, module: ModuleType) -> None:
-        self.summary.append((place, id(module)))
-        self._library(place, module.__name__)
-        if owner_of(module.__name__) == "user":
-            self._namespace(place, vars(module))
+    def _users_function(self, place: Place, function: FunctionType) -> None:
+        code, space = function.__code__, function.__globals__
+        names = names_in(code)
+        self._module_words |= names.words
+        for name in dict.fromkeys(names.variables):
+            self._follow(Place(name, code), partial(space.get, name, ABSENT))
+            if name not in space:
+                self._note(Place(name, code), getattr(builtins, name, None))
+        for name in names.imports:
+            name = resolve_name(name, space.get("__package__") or "__main__")
+            for module in name, name.partition(".")[0]:
+                self._follow(Place(module, code), partial(sys.modules.get, module))
+        for name in ("__code__", "__defaults__", "__kwdefaults__"):
+            self._follow(place / f".{name}", partial(getattr, function, name))
+        self._namespace(place, function)
+        used = {*names.variables, *names.words, *names.of_self, *code.co_varnames}
+        self.words.update(*[_SIGNS[sign] for sign in used.intersection(_SIGNS)])
+        self._any_name |= not used.isdisjoint(_BY_ANY_NAME)
+        self.asks_for_types |= not used.isdisjoint(_TYPE_TESTS)
+
+    def _routine(self, place: Place, routine: Any) -> None:
+        """A bound method, or a function that is not written in Python."""
+        bound_to = getattr(routine, "__self__", None)
+        if bound_to is None or isinstance(bound_to, ModuleType):
+            self._is_known(place, routine, getattr(routine, "__module__", None) or "builtins")
         else:
-            self._libraries.append((place, vars(module)))
-            for name in sorted(self.words.intersection(vars(module))):
-                self._follow(place / f".{name}", partial(vars(module).get, name))
+            self._note(place, bound_to)
+        self._note(place, getattr(routine, "__func__", getattr(routine, "__name__", None)))
 
-    def _class(self, place: Place, kind: type) -> None:
+    def _class(self, place: Place, kind: type) -> bool:
+        """Follow its methods and attributes. False if it has an unknown base."""
         for base in kind.__mro__:
-            if base in self._classes or owner_of(base.__module__) == "library":
-                continue
-            self._classes.add(base)
-            self.sized.append(vars(base))
-            for name, member in list(vars(base).items()):
-                where, reader = place / f".{name}", partial(vars(base).get, name)
-                if base is Value and name in _GUARDED:
-                    continue
-                if not is_special(name) or name in (*_CONSTRUCTORS, "__repr__"):
-                    self._attribute(where, name, reader)
-                elif isinstance(member, _CODE) and base is not Value:  # operators go unnamed
-                    self._follow(where, reader)
-
-    def _contents(self, place: Place, thing: Any) -> None:
-        kind = type(thing)
-        if issubclass(kind, dict | MappingProxyType):
-            self._items(place, thing.keys())
-            self._items(place, thing.values(), thing.keys())
-        elif issubclass(kind, list | tuple | set | frozenset | deque):
-            self._items(place, thing)
-        elif issubclass(kind, bytearray | array | memoryview):
-            self.probes.append((place, partial(bytes, thing)))
-        elif issubclass(kind, weakref.ref):
-            self._follow(place, thing)
-        elif kind is ContextVar:
-            self._follow(place, partial(thing.get, None))
-        elif issubclass(kind, Iterator) and not hasattr(thing, "__dict__"):
-            self.probes.append((place, partial(contents.of_iterator, thing)))
-            self._items(place, tuple(gc.get_referents(thing)))
-        elif hasattr(kind, "cache_clear") or kind is np.ufunc:  # these hide results, or a function
-            self._items(place, tuple(gc.get_referents(thing)))
-        elif issubclass(kind, Value):
-            self.summary.append((place, (id(thing), thing.requires_grad)))
+            owner = "pure" if base is Namespace else owner_of(base.__module__)
+            if owner == "unknown":
+                return False
+            if owner != "pure" and base not in self._classes:
+                self._classes.add(base)
+                self._namespace(place, base, _GUARDED if base is Value else ())
+                for name, member in list(vars(base).items()):
+                    special = name.startswith("__") and name not in _AWAIT_A_SIGN
+                    if special and inspect.isroutine(member) and base is not Value:
+                        self._follow(place / f".{name}", partial(vars(base).get, name))
+        return True
 
     def _object(self, place: Place, thing: Any) -> None:
         kind = type(thing)
-        self._class(place, kind)
-        held = len(self.summary)
-        self._contents(place, thing)
-        named_only = source_code.is_all_read(kind) or issubclass(kind, Value)
-        if named_only and hasattr(kind, "parameters"):  # which looks through every attribute
-            for name in ("parameters", "named_parameters"):
-                self._attribute(place, name, partial(getattr, thing, "__dict__", None))
-        if has_attributes := isinstance(getattr(thing, "__dict__", None), dict):
-            self._namespace(place, vars(thing), named_only)
-        for base in kind.__mro__:
-            for name, member in () if base is Value else vars(base).items():
-                if type(member) is MemberDescriptorType and name != "__dict__":
-                    key = name if named_only else None
-                    self._attribute(
-                        place / f".{name}", key, partial(contents.of_slot, member, thing)
-                    )
-        if hasattr(kind, "__func__") and hasattr(thing, "__self__"):  # another kind of method
-            self._token(place, thing.__self__)
-        readable = has_attributes or len(self.summary) > held
-        self.summary.append((place, (id(kind), None if readable else id(thing))))
+        self.summary.append((place, id(kind)))
+        # We read the methods of the user's classes and ours. A library's may use any attribute.
+        libraries = [
+            base
+            for base in kind.__mro__
+            if base not in _WITHOUT_METHODS and owner_of(base.__module__) == "pure"
+            if base.__module__ not in ("abc", "typing")
+        ]
+        slots = [
+            name
+            for base in kind.__mro__
+            for name, member in vars(base).items()
+            if type(member) is MemberDescriptorType and base is not Value and name != "__dict__"
+        ]
+        if issubclass(kind, Value):
+            self.rows[0].append(thing)
+            self.summary.append((place, (id(thing), thing.requires_grad)))
+        if libraries:
+            self._contents(place, thing)
+            self._note(place, getattr(thing, "__dict__", None))
+            for name in slots:
+                self._follow(place / f".{name}", partial(getattr, thing, name, ABSENT))
+        else:
+            if hasattr(thing, "__dict__"):
+                self._namespace(place, thing)
+            if slots:
+                self._waiting.append(_Attributes(place, thing, {*slots}, partial(getattr, thing)))
 
-    def _library(self, place: Place, module_name: object) -> None:
-        if source_code.may_draw(module_name):
-            for name, generator in contents.global_generators().items():
-                self._token(Place(name, place.code), generator)
+    def _contents(self, place: Place, thing: Any) -> None:
+        if isinstance(thing, dict):
+            self._items(place, thing.keys())
+            self._items(place, thing.values(), thing.keys())
+        elif isinstance(thing, list | tuple | set | frozenset | deque):
+            self._items(place, thing)
+        elif isinstance(thing, np.ndarray | np.generic):
+            self.probes.append((place, lambda: (thing.shape, thing.dtype, thing.tobytes())))
+            if thing.dtype.hasobject:  # then those bytes are addresses
+                self._note(place, thing.tolist())
+        elif isinstance(thing, bytearray | array | memoryview):
+            self.probes.append((place, partial(bytes, thing)))
+        elif isinstance(thing, ContextVar):
+            self._follow(place, partial(thing.get, None))
+        else:  # such as a partial, a property or a view of a dict
+            self.summary.append((place, id(thing)))
+            self._items(place, tuple(gc.get_referents(thing)))
+            if isinstance(thing, Iterator):
+                self.probes.append((place, partial(_position, thing)))
+
+
+def _held(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # a variable that has no value yet
+        return ABSENT
+
+
+def _position(iterator: Iterator[Any]) -> object:
+    if isinstance(iterator, itertools.cycle):
+        return object()  # it hides its position, so it counts as moving
+    held = [x if isinstance(x, int | float) else id(x) for x in gc.get_referents(iterator)]
+    line = getattr(getattr(iterator, "gi_frame", None), "f_lasti", None)
+    return repr(iterator), operator.length_hint(iterator), line, held
+
+
+def _parameters_among(find: Callable[[Any], Any], readers: list[Reader]) -> Any:
+    return find([read() for read in readers])

@@ -20,6 +20,15 @@ READS_NUMBER = (
     "for values[v], v.exp() for math.exp(v), and v.detach() for Value(v.data); for a hand-written "
     "_backward, define an Op"
 )
+NEEDS_FLOAT = (
+    "needs a plain number, but while tracing every input and result is a Value. Write a.sin() for "
+    "math.sin(a), and likewise for exp, log, sqrt, cos and tanh; or take(values, a) for "
+    "values[int(a)]"
+)
+NEEDS_INDEX = (
+    "uses a Value as an index or a count. Write take(values, k) for values[k], and "
+    "[ops.equal(k, i) for i in range(n)] for a one-hot list"
+)
 WRITES_NUMBER = (
     "changes the .data of a Value, which a replay would not do again. Compute a new Value, or "
     "change it outside the compiled function"
@@ -51,12 +60,23 @@ UNREPEATABLE = (
 )
 NEEDS_NUMBER = (
     "needs a plain number, but while tracing every input and target is a Value ({}). Use a "
-    "Value's own operations, where() and take()"
+    "Value's own operations, where(), take() and ops.equal()"
 )
 DIFFERS_EAGERLY = (
     "gives another answer when traced than in eager mode. While tracing, every input and target is "
     "a Value, so a test such as isinstance(target, int) goes the other way. Write one formula that "
     "serves both numbers and Values"
+)
+
+# These two are warnings: the answer is right, but slow.
+UNKNOWN_STATE = (
+    "The compiler cannot tell whether `{}` has changed, so it traces again on every call (in fit, "
+    "every epoch), which is slow. Read what you need from it outside the compiled function, into "
+    "a number, a list or a NumPy array."
+)
+RESTLESS_STATE = (
+    "`{}` changes between calls, so they keep tracing again, which is slow. Keep a changing number "
+    "in a Value and set its .data, or pass it as an argument."
 )
 
 

@@ -3,69 +3,81 @@
 import dis
 import os
 import sys
-from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Literal, NamedTuple
 
-Owner = Literal["user", "micrograd", "installed", "library"]
+Owner = Literal["user", "micrograd", "pure", "unknown"]
 
-# Libraries, whose code is never read. Other installed packages are read a few calls deep.
-_LARGE = {"numpy", "matplotlib", "jax", "numba", "IPython", "tqdm"}
-_LARGE_AND_RANDOM = {"pandas", "scipy", "sklearn", "torch"}
+# The libraries whose answers depend only on what they are given, and the exceptions within them.
+PURE = (
+    "abc", "array", "bisect", "builtins", "cmath", "collections", "contextlib", "contextvars",
+    "copy", "dataclasses", "enum", "fractions", "functools", "heapq", "itertools", "math",
+    "numbers", "operator", "random", "re", "reprlib", "statistics", "string", "types", "typing",
+    "numpy", "scipy.constants", "scipy.linalg", "scipy.special",
+)  # fmt: skip
+IMPURE = {
+    "open", "input", "eval", "exec", "globals", "__import__", "attrgetter", "methodcaller",
+    "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "open_memmap", "datetime64",
+}  # fmt: skip
+
 _STANDARD = os.path.dirname(os.__file__)
-_INSTALL_FOLDERS = {"site-packages", "dist-packages"}
-
-# Code that uses one of these can read an attribute without naming it.
-BY_ANY_NAME = {"getattr", "vars", "__dict__", "attrgetter", "asdict", "astuple", "eval"}
 
 
 class Names(NamedTuple):
-    variables: tuple[str, ...]  # the globals
-    modules: tuple[str, ...]  # those that it imports as it runs
-    words: tuple[str, ...]  # attributes, and strings too, as in `hasattr(x, "name")`
+    variables: list[str]  # the globals
+    imports: list[str]  # the modules that it imports as it runs, such as "math" or ".config"
+    words: set[str]  # attributes, and strings too, as in `hasattr(x, "name")`
+    of_self: set[str]  # the attributes that it takes from `self`, which is never a module
 
 
 @lru_cache(4096)
 def names_in(code: CodeType) -> Names:
     """What the code names, together with the functions and comprehensions inside it."""
-    variables, modules, words = [], [], []
-    for part in _parts(code):
-        for step in dis.get_instructions(part):
-            if "GLOBAL" in step.opname or step.opname == "LOAD_NAME":
-                variables.append(step.argval)
-            elif step.opname == "IMPORT_NAME":
-                modules.append(step.argval)
-            elif step.opcode in dis.hasname:
-                words.append(step.argval)
-        for constant in part.co_consts:
-            items = constant if isinstance(constant, tuple) else [constant]
-            words += [item for item in items if isinstance(item, str)]
-    return Names(*(tuple(dict.fromkeys(names)) for names in (variables, modules, words)))
-
-
-def _parts(code: CodeType) -> Iterator[CodeType]:
-    yield code
+    names = Names([], [], set(), set())
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for i, (before, step) in enumerate(pairwise(steps)):
+        if "GLOBAL" in step.opname or step.opname == "LOAD_NAME":
+            names.variables.append(step.argval)
+        elif step.opname == "IMPORT_NAME":
+            names.imports.append("." * steps[i - 1].argval + step.argval)
+        elif step.opname == "STORE_ATTR" and code.co_name == "__init__":
+            pass  # that is an attribute of a new object
+        elif step.opcode in dis.hasname:
+            (names.of_self if before.argval == "self" else names.words).add(step.argval)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _parts(constant)
+            inner = names_in(constant)
+            names.variables.extend(inner.variables)
+            names.imports.extend(inner.imports)
+            names.words.update(inner.words)
+            names.of_self.update(inner.of_self)
+        items = constant if isinstance(constant, tuple) else [constant]
+        names.words.update(item for item in items if isinstance(item, str))
+    return names
 
 
 @lru_cache(1024)
 def owner_of(module_name: object) -> Owner:
-    package = str(module_name).partition(".")[0]
+    name = str(module_name)
+    package = name.partition(".")[0]
     if package == "micrograd":
         return "micrograd"
-    if package in _LARGE or package in _LARGE_AND_RANDOM:
-        return "library"
-    space = getattr(sys.modules.get(str(module_name)), "__dict__", {})
+    space = getattr(sys.modules.get(name), "__dict__", {})
     file = str(space.get("__file__") or "")
-    if package in sys.stdlib_module_names:  # unless a file of the user's took the name
-        return "user" if file.endswith(".py") and not file.startswith(_STANDARD) else "library"
-    if _INSTALL_FOLDERS.isdisjoint(PurePath(file).parts):
+    if package in sys.stdlib_module_names:
+        if file.endswith(".py") and not file.startswith(_STANDARD):  # the user's took the name
+            return "user"
+    elif package not in ("numpy", "scipy") and space.get("__name__") == module_name:
+        installed = {"site-packages", "dist-packages"}.intersection(PurePath(file).parts)
+        if not installed or any(map(_is_ours, list(space.values()))):
+            return "user"
+    elif not space and not package.startswith("_cython"):  # code from exec(), or a notebook's cell
         return "user"
-    return "user" if any(map(_is_ours, list(space.values()))) else "installed"
+    is_pure = name == "scipy" or any(f"{name}.".lstrip("_").startswith(f"{x}.") for x in PURE)
+    return "pure" if is_pure else "unknown"
 
 
 def _is_ours(thing: object) -> bool:
@@ -74,19 +86,3 @@ def _is_ours(thing: object) -> bool:
         return thing.__name__.partition(".")[0] == "micrograd"
     home = (thing if isinstance(thing, type | FunctionType) else type(thing)).__module__
     return str(home).partition(".")[0] == "micrograd"
-
-
-def is_all_read(kind: type) -> bool:
-    """True for a class of the user's that inherits no library's methods, which go unread."""
-    if kind.__name__ in ("SimpleNamespace", "Namespace"):  # these have attributes and no methods
-        return True
-    bases = [base for base in kind.__mro__ if base.__module__ not in ("builtins", "abc", "typing")]
-    owners = {owner_of(base.__module__) for base in bases}
-    return "user" in owners and owners <= {"user", "micrograd"}
-
-
-@lru_cache(1024)
-def may_draw(module_name: object) -> bool:
-    """True for a library whose functions may use a global random generator out of our sight."""
-    parts = str(module_name).split(".")
-    return parts[0] in _LARGE_AND_RANDOM or (parts[0] in ("numpy", "random") and "random" in parts)

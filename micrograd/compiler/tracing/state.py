@@ -1,49 +1,53 @@
-"""Notices when the Python state behind a trace changes, from outside or by running the function."""
+"""Notices when the Python state behind a trace has changed, and keeps a trace while it has not."""
 
+import sys
+import threading
+import traceback
 import warnings
-from collections.abc import Callable, Hashable
-from itertools import chain, zip_longest
-from operator import attrgetter, call, is_
+from collections.abc import Callable, Hashable, Mapping
+from itertools import chain, takewhile, zip_longest
+from operator import call, is_
+from types import FunctionType
 from typing import Any, Generic, TypeVar
 
-from micrograd.compiler.tracing import contents
-from micrograd.compiler.tracing.findings import Place
-from micrograd.compiler.tracing.reach import Opaque, Reach
+from micrograd.compiler.tracing import refusals
+from micrograd.compiler.tracing.reach import Opaque, Place, Reach
 
 T = TypeVar("T")
 
 STATES_KEPT = 4  # so that switching back and forth, as train() and eval() do, traces nothing new
-RESTLESS = 20  # calls in a row that each meet a new state, before a warning says why it is slow
-
-_requires_grad = attrgetter("requires_grad")
+RESTLESS = 20  # a warning comes after this many new states, each within as many calls of the last
 
 
 class State:
     """All that `roots`, the user's functions by name, can reach at this moment."""
 
     def __init__(self, roots: dict[str, Any]) -> None:
-        self.roots = roots
-        self._reach = reach = Reach(roots)
+        self.roots = dict(roots)
+        self.reach = reach = Reach(roots)
         self._objects, self._readings = self._look()
-        self._bare = [space for space in map(vars, reach.values) if not space]
+        self._rows = [row.copy() for row in reach.rows]
+        self._bare = [space for row in reach.rows for space in map(vars, row) if not space]
         self._summary = [*reach.summary, *zip((p for p, _ in reach.probes), self._readings[0])]
-        self._draws = [contents.of_generator(generator) for _, generator in reach.generators]
-        self.reaches_generators = bool(reach.generators)
 
     def _look(self) -> tuple[list[Any], tuple[list[Any], ...]]:
-        """This runs on every compiled call, so its loops are left to C."""
-        reach = self._reach
+        """This runs on every compiled call, so it is written for speed."""
+        reach = self.reach
         return [*map(call, reach.readers), *chain.from_iterable(reach.containers)], (
             [probe() for _, probe in reach.probes],
             [*map(len, reach.sized)],
-            [*map(_requires_grad, reach.values)],
+            [p.requires_grad for row in reach.rows for p in row],
         )
 
     def is_untouched(self) -> bool:
-        """True if every place still holds the very same object. Random generators do not count."""
-        objects, readings = self._look()
+        """True if every known place still holds the very same object."""
+        try:
+            objects, readings = self._look()
+        except AttributeError:  # something other than a Value has got into a row
+            return False
         return (
             readings == self._readings
+            and self.reach.rows == self._rows
             and all(map(is_, objects, self._objects))
             and not any(self._bare)
         )
@@ -57,15 +61,8 @@ class State:
         return None
 
     def change(self) -> Place | None:
-        """The first place that has changed since."""
+        """The first known place that has changed since."""
         return None if self.is_untouched() else self.difference(State(self.roots))
-
-    def draw(self) -> Place | None:
-        """A random generator that has moved since."""
-        for (place, generator), before in zip(self._reach.generators, self._draws):
-            if contents.of_generator(generator) != before:
-                return place
-        return None
 
 
 class Cache(Opaque, Generic[T]):
@@ -74,15 +71,42 @@ class Cache(Opaque, Generic[T]):
     def __init__(self, roots: dict[str, Any]) -> None:
         self.roots = roots
         self._entries: list[tuple[State, dict[Hashable, T]]] = []  # the latest used first
-        self._misses = 0  # in a row
+        self._lock = threading.RLock()
+        self._new_states = self._calls_in_state = 0
+        self._has_warned = False
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        return self.get_many({key: make})[0]
+
+    def get_many(self, makers: Mapping[Any, Callable[[], T]]) -> list[T]:
+        """The thing for each key, made anew unless it is known to be right in the present state."""
+        with self._lock:
+            earlier = self._entries[:1]
+            made = self.current()
+            self._calls_in_state += 1
+            if all(key in made for key in makers):
+                return [made[key] for key in makers]
+
+            changed = None if made or not earlier else earlier[0][0].difference(self._entries[0][0])
+            found = {key: made[key] if key in made else make() for key, make in makers.items()}
+            made = self.current()  # tracing may fill a cache of the user's, which is a new state
+            if unknown := self._entries[0][0].reach.unknown:
+                self._warn(refusals.UNKNOWN_STATE.format(unknown[0][0].name))
+            else:
+                made |= found
+            if changed:
+                self._new_states = self._new_states + 1 if self._calls_in_state <= RESTLESS else 1
+                self._calls_in_state = 0
+                if self._new_states == RESTLESS:
+                    self._warn(refusals.RESTLESS_STATE.format(changed.name))
+            return list(found.values())
 
     def current(self) -> dict[Hashable, T]:
         """What is right in the present state."""
         entries = self._entries
         for i, (state, made) in enumerate(entries):
-            if state.is_untouched():
-                if i:
-                    entries.insert(0, entries.pop(i))
+            if all(map(is_, state.roots.values(), self.roots.values())) and state.is_untouched():
+                entries.insert(0, entries.pop(i))
                 return made
         now = State(self.roots)
         equal = (i for i, (state, _) in enumerate(entries) if state.difference(now) is None)
@@ -91,19 +115,41 @@ class Cache(Opaque, Generic[T]):
         self._entries = [(now, made), *entries[: STATES_KEPT - 1]]
         return made
 
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        earlier = self._entries[:1]
-        made = self.current()
-        self._misses = 0 if made else self._misses + 1
-        if self._misses == RESTLESS and (place := earlier[0][0].difference(self._entries[0][0])):
-            warnings.warn(
-                f"`{place.name}` changes between calls, so each one traces again, which is slow. "
-                "Keep a changing number in a Value and set its .data, or pass it as an argument.",
-                RuntimeWarning,
-                stacklevel=4,
-            )
-        found = made.get(key)
-        if found is None:
-            found = make()  # which may fill a cache of the user's, and so reach another state
-            self.current()[key] = found
-        return found
+    def _warn(self, message: str) -> None:
+        if not self._has_warned:
+            frames = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+            ours = len(list(takewhile(refusals.is_ours, frames)))
+            warnings.warn(message, RuntimeWarning, stacklevel=ours + 1)
+            self._has_warned = True
+
+
+class Shelf(Opaque):
+    """What we keep for an object. It is one of that object's attributes, so the two die together."""
+
+    def __init__(self, owner: Any) -> None:
+        self.owner = owner
+        self.things: dict[Hashable, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()  # a pickle or a deep copy leaves it behind
+
+    @staticmethod
+    def of(owner: Any) -> dict[Hashable, Any]:
+        space = getattr(owner, "__dict__", None)
+        space = space if isinstance(space, dict) else {}
+        if getattr(space.get("__traces__"), "owner", None) is not owner:  # or a shallow copy's
+            space["__traces__"] = Shelf(owner)
+        shelf: Shelf = space["__traces__"]
+        return shelf.things
+
+
+def cache_for(roots: dict[str, Any]) -> Cache[Any]:
+    """The Cache that stays with the first of `roots`, if that is a function or a Module."""
+    model = next(iter(roots.values()))
+    owner = getattr(model, "__self__", model)
+    is_ours = any(base.__module__.startswith("micrograd.") for base in type(owner).__mro__)
+    if not (is_ours or isinstance(owner, FunctionType)):  # a new attribute might upset its class
+        return Cache(roots)
+    cache: Cache[Any] = Shelf.of(owner).setdefault(tuple(roots), Cache(roots))
+    cache.roots = roots
+    return cache

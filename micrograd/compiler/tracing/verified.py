@@ -4,7 +4,7 @@ import gc
 import math
 import random
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
@@ -14,8 +14,9 @@ import numpy as np
 
 from micrograd import noise
 from micrograd._support import ieee
-from micrograd.compiler.tracing import refusals
-from micrograd.compiler.tracing.contents import seeds_a_generator
+from micrograd.compiler.tracing import randomness, refusals
+from micrograd.compiler.tracing.agreement import agrees, interpret
+from micrograd.compiler.tracing.reach import Place
 from micrograd.compiler.tracing.state import State
 from micrograd.compiler.tracing.tracer import Function, Trace, Tracer
 from micrograd.engine import recording
@@ -23,6 +24,9 @@ from micrograd.errors import TraceError
 
 T = TypeVar("T")
 Eagerly = Callable[[], Sequence[float]]
+
+# With more steps than this, one example is checked, unless the code asks what type something is.
+LARGE_TAPE = 10_000
 
 
 @contextmanager
@@ -57,67 +61,111 @@ def trace(
     inputs_take_gradient: bool,
     eager_runs: Sequence[Eagerly],
     roots: dict[str, Any],
+    others: Iterable[tuple[Sequence[float], Sequence[Eagerly]]] = (),
 ) -> Trace:
     """The trace of `function` at `example`, or a TraceError.
 
     Each of `eager_runs` makes the same call untraced, and the first that works is the check on
     the trace. If none works, the last gives the usual error of a mistake that has nothing to do
-    with compiling. `roots` are the user's own functions, by name.
+    with compiling. `others` are further examples to check, each with its own eager runs. `roots`
+    are the user's own functions, by name.
     """
-
-    def on_sample_noise(run: Callable[[], T]) -> T:
-        return as_defined(run, random.Random(0).random)  # the user's generator stays where it is
 
     def once(draws: int) -> Trace:
         tracer = Tracer(len(example), draws)
-        return on_sample_noise(partial(tracer.run, function, example, inputs_take_gradient))
+        try:
+            return _on_sample_noise(partial(tracer.run, function, example, inputs_take_gradient))
+        except TraceError:
+            raise
+        except Exception as error:
+            failure = error
+        _first_answer(eager_runs)
+        place = refusals.line_in(reversed(list(traceback.walk_tb(failure.__traceback__))))
+        raise refusals.refusal(place, refusals.NEEDS_NUMBER.format(failure)) from failure
 
-    def eagerly() -> Sequence[float]:
-        for run in eager_runs[:-1]:
-            with suppress(Exception), np.errstate(all="ignore"):
-                return list(on_sample_noise(run))
-        return list(on_sample_noise(eager_runs[-1]))
+    def refusal(problem: str) -> TraceError:
+        return refusals.refusal(refusals.definitions(roots.values()), problem)
 
-    try:
-        state = State(roots)
-        first = once(0)
-        # The first call may fill a cache, and it shows how many inputs the noise needs.
-        if first.draws or state.change() or state.draw():
-            state = State(roots)
-            first = once(first.draws)
-            _check_unchanged(state)
-        second = once(first.draws)
-        if state.reaches_generators and seeds_a_generator(partial(once, first.draws)):
-            raise refusals.refusal(refusals.definitions(roots.values()), refusals.NEW_GENERATOR)
-    except TraceError:
-        raise
-    except Exception as error:
-        failure = error
-    else:
-        _check_unchanged(state)
-        if not (first.tape.same_as(second.tape) and first.draws == second.draws):
-            raise refusals.refusal(refusals.definitions(roots.values()), refusals.UNREPEATABLE)
-        if _differs(first.results, eagerly):
-            raise refusals.refusal(refusals.definitions(roots.values()), refusals.DIFFERS_EAGERLY)
-        return first
-    eagerly()
-    place = refusals.line_in(reversed(list(traceback.walk_tb(failure.__traceback__))))
-    raise refusals.refusal(place, refusals.NEEDS_NUMBER.format(failure)) from failure
+    def check_repeatable(again: Trace) -> None:
+        if not (traced.tape.same_as(again.tape) and traced.draws == again.draws):
+            raise refusal(refusals.UNREPEATABLE)
+
+    watch = _Watch(roots)
+    traced = once(0)
+    # The first call may fill a cache, and it shows how many inputs the noise needs.
+    if traced.draws or watch.fault():
+        watch = _Watch(roots)
+        traced = once(traced.draws)
+        watch.check()
+    if watch.generators:  # as there are wherever anything is unknown
+        again, seeded = randomness.with_entropy_watched(partial(once, traced.draws))
+        if seeded:
+            raise refusal(refusals.NEW_GENERATOR)
+        check_repeatable(again)
+
+    if len(traced.tape.steps) > LARGE_TAPE and not watch.state.reach.asks_for_types:
+        others = ()
+    if not _agrees_eagerly(traced, example, eager_runs, others):
+        watch.check()
+        check_repeatable(once(traced.draws))
+        raise refusal(refusals.DIFFERS_EAGERLY)
+    watch.check()
+    return traced
 
 
-def _check_unchanged(state: State) -> None:
-    for place, problem in (state.draw(), refusals.DRAWS), (state.change(), refusals.CHANGES_STATE):
-        if place:
-            where = refusals.definitions([place.code] if place.code else state.roots.values())
+class _Watch:
+    """Sees whether running the function draws a random number or changes any state."""
+
+    def __init__(self, roots: dict[str, Any]) -> None:
+        self.state = State(roots)
+        reach = self.state.reach
+        hidden = [(p, g) for p, thing in reach.unknown for g in randomness.generators_in(thing)]
+        self.generators = [(p, g, randomness.position(g)) for p, g in reach.generators + hidden]
+
+    def fault(self) -> tuple[Place, str] | None:
+        for place, generator, before in self.generators:
+            if randomness.position(generator) != before:
+                return place, refusals.DRAWS
+        changed = self.state.change()
+        return (changed, refusals.CHANGES_STATE) if changed else None
+
+    def check(self) -> None:
+        if fault := self.fault():
+            place, problem = fault
+            where = refusals.definitions([place.code] if place.code else self.state.roots.values())
             raise refusals.refusal(where, problem.format(place.name))
 
 
-def _differs(results: list[float], eagerly: Eagerly) -> bool:
-    if not all(map(math.isfinite, results)):
-        return False  # the replay meets the same fault, and hands it to eager mode
-    try:
-        expected = eagerly()
-    except (ArithmeticError, ValueError, IndexError):
-        return False  # likewise
-    close = partial(math.isclose, rel_tol=1e-6, abs_tol=1e-9)
-    return len(results) != len(expected) or not all(map(close, results, expected))
+def _agrees_eagerly(
+    traced: Trace,
+    example: Sequence[float],
+    eager_runs: Sequence[Eagerly],
+    others: Iterable[tuple[Sequence[float], Sequence[Eagerly]]],
+) -> bool:
+    """An example on which eager mode raises is passed over: a replay hands it to eager mode."""
+    draws = _on_sample_noise(lambda: [noise.uniform().data for _ in range(traced.draws)])
+    with suppress(ArithmeticError, ValueError, IndexError):
+        if all(map(math.isfinite, traced.results)):
+            expected = _first_answer(eager_runs)
+            if not agrees(traced.tape, [*example, *draws], traced.results, expected):
+                return False
+    for numbers, runs in others:
+        inputs = [*numbers, *draws]
+        try:
+            expected = _first_answer(runs)
+        except Exception:
+            continue
+        if not agrees(traced.tape, inputs, interpret(traced.tape, inputs), expected):
+            return False
+    return True
+
+
+def _first_answer(eager_runs: Sequence[Eagerly]) -> Sequence[float]:
+    for run in eager_runs[:-1]:
+        with suppress(Exception), np.errstate(all="ignore"):
+            return list(_on_sample_noise(run))
+    return list(_on_sample_noise(eager_runs[-1]))
+
+
+def _on_sample_noise(run: Callable[[], T]) -> T:
+    return as_defined(run, random.Random(0).random)  # the user's generator stays where it is

@@ -160,8 +160,7 @@ class _Call:
             return _numbers_in(ys + grad(ys[0], xs) if xs else ys)
 
         row = np.array([self.numbers()])
-        results: Array = executable.outputs(row, None, lambda _: self.eagerly(answer, count), count)
-        return results[0]  # type: ignore[no-any-return]
+        return executable.outputs(row, None, lambda _: self.eagerly(answer, count), count).ravel()
 
     def matrix(self, compiled: _Traced, order: int, count: int) -> Array:
         """The Jacobian of the outputs or, for order 2, of the gradient."""

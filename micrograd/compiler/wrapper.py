@@ -14,7 +14,7 @@ Keywords = tuple[str, ...]  # the names of the last few arguments
 class Wrapper:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
-            raise TypeError(f"Compiling needs a function or a model, got {type(function).__name__}.")
+            raise TypeError(f"Compiling needs a function or a model, got {function!r:.40}.")
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._cache = Cache[Any]({"function": function})

@@ -12,6 +12,7 @@ import inspect
 import itertools
 import operator
 import pickle
+import re
 import sys
 from argparse import Namespace
 from array import array
@@ -34,7 +35,13 @@ Reader = Callable[[], Any]
 
 ABSENT = "(absent)"
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType)
+_ROUTINE = re.compile("method(-wrapper)?|.*(builtin|cython)_function.*|_ArrayFunctionDispatcher")
 _WITHOUT_METHODS = (object, SimpleNamespace, Namespace)
+_VALUES_OWN = {  # these methods read nothing but their operands
+    method
+    for _, method in inspect.getmembers(Value, inspect.isfunction)
+    if owner_of(method.__module__) == "micrograd"
+}
 _GUARDED = {"_apply", "data", "grad"}  # on Value: another thread's trace swaps these in and out
 
 # Python calls special methods unnamed, so all are followed. These wait for a sign of their use.
@@ -188,15 +195,17 @@ class Reach:
                 self._namespace(place, thing)
         elif issubclass(kind, type):
             self.summary.append((place, id(thing)))
-            if self._is_known(place, thing, thing.__module__) and self._class(place, thing):
-                for name in sorted(_CONSTRUCTORS) if owner_of(thing.__module__) == "user" else ():
+            if self._is_known(place, thing, thing.__module__) and not self._class(place, thing):
+                self._give_up(place, thing)
+            elif owner_of(thing.__module__) == "user":
+                for name in sorted(_CONSTRUCTORS):
                     self._note(place, getattr(thing, name, None))
-        elif not self._class(place, kind):
-            self._give_up(place, thing)
-        elif inspect.isroutine(thing) and not hasattr(thing, "__wrapped__"):
+        elif _ROUTINE.fullmatch(kind.__name__):
             self._routine(place, thing)
-        else:
+        elif self._class(place, kind):
             self._object(place, thing)
+        else:
+            self._give_up(place, thing)
 
     def _give_up(self, place: Place, thing: Any) -> None:
         self.unknown.append((place, thing))
@@ -223,20 +232,28 @@ class Reach:
         if not self._is_known(place, function, space.get("__name__")):
             return
         owner = owner_of(space.get("__name__"))
-        if owner != "pure":
-            names = names_in(code)
-            self.words |= names.words | names.of_self
         if owner == "user":
             self._users_function(place, function)
-        elif code.co_qualname in ("Module.parameters", "Module.named_parameters"):
-            self._finders.append(function)
+        elif owner == "micrograd":
+            self._our_function(place, function)
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # super() needs it, and it leads to no state of its own
                 self._follow(Place(name, code) if owner == "user" else place, partial(_held, cell))
 
+    def _our_function(self, place: Place, function: FunctionType) -> None:
+        """Our globals never change, but a helper beside the function may name more attributes."""
+        names, space = names_in(function.__code__), function.__globals__
+        self.words |= names.words | names.of_self
+        for helper in map(space.get, names.variables):
+            if type(helper) is FunctionType and helper.__globals__ is space:
+                self._token(place, helper)
+        if function.__qualname__ in ("Module.parameters", "Module.named_parameters"):
+            self._finders.append(function)
+
     def _users_function(self, place: Place, function: FunctionType) -> None:
         code, space = function.__code__, function.__globals__
         names = names_in(code)
+        self.words |= names.words | names.of_self
         self._module_words |= names.words
         for name in dict.fromkeys(names.variables):
             self._follow(Place(name, code), partial(space.get, name, ABSENT))
@@ -274,7 +291,7 @@ class Reach:
                 self._namespace(place, base, _GUARDED if base is Value else ())
                 for name, member in list(vars(base).items()):
                     special = name.startswith("__") and name not in _AWAIT_A_SIGN
-                    if special and inspect.isroutine(member) and base is not Value:
+                    if special and inspect.isroutine(member) and member not in _VALUES_OWN:
                         self._follow(place / f".{name}", partial(vars(base).get, name))
         return True
 

@@ -43,6 +43,8 @@ def names_in(code: CodeType) -> Names:
             names.variables.append(step.argval)
         elif step.opname == "IMPORT_NAME":
             names.imports.append("." * steps[i - 1].argval + step.argval)
+        elif step.opname == "MATCH_CLASS":  # `case Point(x, y)` reads attributes unnamed
+            names.variables.append("getattr")
         elif step.opname == "STORE_ATTR" and code.co_name == "__init__":
             pass  # that is an attribute of a new object
         elif step.opcode in dis.hasname:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping
 from itertools import chain, takewhile, zip_longest
 from operator import call, is_
-from types import FunctionType
+from types import MethodType
 from typing import Any, Generic, TypeVar
 
 from micrograd.compiler.tracing import refusals
@@ -82,14 +82,14 @@ class Cache(Opaque, Generic[T]):
         """The thing for each key, made anew unless it is known to be right in the present state."""
         with self._lock:
             earlier = self._entries[:1]
-            made = self.current()
+            made = self._current()
             self._calls_in_state += 1
             if all(key in made for key in makers):
                 return [made[key] for key in makers]
 
             changed = None if made or not earlier else earlier[0][0].difference(self._entries[0][0])
             found = {key: made[key] if key in made else make() for key, make in makers.items()}
-            made = self.current()  # tracing may fill a cache of the user's, which is a new state
+            made = self._current()  # tracing may fill a cache of the user's, which is a new state
             if unknown := self._entries[0][0].reach.unknown:
                 self._warn(refusals.UNKNOWN_STATE.format(unknown[0][0].name))
             else:
@@ -101,11 +101,11 @@ class Cache(Opaque, Generic[T]):
                     self._warn(refusals.RESTLESS_STATE.format(changed.name))
             return list(found.values())
 
-    def current(self) -> dict[Hashable, T]:
+    def _current(self) -> dict[Hashable, T]:
         """What is right in the present state."""
         entries = self._entries
         for i, (state, made) in enumerate(entries):
-            if all(map(is_, state.roots.values(), self.roots.values())) and state.is_untouched():
+            if all(map(_same, state.roots.values(), self.roots.values())) and state.is_untouched():
                 entries.insert(0, entries.pop(i))
                 return made
         now = State(self.roots)
@@ -124,7 +124,7 @@ class Cache(Opaque, Generic[T]):
 
 
 class Shelf(Opaque):
-    """What we keep for an object. It is one of that object's attributes, so the two die together."""
+    """What we keep for an object, as one of its attributes, so that the two die together."""
 
     def __init__(self, owner: Any) -> None:
         self.owner = owner
@@ -144,12 +144,21 @@ class Shelf(Opaque):
 
 
 def cache_for(roots: dict[str, Any]) -> Cache[Any]:
-    """The Cache that stays with the first of `roots`, if that is a function or a Module."""
+    """The Cache that stays with the first of `roots`, if that is a Module or a method of one.
+
+    A function keeps none, since it may outlive the model that it calls.
+    """
     model = next(iter(roots.values()))
     owner = getattr(model, "__self__", model)
     is_ours = any(base.__module__.startswith("micrograd.") for base in type(owner).__mro__)
-    if not (is_ours or isinstance(owner, FunctionType)):  # a new attribute might upset its class
-        return Cache(roots)
-    cache: Cache[Any] = Shelf.of(owner).setdefault(tuple(roots), Cache(roots))
-    cache.roots = roots
+    shelf = Shelf.of(owner) if is_ours else {}
+    earlier: Cache[Any] | None = shelf.get(tuple(roots))
+    if earlier and all(map(_same, earlier.roots.values(), roots.values())):
+        return earlier
+    cache = shelf[tuple(roots)] = Cache[Any](roots)
+    cache._entries += earlier._entries if earlier else []  # a new lambda may equal the last one
     return cache
+
+
+def _same(a: object, b: object) -> bool:
+    return a is b or (isinstance(a, MethodType) and a == b)  # each `model.encode` is a new object

@@ -19,7 +19,7 @@ from micrograd.compiler.passes.jacobian import Jacobian, gradient_of, jacobian_o
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.tape import EXPANDED, Tape
 from micrograd.compiler.tracing.tracer import Function, Trace
-from micrograd.compiler.tracing.verified import as_defined, collection_paused, trace
+from micrograd.compiler.tracing.verified import Example, as_defined, collection_paused, trace
 from micrograd.compiler.wrapper import Wrapper
 from micrograd.engine import Value, as_value
 
@@ -114,10 +114,7 @@ class _Call:
         self.kinds = frozenset(map(type, self.leaves))
 
     def numbers(self) -> list[float]:
-        if self.kinds <= {float}:
-            return self.leaves
-        with messages.located("A compiled function takes numbers, or lists or arrays of them"):
-            return [scalars.to_float(x) for x in self.leaves]
+        return self.leaves if self.kinds <= {float} else _as_floats(self.leaves)
 
     def first_argument(self) -> tuple[Nesting, int]:
         """Its nesting, and how many of the leaves are its own."""
@@ -135,23 +132,18 @@ class _Call:
         return found
 
     def trace(self, function: Function) -> Trace:
-        def eager_runs(leaves: list[Any]) -> list[Callable[[], list[float]]]:
-            """On the numbers as they came or, if the function needs them, on Values."""
-            return [
+        def example(leaves: list[Any]) -> Example:
+            """Eager mode gets the numbers as they came or, if the function needs them, Values."""
+            runs = [
                 lambda: _numbers_in(function(leaves)),
                 lambda: _numbers_in(function([Value(x) for x in leaves])),
             ]
+            return Example(_as_floats(leaves), runs)
 
-        numbers = self.numbers()
+        first = example(self.leaves)
         another = [not x if type(x) is bool else x + 1 for x in self.leaves]
-        return trace(
-            function,
-            numbers,
-            inputs_take_gradient=True,
-            eager_runs=eager_runs(self.leaves),
-            roots=self.owner._cache.roots,
-            others=[([float(x) for x in another], eager_runs(another))],
-        )
+        examples = [first, example(another)]
+        return trace(function, examples, inputs_take_gradient=True, roots=self.owner._cache.roots)
 
     def run(self, executable: Executable, count: int) -> Array:
         """The outputs, followed by the gradients of the first `count` inputs."""
@@ -172,7 +164,7 @@ class _Call:
             compiled.derivatives[order] = plan, Executable(traced._replace(tape=plan.tape))
         plan, executable = compiled.derivatives[order]
 
-        def answer(ys: list[Value], xs: list[Value]) -> list[list[float]]:
+        def answer(ys: list[Value], xs: list[Value]) -> Any:
             return jacobian(ys if order == 1 else grad(ys[0], xs), xs)
 
         after_fault: list[Any] = []
@@ -211,6 +203,11 @@ class _Call:
         with ieee.arithmetic() if has_answer else nullcontext():
             inputs = [Value(x) for x in self.numbers()]
             return answer([as_value(y) for y in flatten(self.function(inputs))[0]], inputs[:count])
+
+
+def _as_floats(leaves: list[Any]) -> list[float]:
+    with messages.located("A compiled function takes numbers, or lists or arrays of them"):
+        return [scalars.to_float(x) for x in leaves]
 
 
 def _numbers_in(results: Any) -> list[float]:

@@ -15,7 +15,7 @@ class Wrapper:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
             raise TypeError(f"Compiling needs a function or a model, got {function!r:.40}.")
-        functools.update_wrapper(self, function, updated=())
+        functools.update_wrapper(self, function, updated=())  # type: ignore[arg-type]
         self._function = function
         self._cache = Cache[Any]({"function": function})
 

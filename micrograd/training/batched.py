@@ -12,7 +12,7 @@ import numpy as np
 
 from micrograd._support import messages, modes
 from micrograd._support.nesting import flatten
-from micrograd.compiler.replay import Replay
+from micrograd.compiler.executable import Executable
 from micrograd.compiler.tracing.state import Cache
 from micrograd.engine import Value, as_value
 from micrograd.ops import Op
@@ -39,7 +39,7 @@ class Batched:
             raise TypeError(f"batched needs a function, got {type(function).__name__}.")
         functools.update_wrapper(self, function, updated=())
         self._function = function
-        self._replays = Cache[Replay]({"function": function})
+        self._replays = Cache[Executable]({"function": function})
         self._columns: dict[int, Columns] = {}  # of each argument that has been a DataFrame
         self._lock = threading.RLock()  # calls share their evaluator's memory
 
@@ -50,11 +50,8 @@ class Batched:
         groups = _by_shape([self._by_name(i, x) for i, x in enumerate(data)])
         with self._lock:
             keys = [(modes.mode.get(), *(t.nesting for t in group.tables)) for group in groups]
-            known = self._replays.current() if len(groups) > 1 else {}  # one check serves all
-            replays = [
-                known.get(key) or self._replays.get(key, partial(self._trace, group))
-                for key, group in zip(keys, groups)
-            ]
+            makers = {key: partial(self._trace, group) for key, group in zip(keys, groups)}
+            replays = self._replays.get_many(makers)
             return self._mean(groups, replays)
 
     def _by_name(self, i: int, data: Any) -> Any:
@@ -63,12 +60,12 @@ class Batched:
             self._columns[i] = columns.learnt(data, columns.modules_in(self._function)) or found
         return columns.in_order(data, self._columns.get(i), f"argument {i + 1}")
 
-    def _trace(self, group: _Group) -> Replay:
+    def _trace(self, group: _Group) -> Executable:
         def eagerly(form: Form, k: int) -> list[float]:
             return [self._eagerly(group, k, form).data]
 
         eager_runs = [partial(eagerly, Table.plain), partial(eagerly, Table.values)]
-        return Replay(trace_row(self._score, group.tables, eager_runs, self._replays.roots))
+        return Executable(trace_row(self._score, group.tables, eager_runs, self._replays.roots))
 
     def _score(self, *row: Any) -> Value:
         scores, _ = flatten(self._function(*row))
@@ -80,7 +77,7 @@ class Batched:
         with messages.located(f"row {group.rows[k]}"):
             return self._score(*(form(table, k) for table in group.tables))
 
-    def _mean(self, groups: list[_Group], replays: list[Replay]) -> Value:
+    def _mean(self, groups: list[_Group], replays: list[Executable]) -> Value:
         count = sum(len(group.rows) for group in groups)
         noisy = any(replay.trace.draws for replay in replays)
         before_noise = random.getstate() if noisy else None

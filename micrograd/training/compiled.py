@@ -14,32 +14,33 @@ import numpy as np
 from micrograd._support import modes
 from micrograd._support.arrays import Array, Indices
 from micrograd._support.nesting import Nesting
-from micrograd.compiler.replay import NUMBERS_AT_A_TIME, Replay, uniforms
+from micrograd.compiler.executable import NUMBERS_AT_A_TIME, Executable, uniforms
 from micrograd.compiler.runners.learner import Learner
+from micrograd.compiler.tracing.state import cache_for
 from micrograd.compiler.tracing.verified import as_defined, collection_paused
 from micrograd.training import eager
 from micrograd.training.data import Examples, Table
-from micrograd.training.tracing import check_trainable, kept, trace_row
+from micrograd.training.tracing import check_trainable, trace_row
 
 
 class Trainer(eager.Trainer):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._replays = kept(self.model, loss=self.loss)
+        self._replays = cache_for({"model": self.model, "loss": self.loss})
         self._scorers: dict[object, _Scorer] = {}
         self._compile(self._loss_replay(self.examples, store=False))
 
-    def _loss_replay(self, examples: Examples, store: bool = True) -> Replay:
-        def trace() -> Replay:
+    def _loss_replay(self, examples: Examples, store: bool = True) -> Executable:
+        def trace() -> Executable:
             if store:
                 self.store()
             eagerly, roots = partial(self._row_loss, examples), self._replays.roots
-            return Replay(trace_row(self.example_loss, examples.tables, [eagerly], roots))
+            return Executable(trace_row(self.example_loss, examples.tables, [eagerly], roots))
 
         return self._replays.get(_key(examples.tables), trace)
 
     @collection_paused()
-    def _compile(self, replay: Replay) -> None:
+    def _compile(self, replay: Executable) -> None:
         examples, self._replay, self.trace = self.examples, replay, replay.trace
         check_trainable(self.trace.tape, self.optimizer)
         data = examples.arrays
@@ -102,7 +103,9 @@ class Trainer(eager.Trainer):
         outputs = scorer.run(examples.inputs.numbers, None, _eagerly(self.model, examples))
         return outputs, scorer.replay.trace.nesting
 
-    def _scorer(self, of: str, examples: Examples, make: Callable[[Examples], Replay]) -> "_Scorer":
+    def _scorer(
+        self, of: str, examples: Examples, make: Callable[[Examples], Executable]
+    ) -> "_Scorer":
         if (of, examples) not in self._scorers:
             with self._evaluating():
                 self._scorers[of, examples] = _Scorer(make(examples), self)
@@ -144,7 +147,7 @@ class Trainer(eager.Trainer):
 class _Scorer:
     """Runs a trace in evaluation mode, on weights that the learner has not stored yet."""
 
-    def __init__(self, replay: Replay, trainer: Trainer) -> None:
+    def __init__(self, replay: Executable, trainer: Trainer) -> None:
         self.replay, self._trainer = replay, trainer
         self._which, self._homes = trainer.learner.positions(replay.parameters)
         self.load()
@@ -171,11 +174,11 @@ def _eagerly(model: eager.Model, examples: Examples) -> Callable[[int], list[flo
     return lambda row: eager.predict_row(model, examples, row)[0]
 
 
-def _output_replay(model: eager.Model, examples: Examples) -> Replay:
-    replays, tables = kept(model), [examples.inputs]
+def _output_replay(model: eager.Model, examples: Examples) -> Executable:
+    replays, tables = cache_for({"model": model}), [examples.inputs]
 
-    def trace() -> Replay:
-        return Replay(trace_row(model, tables, [_eagerly(model, examples)], replays.roots))
+    def trace() -> Executable:
+        return Executable(trace_row(model, tables, [_eagerly(model, examples)], replays.roots))
 
     return replays.get(_key(tables), trace)
 

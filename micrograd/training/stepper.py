@@ -10,7 +10,7 @@ import numpy as np
 from micrograd._support.arrays import Array
 from micrograd._support.modes import evaluation
 from micrograd._support.nesting import flatten
-from micrograd.compiler.replay import Replay
+from micrograd.compiler.executable import Executable
 from micrograd.engine import number
 from micrograd.nn.module import in_mode
 from micrograd.optim import Optimizer
@@ -76,7 +76,7 @@ class Probe:
         self._function, self._nesting = function, examples.inputs.nesting
         with evaluation():
             eagerly = [partial(self._eagerly, examples.inputs.numbers)]
-            self._replay = Replay(trace_row(function, [examples.inputs], eagerly, roots))
+            self._replay = Executable(trace_row(function, [examples.inputs], eagerly, roots))
 
     def __call__(self, X: Array) -> Array:
         """A flat row of outputs for each row. It is all nan where the arithmetic fails."""

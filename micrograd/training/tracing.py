@@ -1,59 +1,21 @@
-"""Tracing a function of one example, keeping the traces, and what compiled training refuses."""
+"""Tracing a function of one example, and what compiled training refuses."""
 
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from types import MethodType
 from typing import Any
 
 from micrograd._support.nesting import nest
 from micrograd._support.walking import inputs_first
-from micrograd.compiler.replay import Replay
 from micrograd.compiler.tape import Tape
+from micrograd.compiler.tracing.agreement import distinct_rows
 from micrograd.compiler.tracing.guards import has_own_backward
-from micrograd.compiler.tracing.reach import Opaque
 from micrograd.compiler.tracing.refusals import refusal
-from micrograd.compiler.tracing.state import Cache
 from micrograd.compiler.tracing.tracer import Trace
-from micrograd.compiler.tracing.verified import trace
+from micrograd.compiler.tracing.verified import Example, trace
 from micrograd.engine import Value
-from micrograd.nn.module import Module
 from micrograd.optim import SGD, Adam, Optimizer
 from micrograd.training.data import Table
 from micrograd.training.eager import NOTHING_CAN_LEARN
-
-
-class _Shelf(Opaque):
-    """A model's traces. The model holds it, so they go when the model goes."""
-
-    def __init__(self) -> None:
-        self.caches: dict[object, Cache[Replay]] = {}
-        self.thread = threading.get_ident()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(None), ()  # a copy or a pickle of the model traces for itself
-
-
-def kept(model: Any, **others: Any) -> Cache[Replay]:
-    """The traces that earlier calls made of this model, and of `others` such as its loss.
-
-    Only a Module keeps them. A function may outlive the model that it calls.
-    """
-    owner = getattr(model, "__self__", model)
-    attributes = vars(owner) if isinstance(owner, Module) else {}
-    shelf = attributes.get("_traces")
-    if not shelf or shelf.thread != threading.get_ident():  # a replay serves one thread at a time
-        shelf = attributes["_traces"] = _Shelf()
-    roots = {"model": model, **others}
-    key = tuple(others)
-    cache: Cache[Replay] | None = shelf.caches.get(key)
-    if cache is None or not all(map(_same, cache.roots.values(), roots.values())):
-        cache = shelf.caches[key] = Cache(roots)
-    return cache
-
-
-def _same(a: object, b: object) -> bool:
-    return a is b or (isinstance(a, MethodType) and a == b)  # each `model.encode` is a new object
 
 
 def trace_row(
@@ -68,9 +30,12 @@ def trace_row(
         leaves = iter(inputs)
         return function(*[nest(leaves, table.nesting) for table in tables])
 
-    example = [x for table in tables for x in table.numbers[0].tolist()]
-    runs = [partial(run, 0) for run in eager_runs]
-    return trace(on_flat_inputs, example, inputs_take_gradient=False, eager_runs=runs, roots=roots)
+    def example(row: int) -> Example:
+        numbers = [x for table in tables for x in table.numbers[row].tolist()]
+        return Example(numbers, [partial(run, row) for run in eager_runs])
+
+    rows = distinct_rows([table.numbers for table in tables])
+    return trace(on_flat_inputs, [*map(example, rows)], inputs_take_gradient=False, roots=roots)
 
 
 def check_trainable(traced: Tape, optimizer: Optimizer) -> None:

@@ -1,5 +1,9 @@
 """A function sees what its caller passed, or is refused."""
 
+import copy
+import gc
+import pickle
+import weakref
 from collections import namedtuple
 
 import numpy as np
@@ -18,9 +22,44 @@ def test_arrays_reach_jit_as_arrays():
     squares = jit(lambda a, b: sum(v * v for v in a + b))
     assert squares(np.array([1, 2]), np.array([3, 4])) == 52
     assert squares([1, 2], [3, 4]) == 30
-    assert squares(pd.Series([1, 2]), np.array([3, 4])) == 52
     value, gradient = jit(lambda m: (m.T @ m)[0, 1]).value_and_grad(ROWS[:2, :2])
     assert (value, gradient.tolist()) == (-18, [[2, 1], [-5, 4]])
+
+
+@pytest.mark.parametrize("y", [pd.Series([1.0, 2, 4]), np.ma.array([1.0, 2, 4], mask=[0, 0, 1])])
+def test_jit_refuses_a_container_that_it_cannot_rebuild(y):
+    with pytest.raises(TypeError, match=type(y).__name__):
+        jit(lambda y: y.std())(y)
+
+
+def test_keywords_reach_jit():
+    f = jit(lambda x, a=2.0, b=3.0, *, c=0.0: a * x**2 + b * x + c)
+    assert (f(1.0), f(1.0, b=5), f(1.0, a=5), f(c=1, x=2.0)) == (5, 7, 8, 15)
+    assert f.value_and_grad(b=1.0, x=3.0) == (21, 13)
+    assert (f.jacobian(3.0, b=0.0), f.hessian(3.0, a=4.0)) == (12, 8)
+    with pytest.raises(TypeError, match="'d'"):
+        f(1.0, d=2)
+
+
+class Spring:
+    def __init__(self, k):
+        self.k = k
+
+    @jit
+    def energy(self, x):
+        return self.k * x**2
+
+
+def test_a_method_compiles_for_each_instance_and_dies_with_it():
+    soft, stiff = Spring(1.0), Spring(5.0)
+    assert (soft.energy(2.0), stiff.energy.value_and_grad(x=2.0)) == (4, (20, 20))
+    twins = copy.copy(soft), copy.deepcopy(soft), pickle.loads(pickle.dumps(soft))
+    soft.k = 2.0
+    assert [spring.energy(2.0) for spring in (soft, *twins)] == [8, 4, 4, 4]
+    gone = weakref.ref(soft)
+    del soft
+    gc.collect()
+    assert gone() is None
 
 
 def test_jit_keeps_each_container_in_both_directions():

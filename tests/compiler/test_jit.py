@@ -19,6 +19,7 @@ from micrograd import (
     dot,
     fit,
     grad,
+    jacobian,
     jit,
     log_softmax,
     losses,
@@ -86,9 +87,8 @@ def test_reference_rows(name):
 def test_every_built_in_operation_compiles(name):
     op = BUILT_IN[name]
     arity = op.derivatives.__code__.co_argcount - 1
-    point = {"dot": [1, 2, 3, 4, 5], "take": [1, 5, 7], "require": [2, -1]}.get(
-        name, [0.7, 1.3, -0.4][:arity]
-    )
+    points = {"dot": [1, 2, 3, 4, 5], "take": [1, 5, 7], "require": [2, -1], "shift": [1, 3, 2]}
+    point = points.get(name, [0.7, 1.3, -0.4][:arity])
     value, gradient = jit(lambda p: op(*p)).value_and_grad(point)
     assert [value, *gradient] == close(np.hstack(eager(lambda p: op(*p), point)))
 
@@ -168,6 +168,23 @@ def test_random_graphs_agree_with_eager(program, seed):
         assert np.hstack(fast.value_and_grad(point)) == close(
             np.hstack(eager(f, point)), 1e-9, 1e-9
         )
+
+
+@settings(max_examples=60)
+@given(programs, st.integers(0, 1000), st.integers(1, 5))
+def test_jacobians_and_hessians_of_random_graphs_agree_with_eager(program, seed, outputs):
+    generator = np.random.default_rng(seed)
+    weight = Value(generator.normal())
+
+    def f(xs):
+        return [play(program, [weight, *xs[i % 3 : i + 3]]) for i in range(outputs)]
+
+    fast, first = jit(f), jit(lambda xs: f(xs)[0])
+    for point in generator.normal(size=(2, 4)).tolist():
+        xs = [Value(x) for x in point]
+        ys = f(xs)
+        assert fast.jacobian(point) == close(np.array(jacobian(ys, xs)), 1e-9, 1e-9)
+        assert first.hessian(point) == close(np.array(jacobian(grad(ys[0], xs), xs)), 1e-9, 1e-9)
 
 
 @settings(max_examples=30)

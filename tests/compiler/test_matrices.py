@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.optimize
 
-from micrograd import jit
+from micrograd import Value, jit, noise
 
 
 def rosenbrock(p):
@@ -46,3 +46,40 @@ def test_edges_are_those_of_eager_mode(extra):
     assert f.jacobian([0.0, 2.0]).tolist() == [[np.inf, 0], [0, 0.5], *[[0, 1]] * extra]
     with pytest.raises(ValueError, match=r"log\(\) needs a positive"):
         f.jacobian([1.0, -1.0])
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_trial_step_outside_the_domain_gives_numpys_nan():
+    t = np.linspace(1, 2, 20)
+    d = 3 * np.log(t - 0.9)
+
+    def plain(p):
+        return p[0] * np.log(t - p[1]) - d
+
+    F, outside = jit(plain), np.array([1.0, 1.5])
+    np.testing.assert_allclose(F(outside), plain(outside))
+    np.testing.assert_allclose(F.jacobian(outside)[:, 0], np.log(t - 1.5))
+    assert np.isnan(jit(lambda p: np.sum(plain(p))).value_and_grad(outside)[0])
+    np.testing.assert_allclose(scipy.optimize.least_squares(F, [1, 0.0], F.jacobian).x, [3, 0.9])
+
+
+def test_no_curvature_is_made_up_where_a_root_is_vertical():
+    A, x = np.array([[1.0, 2], [3, 4], [0, 1]]), np.array([1.0, -1])
+    b = A @ x
+    assert (jit(lambda x: np.sum((A @ x - b) ** 2)).hessian(x) == 2 * A.T @ A).all()
+    through_a_root = jit(lambda x: np.linalg.norm(A @ x - b) ** 2)
+    assert np.isnan(through_a_root.hessian(x)).all()
+    np.testing.assert_allclose(through_a_root.hessian(x + 1), 2 * A.T @ A)
+
+
+def test_a_sparse_hessian_is_put_together_from_few_passes():
+    point = np.random.default_rng(0).normal(size=70)
+    np.testing.assert_allclose(jit(rosenbrock).hessian(point), scipy.optimize.rosen_hess(point))
+
+
+def test_every_line_of_a_matrix_has_the_same_noise_and_live_parameters():
+    w = Value(1.0)
+    f = jit(lambda p: np.ones(3) * (w * noise.uniform() * sum(p)))
+    for w.data in 1.0, -1.0:
+        assert len(set(matrix := f.jacobian([1, 2, 3]).ravel())) == 1
+        assert np.sign(matrix[0]) == w.data

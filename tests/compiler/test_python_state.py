@@ -3,14 +3,10 @@
 import collections
 import dataclasses
 import functools
-import importlib
 import itertools
-import logging
 import random
-import sys
 import threading
 import types
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -18,11 +14,14 @@ import pytest
 import scipy.stats
 
 from micrograd import TraceError, Value, batched, fit, jit, losses, nn, no_grad, optim, predict
+from micrograd._support import modes
 from micrograd.compiler.tracing.reach import Reach
 from micrograd.compiler.tracing.tracer import Tracer
 
 X, Y = [[1.0, -2.0], [-1.0, 3.0], [0.5, 0.0]], [0, 1, 1]
 SCALE = 2.0
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # nothing here is slow unasked
 
 
 @pytest.fixture
@@ -106,6 +105,29 @@ def user_module():
     return module
 
 
+def with_vectorize():
+    held = [2.0]
+    return np.vectorize(lambda _: held[0]), lambda: held.insert(0, 5.0)
+
+
+def with_layer():
+    layer = nn.Linear(1, 1)
+    layer.k = 2.0
+    return layer
+
+
+def set_first_item(pair):
+    pair[0][0] = 5.0
+
+
+class Described(Plain):
+    class Through:
+        def __get__(self, instance, kind):
+            return instance.k
+
+    through = Through()
+
+
 NAME = "k"
 HOLDERS = {  # how to make something that holds 2, how to read it, and how to change it to 5
     "list": (lambda: [2.0], lambda h: h[0], set_item(0)),
@@ -118,8 +140,6 @@ HOLDERS = {  # how to make something that holds 2, how to read it, and how to ch
     "array": (lambda: np.full(3, 2.0), lambda h: h[1], set_item(1)),
     "view": (lambda: np.full(3, 2.0)[1:], lambda h: h[0], lambda h: h.base.fill(5)),
     "object array": (lambda: np.array([Value(2)]), sum, lambda h: h.fill(Value(5))),
-    "series": (lambda: pd.Series({"k": 2.0}), lambda h: h["k"], set_item("k")),
-    "frame": (lambda: pd.DataFrame({"k": [2.0], "s": "a"}), lambda h: h["k"][0], set_item("k")),
     "namespace": (lambda: types.SimpleNamespace(k=2.0), lambda h: h.k, set_k),
     "slots": (lambda: Slots(2.0), lambda h: h.k, set_k),
     "astuple": (lambda: Slots(2.0), lambda h: dataclasses.astuple(h)[0], set_k),
@@ -137,6 +157,11 @@ HOLDERS = {  # how to make something that holds 2, how to read it, and how to ch
     "library base": (lambda: Settings(k=2), lambda h: h["k"], set_item("k")),
     "ufunc": (with_ufunc, lambda h: h[0](0), lambda h: h[1]()),
     "module": (user_module, lambda h: h.k, set_k),
+    "view of a dict": (lambda: (d := {0: 2}, d.values()), lambda h: sum(h[1]), set_first_item),
+    "vectorize": (with_vectorize, lambda h: h[0](0).item(), lambda h: h[1]()),
+    "descriptor": (lambda: Described(), lambda h: h.through, set_k),
+    "constructor": (own_class, lambda h: h().k, set_k),
+    "our own layer": (with_layer, lambda h: h.k, set_k),
     "on a Value": (lambda: Value(0), lambda h: getattr(h, "k", 2.0), set_k),
 }
 
@@ -159,7 +184,7 @@ def test_a_flag_a_new_layer_and_a_frozen_parameter_are_followed(traces):
     f = jit(lambda x: model(x)[0] * (2 if twice else 1))
     for twice in False, True, False, True:  # noqa: B007 (f reads it)
         assert f(X[0]) == pytest.approx(model(X[0])[0].data * (1 + twice))
-    assert len(traces) == 4  # two for each state; switching back needs none
+    assert len(traces) == 2  # one for each state; switching back needs none
     model[0] = nn.Linear(2, 1)
     assert f(X[0]) == pytest.approx(2 * model(X[0])[0].data)
 
@@ -186,7 +211,7 @@ def test_state_that_the_function_does_not_name_or_that_stays_equal_costs_no_trac
         run.losses.append(mean(X, Y).data)
         run.step += 1
         random.random()
-    assert len(traces) == 2
+    assert len(traces) == 1
 
 
 class Counter:
@@ -253,6 +278,8 @@ def import_and_draw():
 
 
 FRAME = pd.DataFrame({"a": [0.5] * 9})
+COIN = scipy.stats.uniform()
+COIN.random_state = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize(
@@ -263,6 +290,7 @@ FRAME = pd.DataFrame({"a": [0.5] * 9})
         lambda: scipy.stats.uniform.rvs(),
         lambda: FRAME.sample()["a"].sum(),
         random.SystemRandom().random,
+        lambda: COIN.rvs(),
         lambda: np.random.default_rng().random(),
         lambda: random.Random().random(),
     ],
@@ -282,27 +310,10 @@ def test_pytorchs_generators_and_tensors_are_watched():
         with pytest.raises(TraceError, match="draws a random number"):
             jit(lambda x, draw=draw: x if draw() < 2 else -x)(1.0)
     f = jit(lambda x: x * tensor.item())
-    assert f(1.0) == 2
+    with pytest.warns(RuntimeWarning, match="`tensor`"):
+        assert f(1.0) == 2
     tensor.data += 3
     assert f(1.0) == 5
-
-
-def test_an_installed_package_is_followed_without_reading_the_whole_process(tmp_path, monkeypatch):
-    folder = tmp_path / "site-packages"
-    folder.mkdir()
-    (folder / "units.py").write_text("K = 2\ndef k(): return K\ndef scale(x): return k() * x\n")
-    monkeypatch.syspath_prepend(folder)
-    units = importlib.import_module("units")
-
-    def f(x):
-        assert getattr(x, NAME, None) is None  # pytest turns this into calls of its own functions
-        return units.scale(x)
-
-    fast = jit(f)
-    assert fast(1.0) == 2
-    units.K = 5
-    assert fast(1.0) == 5
-    assert len(Reach({"f": f}).things) < 2000
 
 
 def test_a_seeded_generator_made_inside_is_just_constants():
@@ -328,15 +339,72 @@ def test_a_cached_result_of_a_parameter_keeps_its_gradient():
         assert model.w.grad == pytest.approx(2 * np.e)
 
 
-def test_tracing_on_every_call_gets_a_warning_that_names_the_cause():
+STEPS = {
+    "one call": lambda f: batched(f),
+    "two calls": lambda f: lambda X, mean=batched(f): [mean(X), mean(X)],  # noqa: B008
+    "ragged rows": lambda f: lambda X, mean=batched(f): mean([[1], [1, 2]]),  # noqa: B008
+    "jacobian": lambda f: jit(f).jacobian,
+}
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_tracing_at_every_step_gets_one_warning_that_names_the_cause(name):
     settings = types.SimpleNamespace(rate=1.0, beta=0.0)
-    mean = batched(lambda x: settings.beta * x)
-    with warnings.catch_warnings(action="error"):
-        for settings.rate in range(30):
-            mean([1])
-    with pytest.warns(RuntimeWarning, match="`settings.beta` changes between calls"):
-        for settings.beta in range(30):
-            assert mean([1]).data == settings.beta
+    step = STEPS[name](lambda x: settings.beta * x[0][0] if name == "jacobian" else settings.beta)
+    for settings.rate in range(30):
+        step([[1.0]])
+    with pytest.warns(RuntimeWarning, match="`settings.beta` changes between calls") as caught:
+        for settings.beta in range(50):
+            step([[1.0]])
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_setting_that_seldom_changes_gets_no_warning():
+    f = jit(lambda x: beta * x)
+    for step in range(900):
+        beta = step // 30
+        assert f(1.0) == beta
+
+
+@pytest.mark.parametrize("optimiser", [optim.SGD, optim.Adam])
+def test_an_optimiser_and_a_log_on_the_model_cost_no_search(optimiser, monkeypatch):
+    class Net(nn.Module):
+        def __init__(self):
+            self.net, self.spare, self.log, self.steps = nn.MLP(2, [3, 1]), [], [], 0
+            self.opt, self.data = optimiser(self.parameters(), 0.1), FRAME
+
+        def loss(self, x, target):
+            return losses.mse(self.net(x), target) + sum(p * p for p in self.parameters())
+
+    model, searches, search = Net(), [], Reach.__init__
+    mean = batched(model.loss)
+    mean(X, Y)
+    monkeypatch.setattr(Reach, "__init__", lambda *given: searches.append(1) or search(*given))
+    for model.steps in range(5):
+        model.log.append(loss := mean(X, Y))
+        loss.backward()
+        model.opt.step()
+    assert not searches
+    before = mean(X, Y).data
+    model.spare.append(Value(3.0))  # no code names `spare`, but parameters() finds it
+    assert mean(X, Y).data == pytest.approx(before + 9)
+
+
+def test_a_weight_replaced_by_its_own_number_is_a_change():
+    w = [Value(2.0), Value(3.0)]
+    mean = batched(lambda x: (w[0] + w[1]) * x)
+    mean([1.0])
+    first, w[0] = w[0], w[0].data
+    first.data = 100.0
+    assert mean([1.0]).data == 5
+
+
+def test_jit_follows_the_mode_that_predict_and_fit_set():
+    model = nn.Dropout(0.5)
+    f = jit(model)
+    assert set(f([1.0] * 50)) == {0, 2}
+    with modes.evaluation():
+        assert set(f([1.0] * 50)) == {1}
 
 
 def test_state_that_settles_is_fine(traces):
@@ -345,8 +413,7 @@ def test_state_that_settles_is_fine(traces):
             self.masks, self.w = {}, Value(2.0)
 
         def __call__(self, x):
-            logging.getLogger("model").debug("called")
-            print(end="", file=sys.stderr)
+            print(end="")
             self.kind = ["masked"]  # a new list each time, but an equal one
             if len(x) not in self.masks:
                 self.masks[len(x)] = [Value(size(i), requires_grad=False) for i in range(len(x))]

@@ -67,7 +67,7 @@ def test_a_look_at_a_number_is_refused_at_its_line(name, run):
     with pytest.raises(TraceError) as refusal:
         run(DECISIONS[name])
     assert line_of(DECISIONS[name]) in str(refusal.value)
-    assert any(remedy in str(refusal.value) for remedy in ("where(", "grad(", "new Value"))
+    assert any(remedy in str(refusal.value) for remedy in ("take(", "grad(", "new Value"))
     assert W.data == 0.5
 
 

@@ -5,8 +5,9 @@ from operator import or_
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from micrograd._support.arrays import Array
+from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.passes.backward import Differentiator
 from micrograd.compiler.passes.fuse import fuse_sums
 from micrograd.compiler.passes.lower import prune
@@ -17,8 +18,8 @@ class Jacobian(NamedTuple):
     tape: Tape  # its inputs are a direction, and then those of the original
     directions: Array  # one for each example
     shape: tuple[int, int]
-    entries: tuple[object, ...]  # the places in the matrix that may be other than 0
-    sources: tuple[object, ...]  # where in the tape's results each of those is
+    entries: tuple[Indices, Indices]  # the places in the matrix that may be other than 0
+    sources: tuple[Indices, Indices]  # where in the tape's results each of those is
 
     def matrix(self, results: Array) -> Array:
         matrix = np.zeros(self.shape)
@@ -65,7 +66,7 @@ def _tidied(traced: Tape) -> Tape:
     return tape
 
 
-def _dependence(tape: Tape, count: int) -> Array:
+def _dependence(tape: Tape, count: int) -> NDArray[np.bool_]:
     """Which output depends on which input. A register's inputs are the bits of one integer."""
     bits = tape.table(0)
     bits[:count] = [1 << i for i in range(count)]
@@ -76,7 +77,7 @@ def _dependence(tape: Tape, count: int) -> Array:
     return np.unpackbits(packed.reshape(-1, size), 1, count, "little").astype(bool)
 
 
-def _independent_columns(pattern: Array) -> list[int]:
+def _independent_columns(pattern: NDArray[np.bool_]) -> list[int]:
     """A group for each column. Columns that share no row can be found in one and the same pass."""
     filled: list[int] = []  # for each group, its rows as the bits of one integer
     groups = []

@@ -14,13 +14,13 @@ ROUNDING = 2.0**-21  # a few times float32's, since eager mode may be given such
 
 
 def distinct_rows(tables: Sequence[Array]) -> list[int]:
-    """Up to three rows to check besides the first. The last column is usually the target."""
+    """The first row, and up to three that differ. The last column is usually the target."""
     target = tables[-1][:, -1] if tables[-1].size else np.zeros(1)
     rows = [0, int(target.argmax()), int(target.argmin()), *range(min(len(tables[0]), 100))]
     by_content: dict[bytes, int] = {}
     for row in rows:
         by_content.setdefault(b"".join(table[row].tobytes() for table in tables), row)
-    return list(by_content.values())[1:4]
+    return list(by_content.values())[:4]
 
 
 def interpret(

@@ -14,6 +14,7 @@ import operator
 import pickle
 import re
 import sys
+import threading
 from argparse import Namespace
 from array import array
 from collections import deque
@@ -34,7 +35,8 @@ from micrograd.engine import Value
 Reader = Callable[[], Any]
 
 ABSENT = "(absent)"
-_ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType)
+_LOCK = type(threading.RLock())  # a cached_property holds one
+_ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType, _LOCK)
 _ROUTINE = re.compile("method(-wrapper)?|.*(builtin|cython)_function.*|_ArrayFunctionDispatcher")
 _WITHOUT_METHODS = (object, SimpleNamespace, Namespace)
 _VALUES_OWN = {  # these methods read nothing but their operands
@@ -123,7 +125,7 @@ class Reach:
 
     def _watch_unnamed_parameters(self) -> None:
         """`parameters()` looks through every attribute, but only the Values it finds can matter."""
-        readers = [
+        readers: list[Reader] = [
             partial(read, name, None)
             for _, owner, unnamed, read in (self._waiting if self._finders else ())
             if not isinstance(owner, type | ModuleType)

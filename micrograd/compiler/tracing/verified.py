@@ -4,11 +4,11 @@ import gc
 import math
 import random
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,11 @@ Eagerly = Callable[[], Sequence[float]]
 
 # With more steps than this, one example is checked, unless the code asks what type something is.
 LARGE_TAPE = 10_000
+
+
+class Example(NamedTuple):
+    numbers: Sequence[float]
+    eager_runs: Sequence[Eagerly]  # each makes the call untraced; the first that works counts
 
 
 @contextmanager
@@ -56,20 +61,16 @@ def as_defined(run: Callable[[], T], draw: Callable[[], float] = random.random) 
 @collection_paused()
 def trace(
     function: Function,
-    example: Sequence[float],
+    examples: Sequence[Example],
     *,
     inputs_take_gradient: bool,
-    eager_runs: Sequence[Eagerly],
     roots: dict[str, Any],
-    others: Iterable[tuple[Sequence[float], Sequence[Eagerly]]] = (),
 ) -> Trace:
-    """The trace of `function` at `example`, or a TraceError.
+    """The trace of `function` at the first example, checked at them all; or a TraceError.
 
-    Each of `eager_runs` makes the same call untraced, and the first that works is the check on
-    the trace. If none works, the last gives the usual error of a mistake that has nothing to do
-    with compiling. `others` are further examples to check, each with its own eager runs. `roots`
-    are the user's own functions, by name.
+    `roots` are the user's own functions, by name.
     """
+    example, eager_runs = examples[0]
 
     def once(draws: int) -> Trace:
         tracer = Tracer(len(example), draws)
@@ -104,8 +105,8 @@ def trace(
         check_repeatable(again)
 
     if len(traced.tape.steps) > LARGE_TAPE and not watch.state.reach.asks_for_types:
-        others = ()
-    if not _agrees_eagerly(traced, example, eager_runs, others):
+        examples = examples[:1]
+    if not _agrees_eagerly(traced, examples):
         watch.check()
         check_repeatable(once(traced.draws))
         raise refusal(refusals.DIFFERS_EAGERLY)
@@ -136,27 +137,16 @@ class _Watch:
             raise refusals.refusal(where, problem.format(place.name))
 
 
-def _agrees_eagerly(
-    traced: Trace,
-    example: Sequence[float],
-    eager_runs: Sequence[Eagerly],
-    others: Iterable[tuple[Sequence[float], Sequence[Eagerly]]],
-) -> bool:
-    """An example on which eager mode raises is passed over: a replay hands it to eager mode."""
+def _agrees_eagerly(traced: Trace, examples: Sequence[Example]) -> bool:
     draws = _on_sample_noise(lambda: [noise.uniform().data for _ in range(traced.draws)])
-    with suppress(ArithmeticError, ValueError, IndexError):
-        if all(map(math.isfinite, traced.results)):
-            expected = _first_answer(eager_runs)
-            if not agrees(traced.tape, [*example, *draws], traced.results, expected):
-                return False
-    for numbers, runs in others:
+    for i, (numbers, eager_runs) in enumerate(examples):
         inputs = [*numbers, *draws]
-        try:
-            expected = _first_answer(runs)
-        except Exception:
-            continue
-        if not agrees(traced.tape, inputs, interpret(traced.tape, inputs), expected):
-            return False
+        found = interpret(traced.tape, inputs) if i else traced.results
+        # A replay hands a faulty row to eager mode. Other errors on the first are the user's own.
+        with suppress(Exception if i else ArithmeticError, ValueError, IndexError):
+            expected = _first_answer(eager_runs) if any(map(math.isfinite, found)) else found
+            if not agrees(traced.tape, inputs, found, expected):
+                return False
     return True
 
 

@@ -1,0 +1,63 @@
+"""The check of a trace against eager mode: strict about branches, and fair about rounding."""
+
+import math
+
+import numpy as np
+import pytest
+
+from micrograd import TraceError, Value, batched, fit, jit, nn
+
+W = Value(1.0)
+
+
+def doubles_ints(t):
+    return W * (2 * t if isinstance(t, int) else t)
+
+
+@pytest.mark.parametrize("targets", [[0, 1], [0] * 500 + [1], [0] * 500 + [-1]])
+def test_a_branch_that_only_a_later_row_shows_is_refused(targets):
+    with pytest.raises(TraceError, match="isinstance"):
+        batched(doubles_ints)(targets)
+    with pytest.raises(TraceError, match="isinstance"):
+        X = [[1.0]] * len(targets)
+        fit(nn.MLP(1, [1]), X, targets, lambda y, t: y + doubles_ints(t), compiled=True)
+
+
+def test_jit_checks_another_point_and_each_type():
+    fast = jit(doubles_ints)
+    assert fast(3.0) == 3
+    with pytest.raises(TraceError, match="isinstance"):
+        fast(0)
+
+
+def test_a_branch_on_tiny_numbers_is_refused():
+    with pytest.raises(TraceError, match="isinstance"):
+        batched(lambda x: W * (x if isinstance(x, float) else 2 * x))([1e-20])
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_cancellation_is_not_taken_for_a_branch(seed, dtype):
+    generator = np.random.default_rng(seed)
+    A, x = (1e9 * generator.normal(size=(30, 30))).astype(dtype), generator.normal(size=30)
+    b = A @ x
+    assert abs(jit(lambda x: A @ x - b)(x)).max() < 1e-3
+    assert jit(lambda x: np.sum((A @ x - b) ** 2))(x) < 1e-6
+    rows = (1000 + generator.normal(size=(5, 30))).astype(dtype)
+    variance = batched(lambda row: np.mean(row * row) - np.mean(row) ** 2)(rows)
+    assert variance.data == pytest.approx(rows.astype(float).var(axis=1).mean())
+
+
+@pytest.mark.parametrize(
+    "f, remedy", [(lambda k: sum([0.0] * k), r"ops\.equal"), (math.sin, r"a\.sin\(\)")]
+)
+def test_a_refusal_is_short_and_names_the_remedy(f, remedy):
+    with pytest.raises(TraceError, match=remedy) as refusal:
+        jit(f)(2)
+    assert "_backward" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("f", [lambda x: x * (W == 1.0), lambda x: x if W else -x])
+def test_a_question_about_a_parameters_number_is_refused(f):
+    with pytest.raises(TraceError, match="reads the number"):
+        jit(f)(2.0)

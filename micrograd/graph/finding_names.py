@@ -16,11 +16,11 @@ from micrograd.graph.names import USUAL, Names, found, single
 from micrograd.graph.structure import Node, fields, is_number, is_written
 from micrograd.graph.watching import containers_kept, undone
 
-POINT, GRADIENTS = (2.5, 3.0, 7.0), (21.0, 17.5, 7.5)  # a, b and c, and those of a * b * c
+POINT, GRADIENTS = (2.5, 3.0, 7.0), (1.0, 21.0, 17.5, 7.5)  # of y = a * b * c, and of a, b, c
 LIKE_A_GRADIENT = re.compile("grad|deriv|adjoint", re.IGNORECASE)
 LIKE_A_PASS = re.compile("back|reverse|propagat|grad|deriv|diff", re.IGNORECASE)
 SURELY_A_PASS = re.compile(r"back_?(wards?|prop\w*)(_pass)?")  # even if it does not work
-RIGHT = 2 + 2 * len(POINT)  # the score of a pass that gives every leaf its right gradient
+RIGHT = 1 + 3 * len(GRADIENTS)  # the score of a pass that gives every node its right gradient
 
 
 def find_names(cls: type) -> Names:
@@ -46,22 +46,23 @@ def find_names(cls: type) -> Names:
 
 def _experiment(cls: type, start: Names, files: set[str]) -> tuple[Names | None, int]:
     """The names, if a leaf holds its number, and how well the pass works with them."""
-    leaf = result = None
+    leaf: Node = None
     with ExitStack() as stack:
-        with suppress(TypeError):  # an abstract class has no instances, and no tape to keep
+        with suppress(TypeError):  # for an abstract class, or one that extends a built-in type
             stack.enter_context(containers_kept([object.__new__(cls)]))
         with bounded(files):
-            leaf = result = start.leaf(cls, POINT[0])
+            leaf = start.leaf(cls, POINT[0])
         if not (names := _read_off(leaf, start)):
             return None, -1
         stack.enter_context(undone([leaf]))  # a pass over a shared tape reaches older nodes
+        result = leaf
         with bounded(files):
             result = _product(cls, names)[0]
         best, best_score = names, 0
-        blank = {name for name, x in fields(leaf).items() if _is_blank(x)} - {names.number}
-        for name in _possible_passes(result, blank):
+        numeric = {name for name, x in fields(leaf).items() if _is_numeric(x)} - {names.number}
+        for name in _possible_passes(result, numeric):
             tried = replace(names, backward=name, takes_seed=_takes_seed(getattr(result, name)))
-            score, gradient = _score(cls, tried, files)
+            score, gradient = _score(cls, tried, files, numeric)
             if not score and SURELY_A_PASS.fullmatch(name) and is_written(cls, name):
                 score = 1
             if score > best_score:
@@ -75,7 +76,7 @@ def _read_off(leaf: Node, start: Names) -> Names | None:
     if not (numbers := [name for name, x in own.items() if _holds(x, POINT[0])]):
         return None
     number = "data" if "data" in numbers else numbers[0]
-    likely = [name for name, x in own.items() if LIKE_A_GRADIENT.search(name) and _is_blank(x)]
+    likely = [name for name, x in own.items() if LIKE_A_GRADIENT.search(name) and _is_numeric(x)]
     gradient = "grad" if "grad" in likely else min(likely, key=len, default="grad")
     arrays = [x for x in (own[number], own.get(gradient)) if type(x).__name__ == "ndarray"]
     shape = arrays[-1].shape if arrays else None
@@ -87,20 +88,22 @@ def _product(cls: type, names: Names) -> tuple[Node, list[Node]]:
     return (a * b * c if is_written(cls, "__mul__") else a + b + c), leaves
 
 
-def _score(cls: type, names: Names, files: set[str]) -> tuple[int, str]:
-    """How well this pass works, and the attribute that it fills. 0 if it reaches no leaf."""
-    scores = {names.gradient: 0}
+def _score(cls: type, names: Names, files: set[str], numeric: set[str]) -> tuple[int, str]:
+    """How well this pass works, and the attribute that it fills. 0 if it does nothing."""
+    nodes = []
     with bounded(files):
         result, leaves = _product(cls, names)
-        blank = [name for name, x in fields(leaves[0]).items() if _is_blank(x)]
+        nodes = [result, *leaves]
+        before = fields(result).keys()
         names.run_pass(result)
-        for name in {*blank, *(fields(leaves[0]).keys() - fields(names.leaf(cls, 1.0)).keys())}:
-            now = [_unwrapped(getattr(x, name, None), names) for x in leaves]
-            right = sum(map(_holds, now, GRADIENTS))
-            reached = sum(is_number(x) and x != 0 for x in now)
-            is_named = name == names.gradient  # any other attribute has to prove itself
-            if (reached and is_named) or (right and names.gradient not in blank):
-                scores[name] = 2 + right + reached
+        numeric = numeric | (fields(result).keys() - before)  # it may have no gradient until now
+    scores = {names.gradient: 0}
+    for name in [names.gradient] if names.gradient in numeric else sorted(numeric):
+        now = [_unwrapped(getattr(x, name, None), names) for x in nodes]
+        right = sum(map(_holds, now, GRADIENTS))
+        reached = sum(is_number(x) and x != 0 for x in now)
+        if right or (reached and name == names.gradient):  # any other has to prove itself
+            scores[name] = 1 + 2 * right + reached
     gradient = max(scores, key=scores.__getitem__)
     return scores[gradient], gradient
 
@@ -153,8 +156,9 @@ def _unwrapped(held: Any, names: Names) -> Any:
 
 
 def _holds(held: Any, number: float) -> bool:
-    return is_number(single(held)) and bool(single(held) == number)
+    return _is_numeric(held) and bool(single(held) == number)
 
 
-def _is_blank(held: Any) -> bool:
+def _is_numeric(held: Any) -> bool:
+    """True for a number, or for the None that stands in until there is one."""
     return held is None or (is_number(single(held)) and not isinstance(held, bool))

@@ -51,8 +51,3 @@ def names_of(node: object) -> Names:
 def single(held: Any) -> Any:
     """The number in an array of one element. Anything else is returned as it is."""
     return held.item() if getattr(held, "size", None) == 1 and hasattr(held, "item") else held
-
-
-def number_of(node: object) -> Any:
-    """What `node.data` is in our own class; None if there is no such attribute."""
-    return single(getattr(node, names_of(node).number, None))

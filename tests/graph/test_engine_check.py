@@ -6,14 +6,49 @@ import subprocess
 import sys
 
 import pytest
-from engines import CLOSURES, DERIVED, LOOP, OBJECTS, PAIRS, RECURSIVE, RIGHT, STORED, build, edit
+from engines import (
+    CLOSURES,
+    DERIVED,
+    LOOP,
+    OBJECTS,
+    PAIRS,
+    RECURSIVE,
+    RIGHT,
+    STORED,
+    build,
+    edit,
+    sort,
+)
 
 from micrograd import Value
 from micrograd.graph.engine_check import check_engine
+from micrograd.graph.engine_check.report import STAGES, columns
 
 WRAP = "        other = other if isinstance(other, V) else V(other)"
 NEG = "    def __neg__(self): return self * -1\n"
+FLOAT_POWERS = edit(
+    CLOSURES, "k):\n", "k):\n        assert isinstance(k, float)\n", "** -1", "** -1.0"
+)
+ARRAYS = "import numpy as np\n" + edit(
+    CLOSURES, "self.data = data", "self.data = np.array(data, float, ndmin=2)", "math.", "np.",
+    "self.grad = 0.0", "self.grad = np.zeros(self.data.shape)", "max(", "np.maximum(",
+    "self.grad = 1.0", "self.grad = np.ones(self.data.shape)",
+    "+= out.grad", "+= out.grad.reshape(self.grad.shape)",
+)  # fmt: skip
+RENAMED = {
+    "value, gradient, backprop": (".data", ".value", ".grad", ".gradient", "def backward", "def backprop"),
+    "val, _grad": (".data", ".val", ".grad", "._grad"),
+    "names that say nothing": (".data", ".x", ".grad", ".dx", "def backward", "def go"),
+    "backward is one step": ("._backward", ".backward", "def backward", "def backprop"),
+}  # fmt: skip
 ALSO_RIGHT = {
+    **{style: edit(CLOSURES, *changes) for style, changes in RENAMED.items()},
+    "float powers only": FLOAT_POWERS,
+    "arrays": ARRAYS,
+    "arrays only": edit(ARRAYS, "np.array(data, float, ndmin=2)", "data.astype(float)", "V(other)", "V(np.array([[other]]))"),
+    "gradients on request": edit(STORED, "slopes=()", "slopes=(), requires_grad=False", "data, 0.0,", "data, 0.0 if requires_grad else None,", "inputs, slopes)\n", "inputs, slopes, True)\n", "x.grad += slope * node.grad", "x.grad = None if x.grad is None else x.grad + slope * node.grad"),
+    "a pass that takes the seed": edit(RECURSIVE, "share=1.0", "share"),
+    "a closure for the pass": edit(RECURSIVE, "    def backward(self, share=1.0):\n        self.grad += share\n        for slope, x in self.paths:\n            x.backward(share * slope)", "        def backward(share=1.0):\n            self.grad += share\n            for slope, x in paths: x.backward(share * slope)\n        self.backward = backward", "paths=()): self", "paths=()):\n        self"),
     "talkative": edit(CLOSURES, "visit(self)", "visit(self); print(order)"),
     "frees its graph": edit(CLOSURES, "node._backward()", "node._backward(); node._backward = lambda: None"),
     "clears inner gradients": edit(CLOSURES, "node._backward()", "node._backward(); node.grad *= not node._prev"),
@@ -79,7 +114,8 @@ WRONG = [
     ("wrong result", "tanh", RECURSIVE, "math.tanh(self.data)", "math.tanh(2 * self.data)"),
     ("changed input", "relu", STORED, "def relu(self): return", "def relu(self): self.data = max(self.data, 0); return"),
     ("no node", "tanh", CLOSURES, "# tanh\n        return out", ""),
-    ("no data", ".data", CLOSURES, ".data", ".number"),
+    ("no data", "number", CLOSURES, "self.data = data", "self.data = None"),
+    ("wrong derivative", "**", FLOAT_POWERS, "(k - 1)", "k"),
     ("bare number", "x * 2", CLOSURES, WRAP + "  # mul", ""),
     ("called early", "*", CLOSURES, "back  # mul", "back()"),
     ("called early", "+", CLOSURES, "= back", "= back()"),
@@ -157,6 +193,54 @@ def test_independent_faults_are_all_listed_in_the_order_of_building():
     assert slips == ["swapped operands", "no seed", "wrong derivative", "overwrites"]
 
 
+@pytest.mark.parametrize("changes", RENAMED.values(), ids=RENAMED)
+@pytest.mark.parametrize("row", [x for x in WRONG if x[2] is CLOSURES][::4], ids=lambda row: row[0])
+def test_other_names_change_no_verdict(row, changes):
+    slip, _, *recipe = row
+    assert [fault.slip for fault in check_engine(build(*recipe, *changes)).faults] == [slip]
+
+
+def test_the_report_uses_the_names_and_says_so():
+    report = check_engine(build(CLOSURES, "+=", "=", *RENAMED["value, gradient, backprop"]))
+    assert ".value as the number, .gradient as the gradient, and backprop()" in report.remarks[0]
+    assert "y.backprop()" in str(report) and "a.gradient should be 2" in str(report)
+
+
+def test_a_faulty_backward_is_not_passed_over_for_a_better_method():
+    spare = sort("node._prev", "node._backward()").replace("def backward", "def old_backward")
+    assert not check_engine(build(edit(CLOSURES, "reversed(order)", "order") + spare))
+
+
+def test_finding_the_pass_runs_no_unrelated_method(tmp_path):
+    save = f"    def save(self): open({str(tmp_path / 'saved')!r}, 'w').write(str(self.grad))\n"
+    assert check_engine(build(CLOSURES + save, "def backward", "def go"))
+    assert not list(tmp_path.iterdir())
+
+
+def test_it_says_what_was_not_tried():
+    assert "only single numbers were tried" in str(check_engine(build(ARRAYS)).remarks)
+    cube = "    def cube(self): return V(self.data ** 3)\n"
+    assert "not checked: cube" in str(check_engine(build(CLOSURES + cube)).remarks)
+    assert "single numbers" not in str(check_engine(build(CLOSURES)))
+
+
+def test_a_mark_is_passed_only_for_what_was_seen_to_work():
+    require = ["tanh", "**", "/", "log"]
+    marks = check_engine(build(CLOSURES, "(k - 1)", "k"), require).marks
+    assert list(marks) == columns(require)
+    assert [marks[x] for x in require] == ["passed", "fault", "not reached", "missing"]
+    assert [marks[x] for x in STAGES] == ["passed", "passed", "fault", "passed", "passed", "not reached"]  # fmt: skip
+    marks = check_engine(build(CLOSURES, "reversed(order)", "order"), require).marks
+    assert (marks["backward"], marks["tanh"], marks[STAGES[2]]) == ("fault", "not reached", "not reached")  # fmt: skip
+    assert set(check_engine(type("Empty", (), {})).marks.values()) == {"missing"}
+    assert set(check_engine(Value, require).marks.values()) == {"passed"}
+
+
+def test_an_operation_without_a_rule_gets_no_tick():
+    cls = build(CLOSURES, "def backward", "def _later", "out._backward = back  # tanh", "")
+    assert check_engine(cls).stages["each operation's gradient"] == "not reached"
+
+
 def test_one_habit_is_one_fault_with_the_smallest_example():
     (fault,) = check_engine(build(CLOSURES, "+=", "=")).faults
     assert (fault.code, fault.expected, fault.actual) == (
@@ -183,7 +267,7 @@ def test_what_is_not_written_is_missing_and_no_fault():
     assert check_engine(build(early), require=["__rmul__", "tanh"]).needs == ["2 * x"]
     for stub in ("pass", "...", "raise NotImplementedError('soon')"):
         cls = build(
-            early, "def backward(self):", f"def backward(self): {stub}\n    def later(self):"
+            early, "def backward(self):", f"def backward(self): {stub}\n    def _later(self):"
         )
         report = check_engine(cls, require=["rules"])
         assert (report.passed, report.faults, report.needs) == (False, [], ["backward"])
@@ -192,7 +276,7 @@ def test_what_is_not_written_is_missing_and_no_fault():
 
 
 def test_rules_are_checked_before_there_is_a_backward():
-    without = ("def backward", "def later")
+    without = ("def backward", "def _later")
     assert check_engine(build(CLOSURES, *without, "+=", "=")).faults[0].slip == "overwrites"
     report = check_engine(build(CLOSURES, *without, "out._backward = back", ""), ["rules"])
     assert (report.faults, report.needs) == ([], ["rules", "backward"])

@@ -3,15 +3,19 @@
 Each check is a line of Python that runs twice: on your class, and on micrograd's own Value.
 """
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Iterable, Iterator
 
+from micrograd.engine import Value
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.features import BASICS, feature_names, listed
 from micrograd.graph.engine_check.forward import check_forward
 from micrograd.graph.engine_check.gradients import check_gradients
 from micrograd.graph.engine_check.learning import check_depth, check_learning
+from micrograd.graph.engine_check.marks import confirm_gradients, marks, stage_states
 from micrograd.graph.engine_check.report import FORWARD, STAGES, Fault, Report
 from micrograd.graph.engine_check.shared_state import SharedState
+from micrograd.graph.engine_check.trial import METHODS
 
 __all__ = ["Fault", "Report", "check_engine", "wrong_results"]
 
@@ -19,8 +23,9 @@ __all__ = ["Fault", "Report", "check_engine", "wrong_results"]
 def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
     """Say what is wrong with a Value class, and what it lacks so far.
 
-    The class needs only `cls(number)`, `.data`, `.grad` and `.backward()`. To pass, it must have no
-    faults, and have `+`, `*`, `backward` and whatever is in `require`, such as "tanh" or "**".
+    The class is made with `cls(number)`, and may call its number, gradient and backward pass what
+    it likes. To pass, it must have no faults, and have `+`, `*`, a backward pass and whatever is in
+    `require`, such as "tanh" or "**".
 
     >>> from micrograd import Value
     >>> check_engine(Value, require=["tanh", "**"]).passed
@@ -38,13 +43,37 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
                 check_learning(exam)
                 check_depth(exam)
             shared.explain_faults()
-    exam.merge_common_faults()
+        confirmed = confirm_gradients(exam)
+        exam.merge_common_faults()
+        stages = stage_states(exam, confirmed)
+        marked = marks(exam, stages, confirmed, required)
     faults = sorted(exam.faults, key=lambda fault: STAGES.index(fault.stage))
-    stages = dict.fromkeys(STAGES, "not reached")
-    stages |= dict.fromkeys(exam.reached, "right") | {f.stage: "wrong" for f in faults}
     missing = listed(exam.missing, required)
     needs = [name for name in missing if name in (*BASICS, *required)]
-    return Report(cls.__name__, faults, missing, required, needs, stages, exam.remarks)
+    remarks = [*_limits(exam), *exam.remarks]
+    return Report(cls.__name__, faults, missing, required, needs, stages, remarks, marked)
+
+
+def _limits(exam: Exam) -> Iterator[str]:
+    """What a reader must know in order to trust the ticks: which names, and what was left out."""
+    names, cls = exam.names, exam.cls
+    if (names.number, names.gradient, names.backward or "backward") != ("data", "grad", "backward"):
+        whole = f", and {names.backward}() as the backward pass" if names.backward else ""
+        parts = f".{names.number} as the number, .{names.gradient} as the gradient"
+        yield f"The check used {parts}{whole}."
+    if names.shape is not None or hasattr(cls, "__matmul__"):
+        yield (
+            "This class works on arrays, but only single numbers were tried. Shapes, broadcasting, "
+            "sums over an axis and @ were not checked."
+        )
+    untried = [
+        name
+        for name, method in inspect.getmembers(cls, inspect.isfunction)
+        if cls.__name__ in method.__code__.co_names  # it makes a node
+        and not (name.startswith("_") or name in METHODS or name == names.backward)
+    ]
+    if untried and cls is not Value:
+        yield f"These methods were not checked: {', '.join(untried)}. gradcheck can try them."
 
 
 def wrong_results(cls: type) -> list[Fault]:

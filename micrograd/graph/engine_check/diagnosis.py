@@ -8,7 +8,7 @@ from micrograd.graph.engine_check.trial import Trial, agree
 from micrograd.graph.observing import observe_backward
 from micrograd.graph.reading import Graph
 from micrograd.graph.rules import claimed_slopes, step_of
-from micrograd.graph.structure import Node, fields, is_node, listed_inputs
+from micrograd.graph.structure import Node, fields, held_gradient, is_node, listed_inputs
 
 MISPLACED = {
     "called early": "y holds None in place of its rule",
@@ -39,7 +39,7 @@ def has_no_rule(trial: Trial, inputs: str) -> bool:
 
 def has_node_for_gradient(trial: Trial, inputs: str) -> bool:
     """A class that keeps its gradients in nodes on purpose does so for the seed as well."""
-    seed, *grads = (getattr(trial.theirs[x], "grad", None) for x in f"y{inputs}")
+    seed, *grads = (held_gradient(trial.theirs[x]) for x in f"y{inputs}")
     return any(map(is_node, grads)) and not is_node(seed)
 
 

@@ -2,15 +2,17 @@
 
 import math
 import re
-import traceback
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from micrograd.engine import Value
+from micrograd.graph.bounds import Endless, files_of
 from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
-from micrograd.graph.engine_check.trial import Call, Endless, Trial, files_of
+from micrograd.graph.engine_check.trial import Call, Trial, in_their_words
+from micrograd.graph.finding_names import find_names
 
 Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
 
@@ -18,16 +20,19 @@ Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it
 class Exam:
     def __init__(self, cls: type) -> None:
         self.cls, self.files = cls, files_of(cls)
+        self.names = find_names(cls)
         self.faults: list[Fault] = []
         self.missing: set[str] = set()
         self.remarks: list[str] = []
         self.reached: set[str] = set()  # the stages in which something was checked
         self.uses: dict[Operation, set[Call]] = {}  # for each that works, the others that it calls
+        self.accepted: dict[Operation, list[tuple[Point, str]]] = {}  # the examples that it takes
+        self.calculates: set[Operation] = set()  # those seen to give the right number every time
         self.broken: set[Call] = set()
         self.backward = "y.backward()"  # or what we must do in its place
 
-    def run(self, code: str) -> Trial:
-        return Trial(self.cls, self.files, code)
+    def run(self, code: str, **options: Any) -> Trial:
+        return Trial(self.cls, self.files, code, names=self.names, **options)
 
     def differentiate(self, point: Point, lines: str) -> Trial:
         return self.run(f"{leaves(point)}\n{lines}\n{self.backward}")
@@ -60,16 +65,14 @@ class Exam:
         if isinstance(op, Operation):
             self.broken.add(op.call)
         name = op if isinstance(op, str) else op.name
-        title, cause, hint = SLIPS[slip]
+        title, cause, hint = (in_their_words(x.format(op=name), self.names) for x in SLIPS[slip])
         code = trial.code.replace("Value(", f"{self.cls.__name__}(")
         code = code.replace("run_each_rule(y)", "# then y.grad = 1, and each node's rule in turn")
-        fault = Fault(stage, slip, name, title.format(op=name), code, cause, hint, error=result)
+        fault = Fault(stage, slip, name, title, code, cause, hint, error=result)
         if numbers:
             fault.quantity, fault.expected, fault.actual = numbers
-        if trial.error and not isinstance(trial.error, Endless):
-            fault.error = traceback.format_exception_only(trial.error)[-1].strip()[:300]
-        if frame := trial.their_frame():
-            fault.line, fault.source = frame.lineno, frame.line or ""
+            fault.quantity = in_their_words(fault.quantity, self.names)
+        trial.locate(fault)
         lacks = slip == "built on nothing" or isinstance(trial.error, NameError)
         lack = fault.error.split(": '")[0]  # without the types of the operands
         for earlier in self.faults:
@@ -87,7 +90,7 @@ class Exam:
             alike = [f for f in self.faults if f.slip == first.slip and f is not first]
             if len(alike) > 1 and any(fault.operation == "*" for fault in alike):
                 first.also += [name for f in alike for name in (f.operation, *f.also)]
-                first.cause, first.hint = COMMON_CAUSE
+                first.cause, first.hint = (in_their_words(x, self.names) for x in COMMON_CAUSE)
                 self.faults = [fault for fault in self.faults if fault not in alike]
 
     def report_error(self, stage: str, trial: Trial, op: Operation | str = "backward()") -> None:

@@ -9,7 +9,7 @@ ANYWHERE = ((0.5,), (-1.5,), (3.0,), (0.0,))
 WHOLE_FIRST = ((3.0,), (-1.5,), (0.5,), (0.0,))
 NOT_ZERO = ANYWHERE[:-1]  # at a kink, there is no one right slope
 POSITIVE = ((3.0,), (0.25,))
-POWERS = ("a ** 3", "a ** 2", "a ** -1", "a ** 0.5")
+POWERS = ("a ** 3", "a ** 2", "a ** -1", "a ** 0.5", "a ** 3.0", "a ** -1.0")
 
 
 @dataclass(frozen=True)

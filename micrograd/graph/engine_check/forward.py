@@ -7,12 +7,12 @@ from micrograd.graph.engine_check.exam import Exam, examples, is_bare_number, le
 from micrograd.graph.engine_check.features import BY_NAME, FEATURES, OPERATIONS, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS
 from micrograd.graph.engine_check.trial import Trial, agree
-from micrograd.graph.structure import fields, is_node, is_number, is_written
+from micrograd.graph.structure import fields, held_number, is_node, is_written, number_of
 
 
 def check_forward(exam: Exam) -> None:
     exam.missing |= {op.name for op in OPERATIONS if not is_written(exam.cls, op.method)}
-    if not is_written(exam.cls, "backward"):
+    if not exam.names.backward:
         exam.missing.add("backward")
     if not _holds_a_number(exam):
         return
@@ -22,14 +22,13 @@ def check_forward(exam: Exam) -> None:
             trial = exam.run(f"{leaves(point)}\ny = {expression}")
             on_a_placeholder = not all(is_written(exam.cls, method) for method, _ in trial.calls)
             if on_a_placeholder or _is_refused(op, trial):
-                if op in exam.uses:  # it takes only some numbers, such as whole powers
-                    continue
-                exam.missing.add(op.name)
-                break
+                continue  # it may take other numbers, such as only whole powers
+            exam.accepted.setdefault(op, []).append((point, expression))
             exam.uses.setdefault(op, set()).update(trial.calls[1:])
             if report := _judge(exam, op, point, trial):
                 failures[op] = trial, report
                 break
+    exam.missing |= {op.name for op in OPERATIONS if op not in exam.uses}
     if _has_not_begun_on_numbers(exam, failures):
         for op in [op for op in failures if op.takes_a_number]:
             exam.missing.add(op.name)
@@ -41,7 +40,8 @@ def check_forward(exam: Exam) -> None:
         if not (with_nodes_too or exam.is_spoiled({op.call, *trial.calls})):
             report()
         del exam.uses[op]
-    exam.reached |= {_stage(op) for op in exam.uses}
+    exam.calculates = set(exam.uses)
+    exam.reached |= {stage_of(op) for op in exam.uses}
 
 
 def _holds_a_number(exam: Exam) -> bool:
@@ -53,14 +53,12 @@ def _holds_a_number(exam: Exam) -> bool:
     elif trial.error:
         exam.report_error(FORWARD, trial, f"{exam.cls.__name__}(2.5)")
     elif not is_node(node):
-        held = [f".{name}" for name, x in fields(node).items() if is_number(x) and x == 2.5]
-        result = "a.data is not the number 2.5" + f", which is in {' and '.join(held)}" * bool(held)
-        exam.report(FORWARD, "no data", trial, result=result)
-    elif not agree(data := float(trial.theirs["a"].data), 2.5):
+        exam.report(FORWARD, "no data", trial, result="no attribute of a holds the number 2.5")
+    elif not agree(data := number_of(node), 2.5):
         exam.report(FORWARD, "wrong result", trial, ("a.data", 2.5, data), "making a node")
     else:
         exam.reached.add(FORWARD)
-        if not hasattr(node, "grad"):
+        if not hasattr(node, exam.names.gradient):
             exam.missing |= {"grad", "rules"}
         return True
     return False
@@ -82,17 +80,19 @@ def _is_refused(op: Operation, trial: Trial) -> bool:
 def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[], object] | None:
     """How to report the trial, if it went wrong."""
     if trial.error:
-        return partial(exam.report_error, _stage(op), trial, op)
-    report = partial(exam.report, _stage(op), trial=trial, op=op)
+        return partial(exam.report_error, stage_of(op), trial, op)
+    report = partial(exam.report, stage_of(op), trial=trial, op=op)
     y, expected = trial.theirs["y"], trial.right["y"].data
     if not is_node(y):
-        what, thing = ("y.data", y.data) if hasattr(y, "data") else ("y", y)
+        what, thing = "y", y
+        if hasattr(y, exam.names.number):
+            what, thing = f"y.{exam.names.number}", held_number(y)
         kind = "None" if thing is None else f"a {type(thing).__name__}"
         return partial(report, "no node", result=f"{what} is {kind}")
     for name, number in zip(names(point), point):
-        if not agree(now := float(trial.theirs[name].data), number):
+        if not agree(now := number_of(trial.theirs[name]), number):
             return partial(report, "changed input", numbers=(f"{name}.data", number, now))
-    if agree(actual := float(y.data), expected):
+    if agree(actual := number_of(y), expected):
         return None
     swapped = {"-": -expected, "/": 1 / (expected or 1)}
     is_swapped = any(s in op.name and agree(actual, x) for s, x in swapped.items())
@@ -110,5 +110,5 @@ def _has_not_begun_on_numbers(
     return tripped == with_numbers and tripped <= on_the_right
 
 
-def _stage(op: Operation) -> str:
+def stage_of(op: Operation) -> str:
     return NUMBERS if op.takes_a_number else FORWARD

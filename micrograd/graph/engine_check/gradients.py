@@ -10,12 +10,12 @@ from micrograd.graph.engine_check.diagnosis import (
     slip_alone,
     slip_twice,
 )
-from micrograd.graph.engine_check.exam import Exam, examples, leaves, names
+from micrograd.graph.engine_check.exam import Exam, names
 from micrograd.graph.engine_check.features import ARITHMETIC, BY_NAME, Operation, Point
 from micrograd.graph.engine_check.order import REPEATS, check_direction, check_order, check_start
 from micrograd.graph.engine_check.report import GRADIENTS, TWICE
 from micrograd.graph.engine_check.trial import agree
-from micrograd.graph.structure import is_node, is_written
+from micrograd.graph.structure import is_node, is_written, number_of
 
 
 def check_gradients(exam: Exam) -> None:
@@ -58,8 +58,8 @@ def _check_in_place(exam: Exam, symbol: str) -> None:
             exam.report_error(GRADIENTS, trial, f"{symbol}=")
         return
     wrong, expected, y = trial.first_wrong("abc"), trial.right["y"].data, trial.theirs["y"]
-    if is_node(y) and not agree(expected, float(y.data)):
-        wrong = "y.data", expected, float(y.data)
+    if is_node(y) and not agree(expected, number_of(y)):
+        wrong = "y.data", expected, number_of(y)
     if wrong:
         exam.report(GRADIENTS, "in place", trial, wrong, f"{symbol}=")
 
@@ -71,9 +71,7 @@ def _adds_products(exam: Exam) -> bool:
 
 
 def _check_alone(exam: Exam, op: Operation) -> None:
-    for point, expression in examples(op):
-        if op.name == "**" and exam.run(f"{leaves(point)}\ny = {expression}").error:
-            continue  # it takes only some powers
+    for point, expression in exam.accepted[op]:
         trial = exam.differentiate(point, f"y = {expression}")
         slip = misplaced_rule(exam, trial)
         if slip:
@@ -96,12 +94,13 @@ def _check_alone(exam: Exam, op: Operation) -> None:
 
 def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> None:
     """`flows` says that a gradient gets through two products, so we can build on them."""
-    point, expression = op.points[0], op.expressions[0]
+    point, expression = exam.accepted[op][0]
     inputs, scale = names(point), "abcd"[len(point)]
     checks = []
     if flows:
         lines = f"h = {expression}\ny = h * {scale}"
-        for at in op.points[:2]:  # a rule may have a branch for each sign
+        points = [at for at, accepted in exam.accepted[op] if accepted == expression]
+        for at in points[:2]:  # a rule may have a branch for each sign
             checks.append((GRADIENTS, "no upstream", (*at, -4.0), lines, inputs))
         for x in inputs:
             lines = f"h = {x} * {scale}\ny = " + re.sub(rf"\b{x}\b", "h", expression)
@@ -123,7 +122,8 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
             exam.report(stage, slip_twice(trial, *wrong[1:]), trial, wrong, op)
         elif wrong and slip == "no upstream" and _turns_on_the_sign(exam, at[:-1], lines):
             exam.report(stage, "upstream sign", trial, wrong, op)
-        elif wrong and (slip == "no upstream") == bool(wrong[2]):  # or else * is at fault
+        elif wrong and (slip == "no upstream") == bool(wrong[2]):
+            # "No upstream" gives a wrong number, and "left out" gives 0. Otherwise suspect *.
             exam.report(stage, slip, trial, wrong, op)
         exam.reached.add(stage)
 

@@ -6,10 +6,10 @@ from functools import partial
 
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.report import LEARNING
-from micrograd.graph.engine_check.trial import Trial, agree
-from micrograd.graph.structure import is_node
+from micrograd.graph.engine_check.trial import agree
+from micrograd.graph.structure import held_gradient, is_node, number_of
 
-# Two hidden neurons, and nothing that a class with only + and * lacks.
+# Two hidden neurons, written so that + and * are enough.
 NETWORK = """\
 w = [Value(x) for x in (0.5, -0.3, 0.2, 0.8, -0.6, 0.4)]
 for step in range({steps}):
@@ -26,18 +26,18 @@ STEPS, CHAIN = 30, 100  # a far longer chain would overflow a browser's stack wh
 
 def check_learning(exam: Exam) -> None:
     bend = next((f".{name}()" for name in ("tanh", "relu") if exam.sound(name)), "")
-    in_nodes = is_node(exam.differentiate((1.0,), "y = a + a").theirs["a"].grad)
+    in_nodes = is_node(held_gradient(exam.differentiate((1.0,), "y = a + a").theirs["a"]))
     zero, grad = ("Value(0.0)", "p.grad.data") if in_nodes else ("0.0", "p.grad")
     exam.reached.add(LEARNING)
     for steps in (3, STEPS):
         code = partial(NETWORK.format, steps=steps, bend=bend)
         theirs, ours = code(zero=zero, grad=grad), code(zero="0.0", grad="p.grad")
-        trial = Trial(exam.cls, exam.files, theirs, room=steps, reference=ours)
+        trial = exam.run(theirs, room=steps, reference=ours)
         if trial.error:
             exam.report_error(LEARNING, trial, "training")
             return
         y = trial.theirs["y"]
-        expected, actual = trial.right["y"].data, float(y.data) if is_node(y) else math.nan
+        expected, actual = trial.right["y"].data, number_of(y) if is_node(y) else math.nan
         if not (agree(expected, actual) or math.isclose(expected, actual, rel_tol=1e-2)):
             exam.report(LEARNING, "does not learn", trial, ("the loss y.data", expected, actual))
             return
@@ -45,10 +45,11 @@ def check_learning(exam: Exam) -> None:
 
 def check_depth(exam: Exam) -> None:
     code = f"y = Value(1.0)\nfor _ in range({CHAIN}): y = y + Value(1.0)\ny.backward()"
-    trial = Trial(exam.cls, exam.files, code, room=5)
+    trial = exam.run(code, room=5)
     if calls_per_node := trial.deepest // CHAIN:
         depth = sys.getrecursionlimit() // calls_per_node
         exam.remarks.append(
-            f"backward() is recursive, so a graph more than about {depth:,} nodes deep, such as "
-            "a long sum, will raise RecursionError. A loop with a stack of its own would not."
+            f"{exam.names.backward}() is recursive, so a graph more than about {depth:,} nodes "
+            "deep, such as a long sum, will raise RecursionError. A loop with a stack of its own "
+            "would not."
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from micrograd.graph.engine_check.diagnosis import misplaced_rule
-from micrograd.graph.engine_check.exam import Exam, names
+from micrograd.graph.engine_check.exam import Exam, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, Point
 from micrograd.graph.engine_check.report import GRADIENTS, ORDER
 from micrograd.graph.engine_check.trial import Trial, agree
@@ -18,6 +18,13 @@ DIAMONDS = (  # h reaches y by two paths; a wrong walk may be lucky when one of 
     "h + h", "h + h * c", "h * c + h", "h * c + h * a", "h + h * c * c", "h * c * c + h",
 )  # fmt: skip
 SEEDED = "y.grad = 1.0\ny.backward()"
+SECOND_PASS = """\
+a, b = Value(3.0), Value(5.0)
+h = a * b
+h.backward()
+for x in (a, b, h): x.grad = 0.0
+y = h * Value(2.0)
+y.backward()"""
 REPEATS = 4  # a set of inputs comes out in another order each time
 
 
@@ -27,24 +34,24 @@ def check_start(exam: Exam) -> bool:
     if wrong := trial.first_wrong("a"):
         exam.report(GRADIENTS, "starts above zero", trial, wrong)
         return False
-    trials = [exam.differentiate(POINT[:2], f"y = a {s} b") for s in "*+" if exam.sound(s)]
+    lines = [f"y = a {symbol} b" for symbol in "*+" if exam.sound(symbol)]
+    trials = [exam.differentiate(POINT[:2], line) for line in lines]
     if "backward" in exam.missing or not trials:
         return True
     same_error = all(trial.error for trial in trials) and len(set(map(_where, trials))) == 1
     if same_error and not misplaced_rule(exam, trials[0]):
         exam.report_error(GRADIENTS, trials[0])
         return False
-    for trial in trials:
+    for line, trial in zip(lines, trials):
         if not trial.error and trial.first_wrong("ab") and (wrong := trial.first_wrong("y")):
             expected, actual = trial.gradients("ab")
             if all(agree(wrong[2] * right, got) for right, got in zip(expected, actual)):
                 exam.report(GRADIENTS, "no seed", trial, wrong)
                 exam.backward = SEEDED
-                again = exam.run(trial.code.replace("y.backward()", exam.backward))
-                return not (again.error or again.first_wrong("y"))
-    for trial in trials:
+                return exam.differentiate(POINT[:2], line).is_right("y")
+    for line, trial in zip(lines, trials):
         if not trial.error and not any(trial.gradients("ab")[1]):
-            again = exam.run(trial.code.replace("y.backward()", SEEDED))
+            again = exam.run(f"{leaves(POINT[:2])}\n{line}\n{SEEDED}")
             if not again.error and any(again.gradients("ab")[1]):
                 exam.report(GRADIENTS, "late seed", trial, trial.first_wrong("ab"))
                 exam.backward = SEEDED
@@ -96,7 +103,7 @@ def check_order(exam: Exam) -> bool:
         return True
     exam.reached.add(ORDER)
     kept = []  # alive, so that new nodes get new addresses, by which a set orders them
-    for point, lines in _graphs():
+    for point, lines in graphs():
         kept.append(trial := exam.differentiate(point, lines))
         if trial.error:
             exam.report_error(ORDER, trial)
@@ -108,8 +115,8 @@ def check_order(exam: Exam) -> bool:
     return True
 
 
-def _graphs() -> Iterator[tuple[Point, str]]:
-    """From the smallest up."""
+def graphs() -> Iterator[tuple[Point, str]]:
+    """Graphs in which paths join, from the smallest up."""
     for y in DIAMONDS:
         yield from [(POINT[: 2 + ("c" in y)], f"h = a * b\ny = {y}")] * REPEATS
     draw = random.Random(0)

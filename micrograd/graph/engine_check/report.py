@@ -3,7 +3,10 @@
 import textwrap
 from dataclasses import asdict, dataclass, field
 from html import escape
+from math import isfinite
 from typing import Any
+
+from micrograd.graph.engine_check.features import BASICS, FEATURES
 
 STAGES = FORWARD, NUMBERS, GRADIENTS, TWICE, ORDER, LEARNING = (
     "forward values",
@@ -17,6 +20,11 @@ MARKS = {"right": "✓", "wrong": "✗", "not reached": "·"}
 COLOURS = {"right": "#2a9d58", "wrong": "#e0483e", "not reached": "#888"}  # for either theme
 WIDTH = 92
 NO_BREAK = "\N{NO-BREAK SPACE}"  # keeps 2 * x on one line
+
+
+def columns(required: list[str]) -> list[str]:
+    """The keys of `Report.marks`: the stages, then each part that a class needs to pass."""
+    return [*STAGES, *(name for name in FEATURES if name in (*BASICS, *required))]
 
 
 @dataclass(repr=False)
@@ -45,7 +53,7 @@ class Fault:
         rows = [
             ("Example", self.code),
             ("Result", result),
-            (f"Line {self.line}", self.source or "of your code" * bool(self.line)),
+            (f"Line {self.line}", self.source or ("of your code" if self.line else "")),
             ("Cause", self.cause),
             ("Also in", ", ".join(self.also)),
             ("Hint", self.hint),
@@ -56,7 +64,7 @@ class Fault:
         lines = [self.title]
         for heading, text in self.rows():
             parts = [part for line in text.splitlines() for part in textwrap.wrap(line, WIDTH - 12)]
-            lines += [f"  {heading * (k == 0):<9} {part}" for k, part in enumerate(parts)]
+            lines += [f"  {'' if k else heading:<9} {part}" for k, part in enumerate(parts)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -86,6 +94,7 @@ class Report:
     needs: list[str]  # those of the missing that stand between the class and a pass
     stages: dict[str, str]  # "right", "wrong" or "not reached"
     remarks: list[str]
+    marks: dict[str, str] = field(default_factory=dict)  # passed, fault, missing or not reached
 
     @property
     def passed(self) -> bool:
@@ -98,22 +107,22 @@ class Report:
         """The report as data that JSON can hold. A nan or an infinity becomes text."""
 
         def plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {k: str(x) if isinstance(x, float) and x - x != 0 else x for k, x in items}
+            return {k: str(x) if isinstance(x, float) and not isfinite(x) else x for k, x in items}
 
         return {"passed": self.passed, "summary": self.summary, **asdict(self, dict_factory=plain)}
 
     @property
     def summary(self) -> str:
-        if self.faults:
-            return f"{self.name} has {len(self.faults)} fault{'s' * (len(self.faults) > 1)}."
+        if count := len(self.faults):
+            return f"{self.name} has {count} {'fault' if count == 1 else 'faults'}."
         if self.passed:
             return f"{self.name} passes."
         if lacking := [name for name in self.required if name in self.missing]:
             return f"{self.name} has no faults so far, but lacks {', '.join(lacking)}."
-        done = ", and has what was asked for" * bool(self.required)
+        done = ", and has what was asked for" if self.required else ""
         return f"{self.name} has no faults so far{done}."
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
         # Where - is missing, x - 2 and 2 - x go without saying.
         others = [
             name
@@ -130,7 +139,7 @@ class Report:
 
     def __repr__(self) -> str:
         stages = [f"  {MARKS[state]} {stage}" for stage, state in self.stages.items()]
-        notes = [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in self._notes()]
+        notes = [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in self.notes()]
         faults = [f"Fault {k}: {fault}" for k, fault in enumerate(self.faults, 1)]
         parts = [
             "\n".join([self.summary, *stages]),
@@ -145,7 +154,7 @@ class Report:
             for stage, state in self.stages.items()
         )
         faults = "".join(fault._repr_html_() for fault in self.faults)
-        notes = "".join(f'<p style="margin:4px 0">{escape(note)}</p>' for note in self._notes())
+        notes = "".join(f'<p style="margin:4px 0">{escape(note)}</p>' for note in self.notes())
         return (
             f'<div style="max-width:52em;line-height:1.45"><b>{escape(self.summary)}</b>'
             f'<p style="margin:6px 0 6px 12px">{stages}</p>{faults}{notes}</div>'

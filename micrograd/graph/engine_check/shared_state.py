@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from micrograd.graph.engine_check.exam import Exam
+from micrograd.graph.engine_check.order import SECOND_PASS
 from micrograd.graph.engine_check.report import FORWARD, ORDER
 from micrograd.graph.structure import fields
 from micrograd.graph.watching import MUTABLE, refill
@@ -39,12 +40,10 @@ class SharedState:
         return False
 
     def explain_faults(self) -> None:
-        """One that outlives a pass is the root of whatever went wrong in later passes."""
+        """If one of them spoils a second pass, report that in place of the faults it caused."""
         for name, thing in self._grown():
-            first = "a, b = Value(3.0), Value(5.0)\nh = a * b\nh.backward()\n"
-            again = "a.grad = b.grad = h.grad = 0.0\ny = h * Value(2.0)\ny.backward()"
-            trial = self.exam.run(first + again)
-            if trial.error or trial.first_wrong("ab"):
+            trial = self.exam.run(SECOND_PASS)
+            if not trial.is_right("ab"):
                 wrong = None if trial.error else trial.first_wrong("ab")
                 self.exam.faults = [f for f in self.exam.faults if f.stage == FORWARD]
                 self._report(ORDER, name, thing, trial=trial, numbers=wrong)

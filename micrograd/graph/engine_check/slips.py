@@ -18,9 +18,9 @@ SLIPS = {
         "The error names the operation. Write that first, or do without it.",
     ),
     "no data": (
-        "a node has no .data",
-        "The number is kept under another name, or not kept at all.",
-        "Any inner style works, but the number must be in .data and its gradient in .grad.",
+        "a node does not keep its number",
+        "The constructor must take a number first, and keep it in an attribute of any name.",
+        "What does __init__ do with its first argument after self?",
     ),
     "no node": (
         "{op} does not give a node",
@@ -68,12 +68,12 @@ SLIPS = {
         "the pass does not start from 1",
         "backward() never sets the result's own gradient to 1, and every other gradient is a "
         "multiple of that one.",
-        "How fast does y change as y changes? Say so before any rule runs.",
+        "How fast does y change as y changes? Set that before any node takes its turn.",
     ),
     "late seed": (
         "the pass starts from 1 too late",
-        "The result's own gradient is set after its rule has run, so the rules pass on only zeros.",
-        "What does the result's .grad hold at the moment when its rule reads it?",
+        "The result's own gradient is set after it has had its turn, so it passes on only zeros.",
+        "What does the result's .grad hold at the moment when it takes its turn?",
     ),
     "seeded again": (
         "every node is treated as the result",
@@ -122,13 +122,13 @@ SLIPS = {
     ),
     "no upstream": (
         "the rule of {op} ignores the gradient from above",
-        "It is right only when the result's own gradient is 1. The factor out.grad is missing, or "
-        "multiplies only a part of the derivative.",
+        "It is right only when the result's own gradient is 1. That gradient is left out as a "
+        "factor, or multiplies only a part of the derivative.",
         "The chain rule is a product of two things. Are both there, with brackets where needed?",
     ),
     "upstream sign": (
         "the rule of {op} goes wrong when the gradient from above is negative",
-        "It is right for a positive out.grad, so it tests, clips or drops that number's sign.",
+        "It is right for a positive gradient, so it tests, clips or drops that number's sign.",
         "Which number decides the local derivative: one from the forward pass, or a gradient?",
     ),
     "in place": (
@@ -144,7 +144,7 @@ SLIPS = {
     # A node used twice
     "overwrites": (
         "{op} overwrites a gradient",
-        "The rule assigns with =, so the last use of a node wipes out what the others gave it.",
+        "It assigns with =, so the last use of a node wipes out what the others gave it.",
         "A node that is used twice affects the result in two ways. What is their joint effect?",
     ),
     "inputs in a set": (
@@ -160,7 +160,7 @@ SLIPS = {
     # The order of the pass
     "not reversed": (
         "the gradient stops after one step",
-        "The nodes take their turns from the inputs to the result, or only the result has one.",
+        "The nodes take their turns starting from the inputs, or only the result gets a turn.",
         "A node can only pass on what it has received. Which end of your list must go first?",
     ),
     "visited twice": (

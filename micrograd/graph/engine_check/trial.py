@@ -1,64 +1,60 @@
 """Running a few lines on a learner's class: quietly, within bounds, and beside the right answer."""
 
-import io
 import math
+import re
 import sys
 import traceback
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from pathlib import Path
-from types import FrameType
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from micrograd.engine import Value
+from micrograd.graph.bounds import Endless, bounded
+from micrograd.graph.comparing import close
 from micrograd.graph.engine_check.features import OPERATIONS
+from micrograd.graph.engine_check.report import Fault
+from micrograd.graph.names import USUAL, Names
 from micrograd.graph.observing import observe_backward
 from micrograd.graph.reading import Graph
 from micrograd.graph.rules import gradient_of
-from micrograd.graph.structure import is_node, is_written
+from micrograd.graph.structure import is_node, set_gradient
 from micrograd.graph.watching import replaced
 
 Call = tuple[str, bool]  # a method's name, and whether it was given a plain number
-METHODS = {op.method for op in OPERATIONS} | {"backward"}
-MOST_LINES = 200_000  # of the learner's code; a right class needs a few hundred
-MOST_DEPTH = 100  # of calls; a browser's stack overflows before Python's own limit is reached
-EXAMPLE = "<example>"
-OURS = str(Path(__file__).parents[1])
+METHODS = {op.method for op in OPERATIONS}
 
-
-class Endless(BaseException):
-    """Not an Exception, so that the code we are running cannot catch it."""
-
-
-def agree(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=1e-4, abs_tol=1e-6)  # loose enough for float32
+agree = partial(close, rel_tol=1e-4, abs_tol=1e-6)  # loose enough for float32
 
 
 class Trial:
-    """`code` makes its nodes with `Value(...)`. Its variables end up in `theirs` and `right`.
+    """`code` is written for our own Value, and runs on both. Their version of it is `self.code`.
 
-    `files` are those that hold the learner's code. `room` multiplies the bounds on it.
-    `reference` is the code for our own Value, where that has to differ.
+    The variables end up in `right` and `theirs`, which starts with those that are `given`.
+    `files` hold the learner's code, and `room` multiplies the bounds on it. `reference` is the
+    code for our own Value, where that has to differ.
     """
 
     def __init__(
-        self, cls: type, files: set[str], code: str, room: int = 1, reference: str = ""
+        self,
+        cls: type,
+        files: set[str],
+        code: str,
+        *,
+        names: Names = USUAL,
+        room: int = 1,
+        reference: str = "",
+        given: dict[str, Any] | None = None,
     ) -> None:
-        self.code, self.files = code, files
+        self.code, self.files = _for_their_class(code, names), files
         self.theirs: dict[str, Any] = {"Value": cls, "run_each_rule": run_each_rule}
+        self.theirs |= {"np": sys.modules.get("numpy"), **(given or {})}
         self.right: dict[str, Any] = {"Value": Value, "run_each_rule": Value.backward}
         self.calls: list[Call] = []
-        self.error: BaseException | None = None
-        self.deepest = 0  # the most calls of the learner's functions under way at once
-        program = compile(code, EXAMPLE, "exec")
-        exec(reference or program, self.right)
-        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-            try:
-                with self._calls_recorded(cls), self._bounded(room):
-                    exec(program, self.theirs)
-            except (Exception, SystemExit, Endless) as error:
-                self.error = error
+        exec(reference or code, self.right)
+        with self._calls_recorded(cls, names), bounded(files, room) as outcome:
+            exec(self.code, self.theirs)
+        self.error, self.deepest = outcome.error, outcome.deepest
 
     def gradients(self, names: str) -> tuple[list[float], list[float]]:
         """The right gradients of these one-letter variables, and the class's."""
@@ -68,13 +64,23 @@ class Trial:
         rows = zip((f"{x}.grad" for x in names), *self.gradients(names))
         return next((row for row in rows if not agree(*row[1:])), None)
 
+    def is_right(self, names: str) -> bool:
+        return not (self.error or self.first_wrong(names))
+
     def their_frame(self) -> traceback.FrameSummary | None:
         """Where the exception left the learner's own code; None if it was never there."""
         frames = traceback.extract_tb(self.error.__traceback__ if self.error else None)
         return next((frame for frame in reversed(frames) if frame.filename in self.files), None)
 
+    def locate(self, fault: Fault) -> None:
+        """Give the fault this trial's exception, if it had one, and the line that raised it."""
+        if self.error and not isinstance(self.error, Endless):
+            fault.error = traceback.format_exception_only(self.error)[-1].strip()[:300]
+        if frame := self.their_frame():
+            fault.line, fault.source = frame.lineno, frame.line or ""
+
     @contextmanager
-    def _calls_recorded(self, cls: type) -> Iterator[None]:
+    def _calls_recorded(self, cls: type, names: Names) -> Iterator[None]:
         def recording(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
             def recorded(node: Any, /, *arguments: Any, **options: Any) -> Any:
                 self.calls.append((name, name != "backward" and not all(map(is_node, arguments))))
@@ -82,34 +88,31 @@ class Trial:
 
             return recorded
 
+        attributes = {name: name for name in METHODS} | {"backward": names.backward or ""}
         with ExitStack() as stack:
-            for name in METHODS:
-                # A placeholder for backward() must still look like one to run_each_rule.
-                if (is_written if name == "backward" else hasattr)(cls, name):
-                    stack.enter_context(replaced(cls, name, recording(name, getattr(cls, name))))
+            for name, attribute in attributes.items():
+                if callable(method := getattr(cls, attribute, None)):
+                    stack.enter_context(replaced(cls, attribute, recording(name, method)))
             yield
 
-    @contextmanager
-    def _bounded(self, room: int) -> Iterator[None]:
-        lines_left, depth = room * MOST_LINES, 0
 
-        def trace(frame: FrameType, event: str, _: Any) -> Any:
-            nonlocal lines_left, depth
-            if frame.f_code.co_filename not in self.files:
-                return None
-            lines_left -= 1
-            depth += (event == "call") - (event == "return")
-            self.deepest = max(self.deepest, depth)
-            if lines_left < 0 or depth > room * MOST_DEPTH:
-                raise Endless
-            return trace
+def in_their_words(text: str, names: Names) -> str:
+    """With the class's own names in place of .data, .grad and backward()."""
+    theirs = {".data": f".{names.number}", ".grad": f".{names.gradient}"}
+    theirs["backward()"] = f"{names.backward or 'backward'}()"
+    return re.sub(r"\.data\b|\.grad\b|\bbackward\(\)", lambda found: theirs[found[0]], text)
 
-        previous = sys.gettrace()
-        sys.settrace(trace)
-        try:
-            yield
-        finally:
-            sys.settrace(previous)
+
+def _for_their_class(code: str, names: Names) -> str:
+    held = "{}" if names.shape is None else f"np.full({names.shape}, {{}})"
+    number = held.format(r"\1") if names.needs_array else r"\1"
+    flag = ", requires_grad=True" if names.needs_flag else ""
+    code = re.sub(r"Value\(([^()]*)\)", f"Value({number}{flag})", code)
+    code = re.sub(r"(?<=\.grad = )[\d.]+", lambda found: held.format(found[0]), code)
+    code = in_their_words(code, names)
+    if names.takes_seed:
+        return code.replace(f".{names.backward}()", f".{names.backward}({held.format(1.0)})")
+    return code
 
 
 def run_each_rule(y: Any) -> None:
@@ -119,21 +122,7 @@ def run_each_rule(y: Any) -> None:
     if seen.error:
         raise seen.error
     for node, grad in zip(graph.nodes, seen.grads):
-        node.grad = grad
-
-
-def files_of(cls: type) -> set[str]:
-    """Where the class and the functions and classes beside it were written: files, or cells."""
-    methods = [x for base in cls.__mro__ for x in vars(base).values() if hasattr(x, "__code__")]
-    beside = [
-        member
-        for namespace in {id(x.__globals__): x.__globals__ for x in methods}.values()
-        for thing in list(namespace.values())
-        if callable(thing) and getattr(thing, "__module__", None) == cls.__module__
-        for member in (vars(thing).values() if isinstance(thing, type) else [thing])
-    ]
-    files = {x.__code__.co_filename for x in (*methods, *beside) if hasattr(x, "__code__")}
-    return {name for name in files if not name.startswith(OURS)}
+        set_gradient(node, grad)
 
 
 def _gradient(node: Any) -> float:

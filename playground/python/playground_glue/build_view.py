@@ -1,48 +1,52 @@
 """The Build view: one stage of the lesson, on top of the stages before it."""
 
 import io
-import math
 from contextlib import redirect_stdout
 
 from micrograd.graph.engine_check import Report
+from micrograd.graph.lesson_check import LAST_STAGE
 from playground_glue import running
 from playground_glue.showing import Screen, picture
 
-LEARNED = 0.01  # the loss that the lesson's last stage asks for
-
 
 def run(
-    setup: str, earlier: list[str], code: str, trains: bool = False, seconds: float | None = None
+    setup: str, earlier: list[str], code: str, stage: int = 0, seconds: float | None = None
 ) -> dict[str, object]:
-    """A stage that `trains` a network is judged by its loss as well as by the report."""
+    """Stage 0 is the goal, which shows the finished engine."""
     namespace = running.new_namespace()
     screen = Screen(namespace)
+    reports: list[Report | None] = []
+
+    def check_this_stage(*_: object, **__: object) -> object:
+        """Whatever the code asks for, it is this stage that earns the tick."""
+        can_draw = check(stage or LAST_STAGE)
+        reports.append(screen.report)
+        return can_draw
+
     with screen.catching(), running.time_limit(seconds):
         exec(setup, namespace)
         check = namespace["check"]
-        namespace["check"] = lambda require: False  # the earlier stages only define their classes
+        namespace["check"] = lambda *_, **__: False  # the earlier stages only define their classes
         with redirect_stdout(io.StringIO()):
-            for number, stage in enumerate(earlier, 1):
-                running.execute(stage, namespace, f"stage {number}")
-        namespace["check"] = check
+            for number, source in enumerate(earlier, 1):
+                running.execute(source, namespace, f"stage {number}")
+        namespace["check"] = check_this_stage
         try:
             running.execute(code, namespace)
+            if not reports and "Value" in namespace:
+                check_this_stage()
             drawn, error = picture(screen.graph), None
-        except Exception as caught:  # the report may well explain it, so keep that
+        except Exception as caught:
             drawn, error = None, running.describe(caught)
-    report = None if screen.report is None else _plain(screen.report)
-    loss = getattr(namespace.get("loss"), "data", math.nan)
-    if trains and report and report["done"] and not loss < LEARNED:
-        summary = f"The engine passes, but the loss ends at {loss:.4g}, and not below {LEARNED}."
-        report |= {"done": False, "summary": summary}
-    return {"report": report, "picture": drawn, "error": error}
+    report = reports[-1] if reports else None
+    return {"report": None if report is None else _plain(report), "picture": drawn, "error": error}
 
 
 def _plain(report: Report) -> dict[str, object]:
     return {
         "summary": report.summary,
-        "done": not (report.faults or set(report.required) & set(report.missing)),
+        "done": report.passed,
         "stages": report.stages,
         "faults": [{"title": fault.title, "rows": fault.rows()} for fault in report.faults],
-        "notes": report._notes(),
+        "notes": report.notes(),
     }

@@ -1,0 +1,86 @@
+"""What may be said to be right. A tick means that the thing was tried, and worked.
+
+The stages stop at a fault and skip what it would spoil, so "no fault" alone is not enough.
+"""
+
+from micrograd.graph.engine_check.exam import Exam, names
+from micrograd.graph.engine_check.features import BY_NAME, OPERATIONS, Operation
+from micrograd.graph.engine_check.forward import stage_of
+from micrograd.graph.engine_check.report import (
+    FORWARD,
+    GRADIENTS,
+    LEARNING,
+    NUMBERS,
+    ORDER,
+    STAGES,
+    columns,
+)
+
+
+def confirm_gradients(exam: Exam) -> set[Operation]:
+    """The operations that pass on the right gradient in every example, whatever else is wrong."""
+    if GRADIENTS not in exam.reached or any(fault.slip == "endless" for fault in exam.faults):
+        return set()
+    return {op for op in OPERATIONS if op in exam.calculates and _is_confirmed(exam, op)}
+
+
+def _is_confirmed(exam: Exam, op: Operation) -> bool:
+    for point, expression in exam.accepted[op]:
+        trial = exam.differentiate(point, f"y = ({expression}) * Value(-4.0)")
+        if not trial.is_right(names(point)):
+            if not exam.faults and exam.sound("*", op.name):  # nothing else explains it
+                wrong = None if trial.error else trial.first_wrong(names(point))
+                exam.report(GRADIENTS, "no upstream" if wrong else "exception", trial, wrong, op)
+            return False
+    return True
+
+
+def stage_states(exam: Exam, confirmed: set[Operation]) -> dict[str, str]:
+    written = {op for op in OPERATIONS if op.name not in exam.missing}
+    ticked = exam.reached - {stage_of(op) for op in written - exam.calculates}
+    if written - confirmed:
+        ticked -= {GRADIENTS}
+    states = {stage: "right" if stage in ticked else "not reached" for stage in STAGES}
+    return states | {fault.stage: "wrong" for fault in exam.faults}
+
+
+def marks(
+    exam: Exam, states: dict[str, str], confirmed: set[Operation], required: list[str]
+) -> dict[str, str]:
+    """For each stage and each required part: passed, fault, missing or not reached."""
+    faulty = {fault.stage for fault in exam.faults}
+    for fault in exam.faults:
+        named = {fault.operation, *fault.also} & BY_NAME.keys()
+        if fault.slip == "starts above zero":
+            named = {"grad"}
+        faulty |= named or {"data" if fault.stage == FORWARD else "backward"}
+    if faulty & {"+", "*"}:
+        faulty.add("rules")
+
+    missing = set(exam.missing)
+    if all(op.name in missing for op in OPERATIONS if op.takes_a_number):
+        missing.add(NUMBERS)
+    if "backward" in missing:
+        missing |= {ORDER, LEARNING}
+    if "data" in missing:
+        missing |= set(STAGES)
+
+    passed = {stage for stage, state in states.items() if state == "right"}
+    passed |= {op.name for op in confirmed if exam.sound(op.name) and _adds_up(exam, op)}
+    evidence = {
+        "data": FORWARD in exam.reached,
+        "grad": GRADIENTS in exam.reached,
+        "rules": {"+", "*"} <= passed,
+        "backward": ORDER in passed,
+    }
+    passed |= {name for name, is_seen in evidence.items() if is_seen}
+    verdicts = {"fault": faulty, "missing": missing, "passed": passed}
+    return {
+        name: next((mark for mark, those in verdicts.items() if name in those), "not reached")
+        for name in columns(required)
+    }
+
+
+def _adds_up(exam: Exam, op: Operation) -> bool:
+    point, expression = exam.accepted[op][0]
+    return exam.differentiate(point, f"y = ({expression}) + ({expression})").is_right(names(point))

@@ -1,4 +1,4 @@
-"""The Build view, against the lesson's notebook and the desktop's check_engine."""
+"""The Build view, against the lesson's notebook and the desktop's report."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from visiting import expect
 
-from micrograd import check_engine
+from micrograd.graph.lesson_check import check_stage
 
 pytestmark = pytest.mark.browser
 
@@ -31,7 +31,7 @@ def solved(stage):
 
 def test_it_opens_on_a_finished_engine(site):
     site.open("Build", "goal")
-    expect(site["report"]).to_contain_text("Value passes.")
+    expect(site["report"]).to_contain_text("All eight stages pass.")
     expect(site.box("w")).to_be_visible()
 
 
@@ -41,7 +41,7 @@ def test_a_slip_gets_the_desktop_s_report_and_the_learner_s_graph(site):
     names = {}
     for stage in range(1, 5):
         exec(f"{solution(stage).replace('+=', '=')}\nStage{stage} = Value", names)
-    [fault] = check_engine(names["Value"], ["rules"]).faults
+    [fault] = check_stage(4, names).faults
     for text in (fault.title, dict(fault.rows())["Result"], fault.hint, "not begun: 1, 2, 3"):
         expect(site["report"]).to_contain_text(text)
     expect(site.player.locator(".banner")).to_be_visible()
@@ -53,7 +53,7 @@ def test_the_lesson_from_start_to_finish_with_a_reload(visit):
     for stage in range(1, 9):
         site.press(f"Go to stage {stage}")
         expect(site["note"]).to_contain_text("Hint 1")
-        expect(site["report"]).to_contain_text("loss ends at" if stage == 8 else "Value")
+        expect(site["report"]).to_contain_text(f"Stage {stage} is not finished yet.")
         expect(site["report"].locator("h2")).not_to_have_class("right")
         site.run(solved(stage))
         expect(site["report"].locator("h2")).to_have_class("right")

@@ -10,16 +10,16 @@ from playground_glue.showing import Screen, picture
 
 
 def run(
-    setup: str, earlier: list[str], code: str, stage: int = 0, seconds: float | None = None
+    setup: str, earlier: list[str], code: str, trains: bool = False, seconds: float | None = None
 ) -> dict[str, object]:
-    """Stage 0 is the goal, which shows the finished engine."""
+    """The goal comes after all of the stages, and shows the finished engine."""
     namespace = running.new_namespace()
     screen = Screen(namespace)
     reports: list[Report | None] = []
 
     def check_this_stage(*_: object, **__: object) -> object:
         """Whatever the code asks for, it is this stage that earns the tick."""
-        can_draw = check(stage or LAST_STAGE)
+        can_draw = check(min(len(earlier) + 1, LAST_STAGE))
         reports.append(screen.report)
         return can_draw
 

@@ -1,7 +1,8 @@
 """`backprop`: the backward pass as a list of steps, which prints as a table and plays."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from copy import copy
 from numbers import Real
 from typing import Any
 
@@ -10,11 +11,14 @@ from micrograd._support.nesting import flatten, nest
 from micrograd.graph.reading import Graph, Node, check_node, takes_gradient
 from micrograd.graph.structure import is_node
 from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.player.sheet import EIGHT_POINTS, Sheet, blanks
+from micrograd.viz.player.still import Picture
 from micrograd.viz.playing import Playable
 from micrograd.viz.steps.backward_timeline import BackwardTimeline
 from micrograd.viz.steps.chain_rule import ChainRule, chain_rules
 from micrograd.viz.steps.flows import Step, step_rows
 from micrograd.viz.steps.folded_timeline import FoldedTimeline
+from micrograd.viz.steps.latex import document
 from micrograd.viz.steps.mistakes import MISTAKES
 from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.steps.passes import BackwardPass
@@ -105,6 +109,41 @@ class Steps(Playable[Step]):
     def capped(self) -> bool:
         """True if the pass stopped before its end: it went on too long, or your code raised."""
         return bool(self._pass.cut_short)
+
+    def latex(self) -> str:
+        """The forward pass, these steps and any update, as a whole LaTeX document."""
+        return document(self._pass, self.update)
+
+    def worksheet(self, blank: str | Collection[str] = ("grad",)) -> Picture:
+        """The graph for one A4 page, with its "grad" or its "data" left blank. `()` is the key."""
+        selection, hidden = self._selection, blanks(blank)
+        sheet = Sheet(self._timeline, hidden, self._parameters(selection, hidden))
+        may_fold = selection.parameters and selection.fold is None and selection.near is None
+        if sheet.scale < EIGHT_POINTS and may_fold and not selection.diagram.folded:
+            selection = copy(selection)
+            selection.fold = "neurons"
+            del selection.diagram
+            if any(box.weights for box in selection.diagram.boxes):
+                timeline = FoldedTimeline(selection, self._pass)
+                sheet = Sheet(timeline, hidden, self._parameters(selection, hidden))
+        return sheet.picture()
+
+    def _parameters(self, selection: Selection, hidden: set[str]) -> list[list[str]]:
+        """A sheet's table, for the weights and biases that have no box of their own."""
+        numeral, graph = selection.names.numeral, selection.graph
+        answers = {"grad": self._pass.grads}
+        if self.update and self.update.moves:
+            answers[f"after lr {numeral(self.update.lr)}"] = self.update.new_data
+        rows = [
+            [
+                selection.called(w),
+                *("" if "grad" in hidden else numeral(x[w]) for x in answers.values()),
+            ]
+            for box in selection.diagram.boxes
+            for w, _, _ in box.weights
+            if graph.records[w].takes_gradient
+        ]
+        return [["parameter", *answers], *rows] if rows else []
 
     def _tell(self) -> Timeline:
         kind = FoldedTimeline if self._selection.diagram.folded else BackwardTimeline

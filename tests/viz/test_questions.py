@@ -55,3 +55,8 @@ def test_a_replay_says_what_it_asks_and_hides_the_right_gradient(mistake):
             assert question.text.startswith("With the mistake,")
             assert question.answer == float(row[6])
             assert {"→ after", "should end at"} <= {frame.table[0][c] for c in frame.secret}
+
+
+def test_a_near_miss_is_wrong_where_nothing_is_rounded():
+    (question,) = questions(backprop(Value(2) * 11))
+    assert accepts(question, 11) and not accepts(question, 10.9)

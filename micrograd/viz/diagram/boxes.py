@@ -2,12 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from micrograd import ops
 from micrograd.graph.reading import Graph
 from micrograd.viz.diagram.naming import MOST_PRODUCTS, Names
 from micrograd.viz.diagram.parameters import Parameter
 from micrograd.viz.text import count
+
+
+class Weight(NamedTuple):
+    position: int
+    name: str
+    source: int | None  # the box whose edge carries it; None for a bias
 
 
 @dataclass
@@ -24,6 +31,7 @@ class Box:
     has_gradient: bool = False
     brief: bool = False  # a neuron, which leaves its parameters to a click
     details: str = ""  # what a brief box is, in full
+    weights: list[Weight] = field(default_factory=list)  # those of a small network's neuron
 
 
 @dataclass

@@ -8,6 +8,7 @@ from micrograd.viz.diagram.boxes import Box, Diagram, node_box
 from micrograd.viz.diagram.grouping import AFTER, BEFORE, Place
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.parameters import Parameter
+from micrograd.viz.diagram.textbook import as_in_a_textbook
 from micrograd.viz.text import count, printable
 
 FEW = 8  # beside neurons, this many inputs keep their own boxes
@@ -59,7 +60,9 @@ def folded(
         box.title = box.title or box.name
         boxes.append(box)
     columns = _columns(graph, [places[nodes[0]] for _, nodes in groups], boxes) if by_neuron else []
-    return Diagram(boxes, edges, box_of, folded=True, columns=columns)
+    diagram = Diagram(boxes, edges, box_of, folded=True, columns=columns)
+    as_in_a_textbook(diagram, names, parameters)
+    return diagram
 
 
 def _columns(graph: Graph, homes: list[Place], boxes: list[Box]) -> list[list[int]]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from micrograd import ops
 from micrograd.graph.reading import Node
+from micrograd.viz.diagram.formulas import formulas
 from micrograd.viz.diagram.naming import Names
-from micrograd.viz.steps.formulas import formulas
 from micrograd.viz.text import Numerals, aligned
 
 HEADINGS = ["input", "rule", "upstream", "× local", "= contribution", "grad before", "→ after"]

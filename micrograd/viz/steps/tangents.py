@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from micrograd import ops
 from micrograd.viz.diagram.box_numbers import Row, number_rows
+from micrograd.viz.diagram.formulas import formulas
 from micrograd.viz.diagram.naming import Names, bracketed
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.chain_rule import MOST_TERMS, slopes_through, summed
 from micrograd.viz.steps.flows import Flow, Turn, flow_to
-from micrograd.viz.steps.formulas import formulas
 from micrograd.viz.steps.forward_pass import unchecked
 from micrograd.viz.steps.questions import ask, slopes_from_screen
 from micrograd.viz.steps.timeline import Change, Frame, Timeline

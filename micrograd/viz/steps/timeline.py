@@ -28,6 +28,7 @@ class Slot(NamedTuple):
     box: int
     role: str  # "data", "grad" (a gradient, or forward mode's slope) or "right"
     key: str  # the word beside it
+    source: int | None = None  # a weight sits on the edge from this box
 
 
 class Change(NamedTuple):
@@ -78,6 +79,11 @@ class Timeline(ABC):
         self.slots: list[Slot] = []
         self._slots_of: dict[tuple[int, str], list[int]] = defaultdict(list)
         for b, box in enumerate(self.diagram.boxes):
+            for _, name, source in box.weights:
+                if source is not None and selection.rankdir != "LR":  # no room on the edge
+                    name, source = f"{name} on {self.diagram.boxes[source].name}", None
+                self._slots_of[b, "weights"].append(len(self.slots))
+                self.slots.append(Slot(b, "data", name, source))
             by_role = {"data": data_rows(self.numeral, box, self.data), **self._rows(b)}
             rows = [(k, role, row) for role in by_role for k, row in enumerate(by_role[role])]
             for _, role, (key, _) in sorted(rows, key=itemgetter(0)):  # each right below its grad
@@ -169,6 +175,8 @@ class Timeline(ABC):
         start = Frame("forward", "Start", f"Only the inputs are known. {preview}")
         self.add(start)
         for b, box in enumerate(self.diagram.boxes):
+            weights = [(name, self.numeral(self.data[w])) for w, name, _ in box.weights]
+            start.changes += self.fill(b, "weights", weights)
             frame = start
             if any(self.graph.inputs[i] for i in box.nodes):
                 frame = self.computing(b, "Forward", self.data, self.graph.recorded)

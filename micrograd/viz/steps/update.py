@@ -186,6 +186,9 @@ def add_update(timeline: Timeline, update: Update) -> None:
         frame = _moving(timeline, b, moves)
         if b not in recomputed and update.unknown.isdisjoint(diagram.boxes[b].nodes):
             frame.changes = _old_and_new(timeline, update, b)
+        moved = {x.position: " → ".join(map(timeline.numeral, (x.before, x.after))) for x in moves}
+        rows = [(name, moved.get(w, "")) for w, name, _ in diagram.boxes[b].weights]
+        frame.changes += [x for x in timeline.fill(b, "weights", rows, "changed") if x.text]
         timeline.add(frame)
     for b in sorted(recomputed) if diagram.folded else recomputed:
         if update.unknown.isdisjoint(diagram.boxes[b].nodes):

@@ -1,6 +1,8 @@
 """Derivatives as formulas: an Op's own `derivatives`, run on symbols in place of numbers."""
 
 import re
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from itertools import zip_longest
 from typing import Any
 
@@ -11,6 +13,7 @@ from micrograd.viz.diagram.naming import Names, bracketed
 from micrograd.viz.text import printable
 
 CHOICE, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a formula holds together
+LONGEST_REPEAT = 16  # characters; a longer part that is used twice gets a line of its own
 CONSTANT = re.compile("\0(.*?)\0")  # kept in full until the formula is finished
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -24,9 +27,7 @@ class Symbol(Value):
     def _apply(self, op: Op, *operands: Any) -> "Symbol":
         if op.name.startswith("∂"):
             raise TypeError("This slope was worked out elsewhere, and has no formula.")
-        symbols = [_symbol(x) for x in operands]
-        simpler = _simplified(op, *symbols)
-        return _written(op, *symbols) if simpler is None else simpler
+        return _applied(op, [_symbol(x) for x in operands])
 
     def detach(self) -> "Symbol":
         return self
@@ -49,10 +50,33 @@ def formulas(names: Names, i: int) -> list[str]:
         rights = [_symbol(slope).text for slope in record.op.derivatives(*symbols)]
     except (TypeError, AttributeError):  # such as for `if` or `math`
         return lefts
-    return [
-        f"{left} = {CONSTANT.sub(lambda x: names.numeral(float(x[1])), right)}"
-        for left, right in zip(lefts, rights)
-    ]
+    return [f"{left} = {_finished(names, right)}" for left, right in zip(lefts, rights)]
+
+
+def written_out(names: Names, nodes: Sequence[int], known: Mapping[int, str]) -> list[str]:
+    """The last of `nodes` as a formula in the `known` ones, then what its other names stand for."""
+    graph, own, lines = names.graph, set(nodes), []
+    symbols = {i: Symbol(bracketed(name)) for i, name in known.items() if i not in own}
+    for i in nodes:
+        record, name = graph.records[i], Symbol(bracketed(names[i]))
+        inputs = [symbols.get(j, Symbol(bracketed(names[j]))) for j in record.operands]
+        if record.op is ops.shift:  # softmax comes to the same without it
+            symbols[i] = _symbol(0)
+        elif not inputs:
+            symbols[i] = name if i in names.given else _symbol(graph.data[i])
+            lines += [f"{names[i]} = {names.numeral(graph.data[i])}"] if i in names.given else []
+        else:
+            inputs += map(_symbol, record.numbers[1 + len(inputs) :])
+            symbols[i] = _applied(record.op, inputs) if record.op else _call(record.name, inputs)
+            is_shared = sum(graph.inputs[user].count(i) for user in graph.users[i]) > 1
+            if is_shared and len(_finished(names, symbols[i].text)) > LONGEST_REPEAT:
+                lines.append(f"{names[i]} = {_finished(names, symbols[i].text)}")
+                symbols[i] = name
+    return [f"= {_finished(names, symbols[nodes[-1]].text)}", *lines]
+
+
+def _finished(names: Names, text: str) -> str:
+    return CONSTANT.sub(lambda found: names.numeral(float(found[1])), text)
 
 
 def _symbol(x: Any) -> Symbol:
@@ -62,11 +86,27 @@ def _symbol(x: Any) -> Symbol:
     return Symbol(f"\0{x!r}\0", SUM if x < 0 else ATOM, x)
 
 
+def _applied(op: Op, xs: Sequence[Symbol]) -> Symbol:
+    simpler = _simplified(op, *xs)
+    return _written(op, *xs) if simpler is None else simpler
+
+
+def _call(name: str, xs: Sequence[Symbol]) -> Symbol:
+    return Symbol(f"{printable(name or '?')}({', '.join(x.text for x in xs)})")
+
+
 def _simplified(op: Op, *xs: Symbol) -> Symbol | None:
     """Just enough algebra that the slope of x² reads 2·x and not 2·x^(2 − 1)."""
     constants = [x.constant for x in xs]
     if op in (ops.add, ops.sub, ops.neg, ops.absolute, ops.equal) and None not in constants:
         return _symbol(op.forward(*constants))
+    if op is ops.require or (op in (ops.add, ops.sub) and constants[1] == 0):
+        return xs[0]
+    if op is ops.add and constants[0] == 0:
+        return xs[1]
+    if op is ops.dot and len(xs) > 1:
+        n = len(xs) // 2
+        return reduce(ops.add, [*map(ops.mul, xs[:n], xs[n:]), *xs[2 * n :]])  # type: ignore[no-any-return]
     if op is ops.where and constants[0] is not None:
         return xs[1] if constants[0] > 0 else xs[2]
     if op.name == "**" and constants[1] in (0, 1):
@@ -100,4 +140,4 @@ def _written(op: Op, *xs: Symbol) -> Symbol:
         return Symbol(f"{xs[1].within(SUM)} if {a.within(SUM)} > 0 else {b.text}", CHOICE)
     if op is ops.equal:
         return Symbol(f"1 if {a.within(SUM)} = {b.within(SUM)} else 0", CHOICE)
-    return Symbol(f"{printable(op.name)}({', '.join(x.text for x in xs)})")
+    return _call(op.name, xs)

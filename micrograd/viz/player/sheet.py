@@ -1,0 +1,104 @@
+"""A worksheet: the graph with some numbers left blank, made to print on one A4 page."""
+
+import math
+from collections.abc import Collection, Sequence
+from copy import copy
+from dataclasses import replace
+
+from micrograd.viz.player import shapes
+from micrograd.viz.player.geometry import CHARACTER, MARGIN, ROW, Geometry, Rectangle
+from micrograd.viz.player.still import Picture
+from micrograd.viz.player.svg import picture
+from micrograd.viz.steps.timeline import Change, Frame, Timeline
+from micrograd.viz.text import aligned, columns
+
+PAGES = {"landscape": (277, 189), "portrait": (190, 276)}  # millimetres of A4 within its margins
+EIGHT_POINTS = 8 / 72 * 25.4 / 13  # millimetres for each pixel, when 13 px type prints at 8 pt
+TABLE_ROW = ROW + 6  # room for handwriting
+NEURONS = "A neuron adds its bias to the sum of weight × input, then applies any function named."
+
+
+def blanks(blank: str | Collection[str]) -> set[str]:
+    chosen = {blank} if isinstance(blank, str) else set(blank)
+    if not chosen <= {"data", "grad"}:
+        raise ValueError(f"Expected blank to hold 'data', 'grad', both or neither, got {blank!r}.")
+    return chosen
+
+
+class Sheet:
+    """`table` goes under the graph, with a cell to fill in for each empty text."""
+
+    def __init__(
+        self, timeline: Timeline, blank: set[str], table: Sequence[Sequence[str]] = ()
+    ) -> None:
+        self._room = "0" * (timeline.numeral.digits + 5)
+        still = self._still(timeline, blank)
+        self._graph = picture(still, geometry := Geometry(still), 0, captioned=False)
+        self._notes = [NEURONS] if any(box.weights for box in timeline.diagram.boxes) else []
+        self._table, self._top = table, geometry.height + ROW * len(self._notes)
+        self._widths = [
+            CHARACTER * (max(map(columns, (*column, self._room))) + 2) for column in zip(*table)
+        ]
+        widest = max([geometry.width, *(CHARACTER * len(x) + 2 * MARGIN for x in self._notes)])
+        abreast = max(1, int((widest - MARGIN) // (sum(self._widths) + MARGIN)))
+        self._depth = math.ceil(len(table[1:]) / abreast)  # rows in each part of the table
+        self.width = math.ceil(max(widest, sum(self._widths) + 2 * MARGIN))
+        self.height = math.ceil(self._top + (TABLE_ROW * (self._depth + 1) if table else 0))
+        self.scale, self.page = max(
+            (min(w / self.width, h / self.height), page) for page, (w, h) in PAGES.items()
+        )
+
+    def _still(self, timeline: Timeline, blank: set[str]) -> Timeline:
+        """A copy whose first frame is the sheet, and whose second makes room for the answers."""
+        end = next(k for k, frame in enumerate(timeline.frames) if frame.phase == "done")
+        given = list(timeline.frames[0].changes)
+        for frame in timeline.frames[1 : end + 1]:
+            if ("data" if frame.phase == "forward" else "grad") not in blank:
+                given += frame.changes
+        room = [Change(s, self._room, "") for s, _ in enumerate(timeline.slots)]
+        still = copy(timeline)
+        still.frames = [
+            replace(timeline.frames[end], changes=given),
+            Frame(
+                "done", "", "", changes=[x for x in room if x.slot not in {s for s, *_ in given}]
+            ),
+        ]
+        if "data" in blank and not timeline.diagram.folded:  # a `dot` lists its inputs' numbers
+            boxes = [
+                replace(box, notes=[note.rsplit("  ", 1)[0].rstrip() for note in box.notes])
+                for box in timeline.diagram.boxes
+            ]
+            still.diagram = replace(timeline.diagram, boxes=boxes)
+        return still
+
+    def picture(self) -> Picture:
+        parts = [shapes.text(MARGIN, self._top - ROW, note, "note") for note in self._notes]
+        for k, row in enumerate(self._table[1:]):
+            part, line = divmod(k, self._depth)
+            left = MARGIN + part * (sum(self._widths) + MARGIN)
+            parts += [] if line else self._row(self._table[0], left, 0, "title")
+            parts += self._row(row, left, line + 1, "")
+        width, height = self.width, self.height
+        scale = min(self.scale, 1.5 * EIGHT_POINTS)
+        printing = (
+            f"@page {{ size: A4 {self.page}; margin: 10mm }} @media print {{ svg.sheet "
+            f"{{ width: {width * scale:.1f}mm; height: {height * scale:.1f}mm }} }}"
+        )
+        result = Picture(
+            f'<svg xmlns="http://www.w3.org/2000/svg" class="micrograd sheet" width="{width}" '
+            f'height="{height}" viewBox="0 0 {width} {height}"><style>{printing}</style>'
+            f'<rect class="paper" width="{width}" height="{height}"/>'
+            f"{self._graph}{''.join(parts)}</svg>"
+        )
+        result.description = self._graph.description
+        result.words = "\n".join([self._graph.words, *aligned(self._table)])
+        return result
+
+    def _row(self, cells: Sequence[str], left: float, line: int, style: str) -> list[str]:
+        y, parts = self._top + 8 + line * TABLE_ROW, []
+        for cell, width in zip(cells, self._widths):
+            space = shapes.rectangle(Rectangle(left, y - 15, width - 12, 21), "", 4)
+            empty = f'<g class="slot" data-state="blank">{space}</g>'
+            parts.append(shapes.text(left, y, cell, style) if cell else empty)
+            left += width
+        return parts

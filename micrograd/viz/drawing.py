@@ -77,13 +77,21 @@ def draw_dot(
         edge_attr={"color": MUTED, "arrowsize": "0.7"},
     )
     drawing.node_attr.update(fontname=FONT, fontsize="12", fontcolor=INK)
+    labels: dict[tuple[int, int], str] = {}
     for b, box in enumerate(diagram.boxes):
-        label = _table(
-            box, data_rows(numeral, box, graph.data, now), gradient_rows(numeral, box, grads)
-        )
+        rows = []
+        for w, name, source in box.weights:
+            if source is None:
+                rows.append((name, numeral(graph.data[w])))
+            else:
+                labels[source, b] = graphviz.escape(f"{name} = {numeral(graph.data[w])}")
+        rows += data_rows(numeral, box, graph.data, now)
+        label = _table(box, rows, gradient_rows(numeral, box, grads))
         centre = {"penwidth": "3"} if box.nodes == [selection.near] else {}
         drawing.node(f"n{b}", label, **STYLES[box.kind], **centre, **{"class": box.kind})
-    arrange(drawing, selection)
+    if labels:
+        drawing.edge_attr.update(fontname=FONT, fontsize="11", fontcolor=CHANGED)
+    arrange(drawing, selection, labels)
     return drawing
 
 

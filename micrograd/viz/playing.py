@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TypeVar, overload
 
 from micrograd.viz.player import embedding
 from micrograd.viz.player.geometry import Geometry
+from micrograd.viz.player.sheet import Sheet, blanks
 from micrograd.viz.player.still import Picture, write
 from micrograd.viz.player.svg import picture
 from micrograd.viz.steps.timeline import Timeline
@@ -71,9 +72,9 @@ class Playable(Sequence[AnyStep]):
         for at in range(len(self._timeline.frames)):
             yield picture(self._timeline, self._geometry, at, True, dark)
 
-    def worksheet(self) -> Picture:
-        """The graph with its values filled in and its derivatives left blank."""
-        return picture(self._timeline, self._geometry, self._timeline.turning_point - 1, False)
+    def worksheet(self, blank: str | Collection[str] = ("grad",)) -> Picture:
+        """The graph for one A4 page, with its derivatives ("grad") or its "data" left blank."""
+        return Sheet(self._timeline, blanks(blank)).picture()
 
     @cached_property
     def _timeline(self) -> Timeline:

@@ -102,7 +102,7 @@ def test_an_exception_is_kept_with_the_turns_before_it():
 
 @pytest.mark.parametrize("source", [CLOSURES, STORED, RIGHT["a dataclass of pairs"]])
 def test_a_class_with_no_backward_yet_is_run_in_the_right_order(source):
-    graph, a, b = diamond(build(source, "def backward", "def later"))
+    graph, a, b = diamond(build(source, "def backward", "def _later"))
     seen = observe_backward(graph)
     assert (seen.has_backward, seen.grads[a], seen.grads[b]) == (False, -3, -8)
 

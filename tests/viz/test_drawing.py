@@ -239,3 +239,12 @@ def test_a_steady_geometry_is_laid_out_once_for_any_numbers(monkeypatch, rankdir
         places.append((steady.width, steady.height, steady.boxes))
     assert len(layouts) == 1
     assert all(place == places[0] for place in places)
+
+
+def test_unknown_arguments_are_refused(tmp_path):
+    drawing = draw_dot(Value(1) * 2)
+    with pytest.raises(TypeError, match="fromat"):
+        drawing.render(tmp_path / "graph", fromat="png")
+    with pytest.raises(TypeError, match="dpi"):
+        drawing.pipe("png", dpi=300)
+    assert not list(tmp_path.iterdir())

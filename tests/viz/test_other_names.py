@@ -55,12 +55,15 @@ def test_a_right_class_in_another_style(style):
     assert steps.grad(leaves) == pytest.approx([x.grad for x in ours])
     assert steps.first_wrong is None and "cannot be" not in str(steps)
     assert "= tanh(" in draw_dot(formula(leaves)).source
+    assert gradcheck(formula, [0.5, -0.75], cls=cls) and gradcheck(formula, leaves)
 
 
 @pytest.mark.parametrize("style", STYLES)
 def test_a_wrong_rule_in_another_style(style):
     cls = build(with_wrong_tanh(STYLES[style]))
     assert "Going back through tanh" in str(backprop(formula([cls(0.5), cls(-0.75)])))
+    with pytest.raises(GradientError, match="rule of 'tanh' is wrong"):
+        gradcheck(formula, [0.5, -0.75], cls=cls)
 
 
 @pytest.mark.parametrize("name", ["e^", "e**x", "Exponential"])

@@ -106,7 +106,7 @@ def _simplified(op: Op, *xs: Symbol) -> Symbol | None:
         return xs[1]
     if op is ops.dot and len(xs) > 1:
         n = len(xs) // 2
-        return reduce(ops.add, [*map(ops.mul, xs[:n], xs[n:]), *xs[2 * n :]])  # type: ignore[no-any-return]
+        return reduce(ops.add, [*map(ops.mul, xs[:n], xs[n:]), *xs[2 * n :]])
     if op is ops.where and constants[0] is not None:
         return xs[1] if constants[0] > 0 else xs[2]
     if op.name == "**" and constants[1] in (0, 1):

@@ -37,10 +37,13 @@ def callout_size(lines: list[str]) -> Point:
     return SMALL_CHARACTER * max(map(columns, lines)) + 10, SMALL_ROW * len(lines) + 5
 
 
-def arrange(dot: graphviz.Digraph, selection: Selection) -> None:
+def arrange(
+    dot: graphviz.Digraph, selection: Selection, labels: dict[tuple[int, int], str] | None = None
+) -> None:
     """Add the edges between the nodes n0, n1, …, and keep each layer's neurons in order."""
     dot.graph_attr.update(rankdir=selection.rankdir, **selection.effort)
-    dot.edges((f"n{a}", f"n{b}") for a, b in selection.diagram.edges)
+    for a, b in selection.diagram.edges:
+        dot.edge(f"n{a}", f"n{b}", (labels or {}).get((a, b)))
     for column in selection.diagram.columns:
         with dot.subgraph(graph_attr={"rank": "same"}) as layer:
             for a, b in pairwise(column):
@@ -60,8 +63,10 @@ class Geometry:
         self._timeline, self._steady = timeline, steady
         self.heading = HEADING[timeline.selection.rankdir]
         self.slots_of: list[list[int]] = [[] for _ in timeline.diagram.boxes]
+        self.weights_of: list[list[int]] = [[] for _ in timeline.diagram.boxes]  # on its edges
+        self.weights: dict[int, Rectangle] = {}  # by slot
         for s, slot in enumerate(timeline.slots):
-            self.slots_of[slot.box].append(s)
+            (self.slots_of if slot.source is None else self.weights_of)[slot.box].append(s)
         dot = graphviz.Digraph(
             graph_attr={"ranksep": f"{self._gap() / 72:.2f}", "nodesep": "0.38"},
             node_attr={"shape": "box", "fixedsize": "true", "label": ""},
@@ -72,6 +77,9 @@ class Geometry:
             dot.node(f"n{b}", width=f"{width / 72:.3f}", height=f"{height / 72:.3f}")
         arrange(dot, timeline.selection)
         self._read(_laid_out(dot.source), sizes)
+        for b, slots in enumerate(self.weights_of):
+            if slots:
+                self._lead_in(b, slots)
 
     @cached_property
     def slide_size(self) -> Point:
@@ -92,7 +100,7 @@ class Geometry:
         """Between one rank of boxes and the next."""
         needed = [callout_size([f"× ({WIDEST_NUMBER})"] * 3)]
         if not self._steady:
-            needed = self._callouts(on_edges=True) or [(20, 20)]
+            needed = self._callouts(on_edges=True) or [(60 if any(self.weights_of) else 20, 20)]
         ahead = any(frame.phase == "tangent" for frame in self._timeline.frames)  # an arrowhead
         room = ARROW_ROOM + (ARROW_ROOM + 4 if ahead else 8)
         return max(size[0 if self.heading[0] else 1] for size in needed) + room
@@ -114,11 +122,30 @@ class Geometry:
             lines = [columns(text) for text in (box.title, *notes)]
             lines += [keys + 2 + widest[s] for s in slots]
             sizes.append((round(CHARACTER * max(lines)) + 2.0 * PADDING, ROW * len(lines) + 8.0))
+        on_edges = [s for slots in self.weights_of for s in slots]
+        longest = max((columns(timeline.slots[s].key) + 2 + widest[s] for s in on_edges), default=0)
+        self._lead = round(CHARACTER * longest) + 2 * PADDING
+        for b, slots in enumerate(self.weights_of):
+            if slots:
+                sizes[b] = sizes[b][0] + self._lead, max(sizes[b][1], (ROW + 6.0) * len(slots))
         for column in timeline.diagram.columns:
             width = max(sizes[b][0] for b in column)
             for b in column:
                 sizes[b] = width, sizes[b][1]
         return sizes
+
+    def _lead_in(self, b: int, slots: list[int]) -> None:
+        """End each edge of a neuron in a level stretch, which carries its weight."""
+        x, y, width, height = self.boxes[b]
+        self.boxes[b] = Rectangle(x + self._lead, y, width - self._lead, height)
+        sources = {s: self._timeline.slots[s].source or 0 for s in slots}
+        self.curves[b] = []
+        for k, s in enumerate(sorted(slots, key=lambda s: self.boxes[sources[s]].y)):
+            source, level = self.boxes[sources[s]], y + height * (k + 0.75) / len(slots)
+            start = source.x + source.width, source.y + source.height / 2
+            bend, end = (x, level), (x + self._lead, level)
+            self.curves[b].append((sources[s], [start, start, bend, bend, bend, bend, end]))
+            self.weights[s] = Rectangle(x + 4, level - 5, self._lead - 2 * PADDING, ROW)
 
     def _read(self, plain: str, sizes: list[Point]) -> None:
         """Graphviz's plain format counts in inches, from the bottom left."""

@@ -54,12 +54,23 @@ def _box(timeline: Timeline, geometry: Geometry, b: int, state: dict[int, tuple[
     start = left + CHARACTER * keys + 5
     for s in geometry.slots_of[b]:
         y += ROW
-        slot, (text, how) = timeline.slots[s], state.get(s, ("", "blank"))
-        parts += [
-            shapes.text(left, y, slot.key, "note"),
-            f'<g class="slot {slot.role}" data-slot="{s}" data-state="{how}">',
-            shapes.rectangle(Rectangle(start, y - 13, right + 2 - start, 17), "", 4),
-            shapes.text(right - 2, y, text, ""),
-            "</g>",
-        ]
+        parts += _row(timeline, s, state, (left, start, right), y)
+    for s in geometry.weights_of[b]:
+        x, y, width, _ = geometry.weights[s]
+        start = x + CHARACTER * len(timeline.slots[s].key) + 5
+        parts += _row(timeline, s, state, (x, start, x + width), y)
     return f'<g class="box {box.kind}" data-box="{b}">{"".join(parts)}</g>'
+
+
+def _row(
+    timeline: Timeline, s: int, state: dict[int, tuple[str, str]], xs: tuple[float, ...], y: float
+) -> list[str]:
+    """A slot after its key. `xs` are where the key starts, and where the slot starts and ends."""
+    slot, (text, how), (left, start, right) = timeline.slots[s], state.get(s, ("", "blank")), xs
+    return [
+        shapes.text(left, y, slot.key, "note"),
+        f'<g class="slot {slot.role}" data-slot="{s}" data-state="{how}">',
+        shapes.rectangle(Rectangle(start, y - 13, right + 2 - start, 17), "", 4),
+        shapes.text(right - 2, y, text, ""),
+        "</g>",
+    ]

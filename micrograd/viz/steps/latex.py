@@ -35,9 +35,9 @@ def document(shown: BackwardPass, update: Update | None) -> str:
     if update:
         parts.append(r"\section*{Update}")
         for move in update.moves:
-            step = _product(names.numeral, move.lr, move.grad)
+            change = _product(names.numeral, move.lr, move.grad)
             before, after = (_math(names.numeral(x)) for x in (move.before, move.after))
-            parts.append(f"{text(move.name)}: ${before} - {step} = {after}$")
+            parts.append(f"{text(move.name)}: ${before} - {change} = {after}$")
         parts.append(text(update.verdict(names[len(graph) - 1])))
     return "\n\n".join([PREAMBLE, *filter(None, parts), "\\end{document}\n"])
 
@@ -91,7 +91,7 @@ def _character(c: str) -> str:
         return rf"\texttt{{\char{ord(c)}}}"
     if place := re.match("<(sub|super)>", unicodedata.decomposition(c)):
         return rf"\text{place[1]}script{{{text(unicodedata.normalize('NFKC', c))}}}"
-    letter, *marks = unicodedata.normalize("NFD", c)
-    if letter.isascii() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{_character(letter)}}}"
+    parts = unicodedata.normalize("NFD", c)
+    if parts[0].isascii() and parts[1:] in ACCENTS:
+        return f"\\{ACCENTS[parts[1]]}{{{_character(parts[0])}}}"
     return f"[U+{ord(c):04X}]"  # TeX's own fonts lack it

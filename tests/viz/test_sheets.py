@@ -1,0 +1,135 @@
+"""The textbook's picture, worksheets that can be solved, and the steps as LaTeX."""
+
+import math
+import random
+import re
+import shutil
+import subprocess
+
+import pytest
+from screen_arithmetic import false_sums
+from viz_examples import AWKWARD_LABELS, boxes, neuron, texts
+
+from micrograd import Value, backprop, dot, draw_dot, losses, nn
+
+
+def mazur(**options):
+    """The network of Matt Mazur's "A Step by Step Backpropagation Example"."""
+    model = nn.Sequential(*(nn.Layer(2, 2, activation="sigmoid") for _ in range(2)))
+    neurons = [*model[0].neurons, *model[1].neurons]
+    weights = [w for n in neurons for w in n.w]
+    for k, x in enumerate([0.15, 0.2, 0.25, 0.3, 0.4, 0.45, 0.5, 0.55]):
+        weights[k].data, weights[k].label = x, f"w{k + 1}"
+    for n, bias in zip(neurons, [0.35, 0.35, 0.6, 0.6]):
+        n.b.data, n.b.requires_grad = bias, False
+    error = losses.mse(model([0.05, 0.1]), [0.01, 0.99])
+    return backprop(error, model=model, names={"E": error}, lr=0.5, **options)
+
+
+def test_mazurs_published_figures():
+    steps = mazur(digits=9)
+    key = texts(steps.worksheet(blank=()))
+    assert boxes(steps.worksheet())["E"][-3] == "0.298371109"
+    published = {"w1": "0.149780716", "w5": "0.35891648", "w6": "0.408666186", "w8": "0.561370121"}
+    rows = key[key.index("parameter") :]
+    assert {w: rows[rows.index(w) + 2] for w in published} == published
+    assert "0.35891648" in str(steps) and "0.35891648" in steps.latex()
+    assert not false_sums(mazur())
+
+
+@pytest.mark.parametrize("loss", [losses.mse, losses.cross_entropy])
+@pytest.mark.parametrize("sizes", [[2, 2], [3, 2], [4, 3]])
+def test_a_sheet_can_be_solved_from_its_text_alone(sizes, loss):
+    random.seed(0)
+    model = nn.MLP(2, sizes, activation="tanh")
+    for p in model.parameters():
+        p.data = round(random.uniform(-1, 1), 2)
+    y = loss(model([0.5, -1]), [0.25, 0.75, 0][: sizes[-1]] if loss is losses.mse else 1)
+    sheet = backprop(y, model=model).worksheet(blank=("data", "grad"))
+    shown = boxes(sheet)
+    values, named = [float(title) for title, lines in shown.items() if lines == ["input"]], {}
+    for layer in "L0", "L1":
+        inputs, values = values, []
+        for title, lines in shown.items():
+            if title.startswith(layer):
+                row = dict(zip(lines[::2], lines[1::2]))
+                assert row["data"] == row["grad"] == ""
+                z = sum(float(row[f"w.{k}"]) * x for k, x in enumerate(inputs)) + float(row["bias"])
+                values.append(math.tanh(z) if "tanh" in title else z)
+                named[title] = values[-1]
+    formulas = " ".join(shown["result"][:-4]).translate(str.maketrans("−·", "-*"))
+    formulas = re.sub(r"L1\.n\d", lambda x: f"({named[x[0]]})", formulas).replace("²", "**2")
+    result, *parts = re.split(r" (?=v\d+ =)", formulas)
+    scope = dict(vars(math))
+    exec("\n".join([*parts, f"result {result}"]), scope)
+    assert scope["result"] == pytest.approx(y.data)
+    assert f"{y.data:.4g}" not in sheet
+    size = re.search(r"width: ([\d.]+)mm.*viewBox=\"0 0 (\d+)", sheet)
+    assert 13 * float(size[1]) / int(size[2]) / 25.4 * 72 >= 8
+
+
+def test_a_blank_value_is_not_given_away_by_a_sum_of_products():
+    x = Value(0.5, label="x")
+    y = dot([x.exp(), x], [2, 3])
+    assert "1.649" in backprop(y).worksheet() and "1.649" not in backprop(y).worksheet("data")
+    with pytest.raises(ValueError, match="Expected blank to hold"):
+        backprop(y).worksheet(blank=["gradient"])
+
+
+@pytest.mark.parametrize("rankdir", ["LR", "TB"])
+def test_weights_are_drawn_and_follow_the_update(rankdir):
+    steps = mazur(fold="neurons", rankdir=rankdir)
+    assert "0.4 → 0.3589" in boxes(steps.svg())["L1.n0 sigmoid"]
+
+
+def test_draw_dot_labels_the_edges_of_one_example_only():
+    model = nn.MLP(1, [2, 1], activation="tanh")
+    w = model.layers[1].neurons[0].w[1]
+    w.data, w.label = 0.125, r"<b>\N"
+    assert r"<b>\N = 0.125" in texts(draw_dot(model([2]), model=model, fold="neurons").pipe())
+    assert "0.125" not in draw_dot(model([2]) + model([3]), model=model, fold="neurons").source
+
+
+@pytest.mark.parametrize("digits", [0, 18, 2.0, None])
+def test_bad_digits(digits):
+    with pytest.raises(ValueError, match="digits to be a whole number"):
+        backprop(Value(1) * 2, digits=digits)
+
+
+def test_digits_reach_every_number():
+    x = Value(1 / 3, label="x")
+    y = (x * (1 / 7)) ** (1 / 9)
+    steps = backprop(y, "stale", lr=1 / 3, digits=2)
+    words = [str(steps), repr(steps[0]), str(steps.explain(x)), steps.latex()]
+    words += [" ".join(texts(x)) for x in (*steps.slides(), draw_dot(y, digits=2).pipe())]
+    assert not re.search(r"\.0*[1-9]\d\d", " ".join(words))
+
+
+def awkward_steps():
+    labels = [*AWKWARD_LABELS, r"\input{x}", "50%", "a_b^c~#", "é--ß", "Σλο"]
+    y = sum(Value(1e-7 * k, label=label).sqrt() for k, label in enumerate(labels))
+    return backprop(y, "overwrite", lr=0.1)
+
+
+def test_labels_stay_text_in_latex():
+    source = awkward_steps().latex()
+    assert source.isascii() and not set("%&#_~") & set(source.replace("10^", ""))
+    assert r"\input" not in source and source.count("{") == source.count("}")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize(
+    "make", [awkward_steps, mazur, lambda: backprop(neuron()["o"], "unsorted")]
+)
+def test_latex_compiles(make, tmp_path):
+    (tmp_path / "steps.tex").write_text(make().latex())
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "steps.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "Missing character" not in log
+
+
+@pytest.mark.browser
+def test_a_sheet_prints_on_one_a4_page(page, tmp_path):
+    page.goto(mazur(digits=9).worksheet().save(tmp_path / "sheet.svg").as_uri())
+    pdf = page.pdf(prefer_css_page_size=True)
+    assert re.findall(rb"/MediaBox \[0 0 (\d+)[.\d]* (\d+)", pdf) == [(b"841", b"594")]

@@ -87,13 +87,13 @@ def claimed_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
         return _stored_slopes(node, inputs)
     # However the class keeps its derivatives, its backward() knows how to use them.
     with undone([node, *inputs]), containers_kept([node]):
-        _make_leaves(inputs)
-        clear_gradients([node, *inputs])
+        twins = _make_leaves(inputs)
+        clear_gradients([node, *inputs, *twins.values()])
         backward()
         if not any(map(gradient_of, (node, *inputs))):  # it forgot the seed
             set_gradient(node, 1.0)
             backward()
-        return [gradient_of(x) for x in inputs]
+        return [gradient_of(x) or gradient_of(twins.get(id(x), x)) for x in inputs]
 
 
 def unlisted_inputs(node: Node, inputs: Sequence[Node]) -> list[Node]:
@@ -107,13 +107,19 @@ def unlisted_inputs(node: Node, inputs: Sequence[Node]) -> list[Node]:
     return []
 
 
-def _make_leaves(inputs: Sequence[Node]) -> None:
-    """Within `undone`, make these nodes forget their history, so that a gradient stops there."""
+def _make_leaves(inputs: Sequence[Node]) -> dict[int, Node]:
+    """Within `undone`, make these nodes forget their history, so that a gradient stops there.
+
+    Each takes the attributes of a new leaf, its twin. A closure among them writes to the twin.
+    """
+    twins = {}
     for x in inputs:
         with suppress(Exception):  # its constructor may need more than a number
-            for name, blank in fields(new_leaf(type(x), number_of(x))).items():
+            twins[id(x)] = new_leaf(type(x), number_of(x))
+            for name, blank in fields(twins[id(x)]).items():
                 if not (is_number(blank) or isinstance(blank, str)):
                     setattr(x, name, blank)
+    return twins
 
 
 def _stored_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:

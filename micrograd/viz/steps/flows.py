@@ -39,7 +39,7 @@ def flow_to(
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class Turn:
+class BaseStep:
     """What the steps of both modes share. Their flows are worked out when asked for."""
 
     names: Names
@@ -64,7 +64,7 @@ class Turn:
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class Step(Turn):
+class Step(BaseStep):
     """One node passing its gradient back."""
 
     upstream: float
@@ -115,7 +115,7 @@ class Step(Turn):
         return flows
 
 
-def step_rows(steps: Sequence[Turn], marked: int | None = None) -> list[list[str]]:
+def step_rows(steps: Sequence[BaseStep], marked: int | None = None) -> list[list[str]]:
     """A row for each flow. The first of each step has the step's number and its node."""
     rows = []
     for k, step in enumerate(steps):

@@ -1,4 +1,4 @@
-"""The steps as a LaTeX document. It is plain ASCII and needs only amsmath, so any TeX runs it."""
+"""The steps as a LaTeX document. It is ASCII and needs only LaTeX's required packages."""
 
 import re
 import unicodedata
@@ -11,11 +11,13 @@ from micrograd.viz.text import Numerals
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath}
+\usepackage[margin=2cm]{geometry}
 \begin{document}
 \raggedright \setlength{\parskip}{4pt} \setlength{\lineskip}{4pt}"""
 SYMBOLS = {
     "∂": r"\partial", "×": r"\times", "·": r"\cdot", "−": "-", "-": "-", "…": r"\ldots",
     "→": r"\to", "*": "*", "<": "<", ">": ">", "|": "|", "λ": r"\lambda", "Λ": r"\Lambda",
+    "ο": "o", "ς": r"\varsigma", "ß": r"\text{\ss}", "ø": r"\text{\o}", "ł": r"\text{\l}",
 }  # fmt: skip
 GREEK = "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΥΦΨΩ"  # those that TeX calls by their Unicode names
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030c\u0327", "`'^~=\"vc"))

@@ -9,7 +9,7 @@ from micrograd.viz.diagram.formulas import formulas
 from micrograd.viz.diagram.naming import Names, bracketed
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.chain_rule import MOST_TERMS, slopes_through, summed
-from micrograd.viz.steps.flows import Flow, Turn, flow_to
+from micrograd.viz.steps.flows import BaseStep, Flow, flow_to
 from micrograd.viz.steps.forward_pass import unchecked
 from micrograd.viz.steps.questions import ask, slopes_from_screen
 from micrograd.viz.steps.timeline import Change, Frame, Timeline
@@ -18,7 +18,7 @@ HEADINGS = ["input", "rule", "its slope", "× local", "= contribution", "sum bef
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class TangentStep(Turn):
+class TangentStep(BaseStep):
     """One node collecting its slope from its inputs."""
 
     tangents: "Tangents"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from micrograd.viz.diagram.box_numbers import Row, data_rows
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.flows import Flow, Turn
+from micrograd.viz.steps.flows import BaseStep, Flow
 from micrograd.viz.steps.forward_pass import Numbers, working
 from micrograd.viz.steps.questions import Question
 from micrograd.viz.text import MOST_ROWS, Numerals
@@ -157,7 +157,7 @@ class Timeline(ABC):
             b: lines if len(lines) <= MOST_LINES else [] for b, lines in beside.items()
         }
 
-    def steps_by_box(self, steps: Sequence[Turn]) -> dict[int, list[int]]:
+    def steps_by_box(self, steps: Sequence[BaseStep]) -> dict[int, list[int]]:
         found = defaultdict(list)
         for k, step in enumerate(steps):
             if step.position in self.diagram.box_of:

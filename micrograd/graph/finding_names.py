@@ -63,8 +63,8 @@ def _experiment(cls: type, start: Names, files: set[str]) -> tuple[Names | None,
         for name in _possible_passes(result, numeric):
             tried = replace(names, backward=name, takes_seed=_takes_seed(getattr(result, name)))
             score, gradient = _score(cls, tried, files, numeric)
-            if not score and SURELY_A_PASS.fullmatch(name) and is_written(cls, name):
-                score = 1
+            if not score and SURELY_A_PASS.fullmatch(name):
+                score = int(is_written(cls, name) or _goes_deep(cls, tried, files))
             if score > best_score:
                 best, best_score = replace(tried, gradient=gradient), score
     return best, best_score
@@ -78,7 +78,7 @@ def _read_off(leaf: Node, start: Names) -> Names | None:
     number = "data" if "data" in numbers else numbers[0]
     likely = [name for name, x in own.items() if LIKE_A_GRADIENT.search(name) and _is_numeric(x)]
     gradient = "grad" if "grad" in likely else min(likely, key=len, default="grad")
-    arrays = [x for x in (own[number], own.get(gradient)) if type(x).__name__ == "ndarray"]
+    arrays = [x for x in (own[number], own.get(gradient, 0.0)) if type(x).__name__ == "ndarray"]
     shape = arrays[-1].shape if arrays else None
     return replace(start, number=number, gradient=gradient, backward=None, shape=shape)
 
@@ -106,6 +106,16 @@ def _score(cls: type, names: Names, files: set[str], numeric: set[str]) -> tuple
             scores[name] = 1 + 2 * right + reached
     gradient = max(scores, key=scores.__getitem__)
     return scores[gradient], gradient
+
+
+def _goes_deep(cls: type, names: Names, files: set[str]) -> bool:
+    """Tells a closure that is a whole pass without its starting 1 from one node's rule."""
+    with bounded(files):
+        result, leaves = _product(cls, names)
+        setattr(result, names.gradient, names.held(1.0))
+        names.run_pass(result)
+        return bool(getattr(leaves[0], names.gradient))
+    return False
 
 
 def _possible_passes(node: Node, gradients: set[str]) -> Iterator[str]:

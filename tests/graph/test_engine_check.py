@@ -127,6 +127,7 @@ WRONG = [
     ("input left out", "+", CLOSURES, '(self, other), "+"', '(other,), "+"'),
     ("input left out", "tanh", CLOSURES, '(self,), "tanh"', '(), "tanh"'),
     ("input left out", "+", STORED, "(self, other), (1.0", "(self,), (1.0"),
+    ("hidden pass", "hides", CLOSURES, "._backward", ".backward"),
     ("no seed", "1", CLOSURES, "self.grad = 1.0", "pass"),
     ("no seed", "1", STORED, "self.grad = 1.0", "self.grad = self.data"),
     ("starts above zero", "zero", CLOSURES, "self.grad = 0.0", "self.grad = 1.0"),
@@ -194,7 +195,11 @@ def test_independent_faults_are_all_listed_in_the_order_of_building():
 
 
 @pytest.mark.parametrize("changes", RENAMED.values(), ids=RENAMED)
-@pytest.mark.parametrize("row", [x for x in WRONG if x[2] is CLOSURES][::4], ids=lambda row: row[0])
+@pytest.mark.parametrize(
+    "row",
+    [x for x in WRONG if x[2] is CLOSURES and x[0] != "hidden pass"][::4],
+    ids=lambda row: row[0],
+)
 def test_other_names_change_no_verdict(row, changes):
     slip, _, *recipe = row
     assert [fault.slip for fault in check_engine(build(*recipe, *changes)).faults] == [slip]
@@ -202,7 +207,7 @@ def test_other_names_change_no_verdict(row, changes):
 
 def test_the_report_uses_the_names_and_says_so():
     report = check_engine(build(CLOSURES, "+=", "=", *RENAMED["value, gradient, backprop"]))
-    assert ".value as the number, .gradient as the gradient, and backprop()" in report.remarks[0]
+    assert ".value as the number, .gradient as the gradient, backprop()" in report.remarks[0]
     assert "y.backprop()" in str(report) and "a.gradient should be 2" in str(report)
 
 
@@ -217,6 +222,16 @@ def test_finding_the_pass_runs_no_unrelated_method(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_closure_is_the_pass_only_if_it_goes_further_than_one_step():
+    one_step = edit(CLOSURES, "._backward", ".backward", "def backward", "def _unused")
+    report = check_engine(build(one_step))
+    assert (report.faults, report.needs) == ([], ["backward"])
+    assert "one step" in report.remarks[0]
+    onward = "other.grad += self.data * out.grad"
+    report = check_engine(build(one_step, onward, f"{onward}; self.backward(); other.backward()"))
+    assert report.faults[0].slip == "no seed"
+
+
 def test_it_says_what_was_not_tried():
     assert "only single numbers were tried" in str(check_engine(build(ARRAYS)).remarks)
     cube = "    def cube(self): return V(self.data ** 3)\n"
@@ -229,7 +244,7 @@ def test_a_mark_is_passed_only_for_what_was_seen_to_work():
     marks = check_engine(build(CLOSURES, "(k - 1)", "k"), require).marks
     assert list(marks) == columns(require)
     assert [marks[x] for x in require] == ["passed", "fault", "not reached", "missing"]
-    assert [marks[x] for x in STAGES] == ["passed", "passed", "fault", "passed", "passed", "not reached"]  # fmt: skip
+    assert [marks[x] for x in STAGES] == ["passed", "passed", "fault", "not reached", "passed", "not reached"]  # fmt: skip
     marks = check_engine(build(CLOSURES, "reversed(order)", "order"), require).marks
     assert (marks["backward"], marks["tanh"], marks[STAGES[2]]) == ("fault", "not reached", "not reached")  # fmt: skip
     assert set(check_engine(type("Empty", (), {})).marks.values()) == {"missing"}

@@ -12,10 +12,11 @@ from micrograd.graph.engine_check.features import BASICS, feature_names, listed
 from micrograd.graph.engine_check.forward import check_forward
 from micrograd.graph.engine_check.gradients import check_gradients
 from micrograd.graph.engine_check.learning import check_depth, check_learning
-from micrograd.graph.engine_check.marks import confirm_gradients, marks, stage_states
+from micrograd.graph.engine_check.marks import judge
 from micrograd.graph.engine_check.report import FORWARD, STAGES, Fault, Report
 from micrograd.graph.engine_check.shared_state import SharedState
 from micrograd.graph.engine_check.trial import METHODS
+from micrograd.graph.structure import fields
 
 __all__ = ["Fault", "Report", "check_engine", "wrong_results"]
 
@@ -43,24 +44,27 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
                 check_learning(exam)
                 check_depth(exam)
             shared.explain_faults()
-        confirmed = confirm_gradients(exam)
         exam.merge_common_faults()
-        stages = stage_states(exam, confirmed)
-        marked = marks(exam, stages, confirmed, required)
+        stages, marks = judge(exam, required)
+        remarks = [*_limits(exam), *exam.remarks]
     faults = sorted(exam.faults, key=lambda fault: STAGES.index(fault.stage))
     missing = listed(exam.missing, required)
     needs = [name for name in missing if name in (*BASICS, *required)]
-    remarks = [*_limits(exam), *exam.remarks]
-    return Report(cls.__name__, faults, missing, required, needs, stages, remarks, marked)
+    return Report(cls.__name__, faults, missing, required, needs, stages, remarks, marks)
 
 
 def _limits(exam: Exam) -> Iterator[str]:
     """What a reader must know in order to trust the ticks: which names, and what was left out."""
-    names, cls = exam.names, exam.cls
+    names, cls, leaf = exam.names, exam.cls, exam.run("a = Value(1.0)").theirs.get("a")
     if (names.number, names.gradient, names.backward or "backward") != ("data", "grad", "backward"):
-        whole = f", and {names.backward}() as the backward pass" if names.backward else ""
-        parts = f".{names.number} as the number, .{names.gradient} as the gradient"
-        yield f"The check used {parts}{whole}."
+        used = [f".{names.number} as the number"]
+        if "grad" not in exam.missing:
+            used.append(f".{names.gradient} as the gradient")
+        if names.backward:
+            used.append(f"{names.backward}() as the backward pass")
+        yield f"The check used {', '.join(used)}."
+    if not names.backward and "backward" in fields(leaf):
+        yield "Each node's backward() takes one step at most. Nothing runs the whole pass yet."
     if names.shape is not None or hasattr(cls, "__matmul__"):
         yield (
             "This class works on arrays, but only single numbers were tried. Shapes, broadcasting, "

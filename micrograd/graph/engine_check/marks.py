@@ -13,39 +13,30 @@ from micrograd.graph.engine_check.report import (
     NUMBERS,
     ORDER,
     STAGES,
+    TWICE,
     columns,
 )
 
 
-def confirm_gradients(exam: Exam) -> set[Operation]:
-    """The operations that pass on the right gradient in every example, whatever else is wrong."""
-    if GRADIENTS not in exam.reached or any(fault.slip == "endless" for fault in exam.faults):
-        return set()
-    return {op for op in OPERATIONS if op in exam.calculates and _is_confirmed(exam, op)}
-
-
-def _is_confirmed(exam: Exam, op: Operation) -> bool:
-    for point, expression in exam.accepted[op]:
-        trial = exam.differentiate(point, f"y = ({expression}) * Value(-4.0)")
-        if not trial.is_right(names(point)):
-            if not exam.faults and exam.sound("*", op.name):  # nothing else explains it
-                wrong = None if trial.error else trial.first_wrong(names(point))
-                exam.report(GRADIENTS, "no upstream" if wrong else "exception", trial, wrong, op)
-            return False
-    return True
-
-
-def stage_states(exam: Exam, confirmed: set[Operation]) -> dict[str, str]:
+def judge(exam: Exam, required: list[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The report's `stages` and `marks`."""
+    confirmed = set()  # they pass on the right gradient in every example, whatever else is wrong
+    if GRADIENTS in exam.reached and all(fault.slip != "endless" for fault in exam.faults):
+        confirmed = {op for op in OPERATIONS if op in exam.calculates and _is_confirmed(exam, op)}
+    summed = {op for op in confirmed if _adds_up(exam, op)}
     written = {op for op in OPERATIONS if op.name not in exam.missing}
     ticked = exam.reached - {stage_of(op) for op in written - exam.calculates}
     if written - confirmed:
         ticked -= {GRADIENTS}
+    if written - summed:
+        ticked -= {TWICE}
     states = {stage: "right" if stage in ticked else "not reached" for stage in STAGES}
-    return states | {fault.stage: "wrong" for fault in exam.faults}
+    states |= {fault.stage: "wrong" for fault in exam.faults}
+    return states, _marks(exam, states, summed, required)
 
 
-def marks(
-    exam: Exam, states: dict[str, str], confirmed: set[Operation], required: list[str]
+def _marks(
+    exam: Exam, states: dict[str, str], summed: set[Operation], required: list[str]
 ) -> dict[str, str]:
     """For each stage and each required part: passed, fault, missing or not reached."""
     faulty = {fault.stage for fault in exam.faults}
@@ -66,7 +57,7 @@ def marks(
         missing |= set(STAGES)
 
     passed = {stage for stage, state in states.items() if state == "right"}
-    passed |= {op.name for op in confirmed if exam.sound(op.name) and _adds_up(exam, op)}
+    passed |= {op.name for op in summed if exam.sound(op.name)}
     evidence = {
         "data": FORWARD in exam.reached,
         "grad": GRADIENTS in exam.reached,
@@ -84,3 +75,14 @@ def marks(
 def _adds_up(exam: Exam, op: Operation) -> bool:
     point, expression = exam.accepted[op][0]
     return exam.differentiate(point, f"y = ({expression}) + ({expression})").is_right(names(point))
+
+
+def _is_confirmed(exam: Exam, op: Operation) -> bool:
+    for point, expression in exam.accepted[op]:
+        trial = exam.differentiate(point, f"y = ({expression}) * Value(-4.0)")
+        if not trial.is_right(names(point)):
+            if not exam.faults and exam.sound("*", op.name):  # nothing else explains it
+                wrong = None if trial.error else trial.first_wrong(names(point))
+                exam.report(GRADIENTS, "no upstream" if wrong else "exception", trial, wrong, op)
+            return False
+    return True

@@ -11,7 +11,7 @@ from micrograd.graph.engine_check.report import GRADIENTS, ORDER
 from micrograd.graph.engine_check.trial import Trial, agree
 from micrograd.graph.observing import observe_backward
 from micrograd.graph.reading import Graph
-from micrograd.graph.structure import listed_inputs
+from micrograd.graph.structure import fields, is_written, listed_inputs
 
 POINT = (3.0, 5.0, 2.0)
 DIAMONDS = (  # h reaches y by two paths; a wrong walk may be lucky when one of them comes first
@@ -33,6 +33,10 @@ def check_start(exam: Exam) -> bool:
     trial = exam.run("a = Value(3.0)")
     if wrong := trial.first_wrong("a"):
         exam.report(GRADIENTS, "starts above zero", trial, wrong)
+        return False
+    whole = exam.names.backward
+    if whole and is_written(exam.cls, whole) and whole in fields(trial.theirs["a"]):
+        exam.report(GRADIENTS, "hidden pass", trial, result=f"a.{whole} is not the class's method")
         return False
     lines = [f"y = a {symbol} b" for symbol in "*+" if exam.sound(symbol)]
     trials = [exam.differentiate(POINT[:2], line) for line in lines]

@@ -64,6 +64,11 @@ SLIPS = {
         "Gradients are sums, so whatever they start from ends up in the answer.",
         "Only one node needs a head start, and only when backward() is called on it.",
     ),
+    "hidden pass": (
+        "each node hides the method backward()",
+        "The node has an attribute of the same name, and Python finds that before the method.",
+        "One node's step and the whole pass are two things. Give each a name of its own.",
+    ),
     "no seed": (
         "the pass does not start from 1",
         "backward() never sets the result's own gradient to 1, and every other gradient is a "

@@ -52,7 +52,9 @@ class Attempt:
         actual = self.read(quantity)
         if not same(actual, right):
             known = (name.replace("_", " ") for name, x in telltales.items() if same(actual, x))
-            result = f"{quantity} should be {self.show(right)}, and is {self.show(actual)}"
+            shown = self.show(actual)
+            result = f"{quantity} should be {self.show(right)}, and is "
+            result += "another node" if shown == quantity else shown
             self.fail(next(known, slip), result)
 
     def fail(self, slip: str, result: str = "", method: str = "") -> NoReturn:
@@ -69,7 +71,9 @@ class Attempt:
         if self.is_node(thing):
             named = (name for name, x in self.trial.theirs.items() if x is thing)
             return next(named, f"Value({self.show(getattr(thing, 'data', None))})")
-        if isinstance(thing, tuple | list):
+        if isinstance(thing, list):
+            return f"[{', '.join(map(self.show, thing))}]"
+        if isinstance(thing, tuple):
             return f"({', '.join(map(self.show, thing))}{',' if len(thing) == 1 else ''})"
         if isinstance(thing, Real):
             return f"{float(thing):.6g}"

@@ -25,10 +25,15 @@ SLIPS = slips.SLIPS | {
         "A set forgets order and repeats, and each slope has to stay beside its own input.",
         "Keep the tuple as it is.",
     ),
-    "shared": (
-        "a new node holds what belongs to another",
-        "The attribute is set on the class, or is one list that every node adds to.",
-        "Set each attribute on self, from that call's own argument.",
+    "not its own": (
+        "a node made from a number alone has the wrong {op}",
+        "The attribute is the same for every node, or the argument's default has been changed.",
+        "Keep the defaults, and set each attribute on self from its own argument.",
+    ),
+    "old class": (
+        "{op} makes a node of an earlier stage",
+        "Such a node lacks every method that you add in later stages.",
+        "Call Value(...), which always means your newest class.",
     ),
     "not wrapped": (
         "as_node does not turn this number into a node",
@@ -88,7 +93,7 @@ SLIPS = slips.SLIPS | {
     "hidden": (
         "each node hides the method _backward",
         "__init__ sets self._backward, and Python finds that before the method of the class.",
-        "The lecture needs that line and this lesson does not. Delete it.",
+        "Karpathy's lecture needs that line and this lesson does not. Delete it.",
     ),
     "wrong way": (
         "_backward changes the node's own gradient, and not those of its inputs",
@@ -99,6 +104,11 @@ SLIPS = slips.SLIPS | {
         "_backward changes the node's own gradient",
         "self.grad is given. This method only reads it.",
         "Which line assigns to self.grad?",
+    ),
+    "changed number": (
+        "_backward changes an input's number",
+        "The backward pass fills in gradients, and leaves the numbers as they are.",
+        "Which attribute collects a node's gradient?",
     ),
     "no share": (
         "an input gets nothing from _backward",

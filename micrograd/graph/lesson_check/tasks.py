@@ -1,5 +1,6 @@
 """What each stage of lesson 2 asks of each method."""
 
+import re
 from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any
@@ -18,15 +19,16 @@ def keeps_its_arguments(attempt: Attempt) -> None:
     if attempt.function is object.__init__:
         attempt.run("a = Value()")
         attempt.fail("no init")
-    made = attempt.run(LEAVES + 'y = Value(-6.0, (a, b), "*", (-3.0, 2.0))')
-    kept = {"data": -6.0, "inputs": (made["a"], made["b"]), "op": "*", "slopes": (-3.0, 2.0)}
+    made = attempt.run('a, b = Value(2.5), Value(-3.0)\ny = Value(-7.5, (a, b), "*", (-3.0, 2.5))')
+    kept = {"data": -7.5, "inputs": (made["a"], made["b"]), "op": "*", "slopes": (-3.0, 2.5)}
     for name, right in kept.items():
         attempt.subject = name
         if isinstance(attempt.read(f"y.{name}"), set | frozenset):
             attempt.fail("in a set", f"y.{name} is a set")
         attempt.expect(f"y.{name}", right, "not kept")
-    attempt.expect("a.data", 2.0, "shared")
-    attempt.expect("a.inputs", (), "shared")
+    for name, right in {"data": 2.5, "inputs": (), "op": "", "slopes": ()}.items():
+        attempt.subject = name
+        attempt.expect(f"a.{name}", right, "not its own")
     attempt.subject = "grad"
     attempt.expect("y.grad", 0.0, "starts above zero")
 
@@ -46,6 +48,8 @@ def calculates(attempt: Attempt) -> None:
         y, right = made["y"], attempt.trial.right
         if not (attempt.is_node(y) and isinstance(getattr(y, "data", None), Real)):
             attempt.fail("no node", f"y is {attempt.show(y)}")
+        if not isinstance(y, attempt.cls):
+            attempt.fail("old class", "y is a node of an earlier stage's class")
         for x in inputs:
             attempt.expect(f"{x}.data", right[x].data, "changed input")
         number = right["y"].data
@@ -63,6 +67,14 @@ def calculates(attempt: Attempt) -> None:
             if not same(y.inputs, nodes[::-1]):
                 attempt.expect("y.inputs", nodes, "not one node")
             attempt.expect("y.op", name, "wrong name")
+        elif " ** " in expression and _names_another_power(y.op, expression):
+            attempt.expect("y.op", expression[1:].replace(" ", ""), "wrong name")
+
+
+def _names_another_power(op: object, expression: str) -> bool:
+    """The task leaves the name free, but the pictures would believe a false one."""
+    number = re.search(r"-?\d+\.?\d*", str(op))
+    return op in ("+", "*") or (number is not None and float(number[0]) != float(expression[5:]))
 
 
 def has_slopes(attempt: Attempt) -> None:
@@ -77,7 +89,9 @@ def has_slopes(attempt: Attempt) -> None:
                 is_older = attempt.method in ("__radd__", "__rmul__")
                 attempt.fail("bypasses stage 3" if is_older else "no slopes", result)
             if not isinstance(slopes, tuple | list) or len(slopes) != len(node.inputs):
-                attempt.fail("one slope each", f"{result}, for {attempt.show(node.inputs)}")
+                attempt.fail(
+                    "one slope each", f"{result}, and its inputs are {attempt.show(node.inputs)}"
+                )
             if not all(isinstance(slope, Real) for slope in slopes):
                 attempt.fail("slope is a node", result)
         attempt.trial.right["y"].backward()
@@ -94,7 +108,8 @@ def has_slopes(attempt: Attempt) -> None:
 def _each_example(attempt: Attempt) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for op in OPERATIONS:
         if op.method == attempt.method and op is not BY_NAME["x ** y"]:
-            for point, expression in examples(op):
+            twice = [((3.0,), f"a {op.name} a")] if op.name in ("+", "*") else []
+            for point, expression in examples(op) + twice:
                 attempt.subject = expression
                 made = attempt.run(f"{leaves(point)}\ny = {expression}", compare=True)
                 yield names(point), expression, made
@@ -130,6 +145,7 @@ def takes_one_step(attempt: Attempt) -> None:
     is_inward = same(attempt.run(shared)["a"].grad, 100.0)
     attempt.expect("y.grad", 7.0, "wrong way" if is_inward else "own gradient changed")
     attempt.run(LEAVES + "y = a * b" + step)
+    attempt.expect("a.data", 2.0, "changed number")
     attempt.expect("a.grad", -21.0, "wrong share", no_upstream=-3, no_local=7, no_share=0)
     attempt.expect("b.grad", 14.0, "wrong share", no_share=0)
     attempt.run(shared)
@@ -173,14 +189,15 @@ def _slip(attempt: Attempt, y: Any, turns: list[tuple[int, float]]) -> str:
         return "visited twice"
     if any(id(node) not in order for node in nodes):
         return "no turn"
-    if order[0] != id(y):
-        return "not reversed"
-    if not same(turns[0][1], 1.0):
-        return "late seed"
-    for node in nodes:
-        if any(order.index(id(x)) < order.index(id(node)) for x in node.inputs if x.inputs):
-            return "too early"
-    return "wrong pass"
+    is_early = [
+        order.index(id(x)) < order.index(id(node))
+        for node in nodes
+        for x in node.inputs
+        if x.inputs
+    ]
+    if any(is_early):
+        return "not reversed" if all(is_early) else "too early"
+    return "wrong pass" if same(turns[0][1], 1.0) else "late seed"
 
 
 def learns(attempt: Attempt) -> None:

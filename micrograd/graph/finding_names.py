@@ -33,9 +33,8 @@ def find_names(cls: type) -> Names:
         start = Names(needs_flag=_needs_flag(base))
         names, score = _experiment(base, start, files)
         if score < RIGHT and "numpy" in sys.modules and _mentions_arrays(base):
-            in_arrays, better = _experiment(
-                base, replace(start, shape=(1, 1), needs_array=True), files
-            )
+            start = replace(start, shape=(1, 1), needs_array=True)
+            in_arrays, better = _experiment(base, start, files)
             names = in_arrays if better > score else names
         if names:
             found[cls] = found[base] = names

@@ -160,6 +160,8 @@ SLIPS = [  # the slip, the stage that has it, the stage that finds it, and the c
     ("endless", 5, 5, "order.pop()._backward()", "order.pop().backward()"),
     ("endless", 5, 5, "order.pop()", "order[-1]"),
     ("seeded again", 5, 5, "visit(self)", "pass", "while order:\n            order.pop()._backward()", "self._backward()\n        for x in self.inputs: x.backward()"),
+    ("no turn", 5, 5, "order.append(node)", "order.extend([node] if len(node.inputs) == 2 else [])"),
+    ("wrong pass", 5, 5, "order.pop()._backward()", "x = order.pop(); x._backward(); x.grad *= x is self or not x.inputs"),
     ("second pass", 5, 5, "backward(self)", "backward(self, seen=set())", "order, seen = [], set()", "order = []"),
     ("not inputs", 6, 6, "(self,)", "(self)"),
     ("not inputs", 6, 6, "(self,)", "(self, k)"),

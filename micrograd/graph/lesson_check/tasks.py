@@ -13,6 +13,8 @@ from micrograd.graph.watching import replaced
 
 Task = Callable[[Attempt], None]  # raises Slip if the method does not do what it should
 LEAVES = "a, b = Value(2.0), Value(-3.0)\n"
+CUBE = 'a = Value(2.0)\ny = Value(8.0, (a,), "cube", (12.0,))'  # a node with one input
+OP_NAMES = {"a + b": "+", "a * b": "*", "a.tanh()": "tanh", "a.exp()": "exp"}
 
 
 def keeps_its_arguments(attempt: Attempt) -> None:
@@ -53,28 +55,28 @@ def calculates(attempt: Attempt) -> None:
         for x in inputs:
             attempt.expect(f"{x}.data", right[x].data, "changed input")
         number = right["y"].data
-        swapped = -number if " - " in expression else None
-        if " / " in expression and number:
-            swapped = 1 / number
-        attempt.expect("y.data", number, "wrong result", swapped_operands=swapped or number)
+        swapped = {"__rsub__": -number, "__rtruediv__": 1 / (number or 1)}.get(
+            attempt.method, number
+        )
+        attempt.expect("y.data", number, "wrong result", swapped_operands=swapped)
         below = _graph(attempt, y)
         if lost := [x for x in inputs if id(made[x]) not in below]:
             attempt.fail("input left out", f"no chain of inputs leads from y back to {lost[0]}")
-        if name := {"a + b": "+", "a * b": "*", "a.tanh()": "tanh", "a.exp()": "exp"}.get(
-            expression
-        ):
+        if name := OP_NAMES.get(expression):
             nodes = tuple(made[x] for x in inputs)
             if not same(y.inputs, nodes[::-1]):
                 attempt.expect("y.inputs", nodes, "not one node")
             attempt.expect("y.op", name, "wrong name")
-        elif " ** " in expression and _names_another_power(y.op, expression):
-            attempt.expect("y.op", expression[1:].replace(" ", ""), "wrong name")
+        elif attempt.method == "__pow__":
+            exponent = expression.split()[-1]
+            if _names_another_operation(y.op, exponent):
+                attempt.expect("y.op", f"**{exponent}", "wrong name")
 
 
-def _names_another_power(op: object, expression: str) -> bool:
-    """The task leaves the name free, but the pictures would believe a false one."""
+def _names_another_operation(op: object, exponent: str) -> bool:
+    """The task leaves a power's name free, but the pictures would believe a false one."""
     number = re.search(r"-?\d+\.?\d*", str(op))
-    return op in ("+", "*") or (number is not None and float(number[0]) != float(expression[5:]))
+    return op in ("+", "*") or (number is not None and float(number[0]) != float(exponent))
 
 
 def has_slopes(attempt: Attempt) -> None:
@@ -154,7 +156,7 @@ def takes_one_step(attempt: Attempt) -> None:
     attempt.expect("a.grad", 28.0, "wrong share")
     attempt.run(LEAVES + "h = a * b\ny = h * 5" + step)
     attempt.expect("a.grad", 0.0, "goes further")
-    attempt.run('a = Value(2.0)\ny = Value(8.0, (a,), "cube", (12.0,))' + step.replace("7", "-7"))
+    attempt.run(CUBE + "\ny.grad = -7.0\ny._backward()")
     attempt.expect("a.grad", -84.0, "wrong share")
     attempt.run("y = Value(2.0)  # it has no inputs" + step)
 
@@ -173,8 +175,12 @@ def makes_a_whole_pass(attempt: Attempt) -> None:
             turns.clear()
             y = attempt.run(f"{leaves(point)}\n{lines}\ny.backward()", compare=True)["y"]
             attempt.expect("y.grad", 1.0, "no seed")
-            for x in names(point):
-                attempt.expect(f"{x}.grad", attempt.trial.right[x].grad, _slip(attempt, y, turns))
+            right, slip = attempt.trial.right, _slip(attempt, y, turns)
+            for x in [*names(point), *({"h"} & right.keys())]:
+                attempt.expect(f"{x}.grad", right[x].grad, slip)
+        turns.clear()
+        y = attempt.run(CUBE + "\ny.backward()")["y"]
+        attempt.expect("a.grad", 12.0, _slip(attempt, y, turns))
     attempt.run(SECOND_PASS, compare=True)
     attempt.expect("a.grad", attempt.trial.right["a"].grad, "second pass")
 

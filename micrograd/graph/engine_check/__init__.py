@@ -70,14 +70,10 @@ def _limits(exam: Exam) -> Iterator[str]:
             "This class works on arrays, but only single numbers were tried. Shapes, broadcasting, "
             "sums over an axis and @ were not checked."
         )
-    untried = [
-        name
-        for name, method in inspect.getmembers(cls, inspect.isfunction)
-        if cls.__name__ in method.__code__.co_names  # it makes a node
-        and not (name.startswith("_") or name in METHODS or name == names.backward)
-    ]
-    if untried and cls is not Value:
-        yield f"These methods were not checked: {', '.join(untried)}. gradcheck can try them."
+    public = [name for name, _ in inspect.getmembers(cls, inspect.isfunction) if name[0] != "_"]
+    untried = [name for name in public if name not in {*METHODS, "backward", names.backward}]
+    if untried and not issubclass(cls, Value):
+        yield f"These methods were not checked: {', '.join(untried)}."
 
 
 def wrong_results(cls: type) -> list[Fault]:

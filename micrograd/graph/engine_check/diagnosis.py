@@ -38,7 +38,7 @@ def has_no_rule(trial: Trial, inputs: str) -> bool:
 
 
 def has_node_for_gradient(trial: Trial, inputs: str) -> bool:
-    """A class that keeps its gradients in nodes on purpose does so for the seed as well."""
+    """True if a gradient is a node by accident. By design, the starting 1 would be a node too."""
     seed, *grads = (held_gradient(trial.theirs[x]) for x in f"y{inputs}")
     return any(map(is_node, grads)) and not is_node(seed)
 

@@ -38,7 +38,7 @@ class Exam:
         return self.run(f"{leaves(point)}\n{lines}\n{self.backward}")
 
     def is_spoiled(self, calls: set[Call]) -> bool:
-        """True if a fault already found would show through. One in a + b spoils a + 2 as well."""
+        """True if one of these calls has a known fault. A fault in a + b counts for a + 2 too."""
         return any(
             (method, plain) in self.broken
             or (plain and method != "__pow__" and (method, False) in self.broken)

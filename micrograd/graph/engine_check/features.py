@@ -19,7 +19,7 @@ class Operation:
     expressions: tuple[str, ...]  # of the nodes a and b
     points: tuple[Point, ...]
     plain: bool = False  # one operand is a plain number
-    extra: bool = False  # checked if it is there, but not missed
+    extra: bool = False  # checked if the class has it, but listed as missing only if required
 
     @property
     def call(self) -> tuple[str, bool]:

@@ -33,7 +33,7 @@ def check_forward(exam: Exam) -> None:
         for op in [op for op in failures if op.takes_a_number]:
             exam.missing.add(op.name)
             del failures[op], exam.uses[op]
-    # An operation comes after those that it is built on, whose faults are then not its own.
+    # Report the simplest operations first, so that one built on a faulty one is not blamed too.
     for op in sorted(failures, key=lambda op: (len(set(failures[op][0].calls)), op.plain)):
         trial, report = failures[op]
         with_nodes_too = op.takes_a_number and any(x.call == (op.method, False) for x in failures)
@@ -103,7 +103,10 @@ def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[]
 def _has_not_begun_on_numbers(
     exam: Exam, failures: dict[Operation, tuple[Trial, Callable[[], object]]]
 ) -> bool:
-    """True if nothing in the class handles a plain operand or relies on one."""
+    """True if x + 2 and its like all fail for want of a node, and no other method needs them.
+
+    The learner has then not come to plain numbers yet, so they count as missing and not as faults.
+    """
     tripped = {op for op, (trial, _) in failures.items() if is_bare_number(trial)}
     on_the_right = {BY_NAME[f"x {symbol} 2"] for symbol in "+*-/"}
     with_numbers = {op for op in exam.uses if op.takes_a_number}

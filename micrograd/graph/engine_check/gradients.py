@@ -93,7 +93,7 @@ def _check_alone(exam: Exam, op: Operation) -> None:
 
 
 def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> None:
-    """`flows` says that a gradient gets through two products, so we can build on them."""
+    """The operation inside a larger graph. `flows` and `can_add` say if * and + can build one."""
     point, expression = exam.accepted[op][0]
     inputs, scale = names(point), "abcd"[len(point)]
     checks = []
@@ -123,7 +123,7 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
         elif wrong and slip == "no upstream" and _turns_on_the_sign(exam, at[:-1], lines):
             exam.report(stage, "upstream sign", trial, wrong, op)
         elif wrong and (slip == "no upstream") == bool(wrong[2]):
-            # "No upstream" gives a wrong number, and "left out" gives 0. Otherwise suspect *.
+            # The first slip gives a wrong number and the second gives 0. If not, * is to blame.
             exam.report(stage, slip, trial, wrong, op)
         exam.reached.add(stage)
 

@@ -1,4 +1,4 @@
-"""The last stage: many passes over the same weights. And a look at deep graphs."""
+"""The last stage, which makes many passes over the same weights, and a remark on deep graphs."""
 
 import math
 import sys

@@ -14,7 +14,7 @@ from micrograd.graph.reading import Graph
 from micrograd.graph.structure import fields, is_written, listed_inputs
 
 POINT = (3.0, 5.0, 2.0)
-DIAMONDS = (  # h reaches y by two paths; a wrong walk may be lucky when one of them comes first
+DIAMONDS = (  # h reaches y by two paths, in each order, since a wrong walk may be lucky in one
     "h + h", "h + h * c", "h * c + h", "h * c + h * a", "h + h * c * c", "h * c * c + h",
 )  # fmt: skip
 SEEDED = "y.grad = 1.0\ny.backward()"
@@ -29,7 +29,7 @@ REPEATS = 4  # a set of inputs comes out in another order each time
 
 
 def check_start(exam: Exam) -> bool:
-    """False if there is no way to go on. We can make up for a missing or late seed."""
+    """False if no later check can work. If only the starting 1 is missing, they will supply it."""
     trial = exam.run("a = Value(3.0)")
     if wrong := trial.first_wrong("a"):
         exam.report(GRADIENTS, "starts above zero", trial, wrong)

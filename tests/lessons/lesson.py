@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import dis
 import io
 import re
 import textwrap
@@ -60,6 +61,21 @@ class Lesson:
             self.outputs[i] = self.new_cell(self.sources[i])
         return self
 
+    def long_runs(self):
+        """The cells that train, and go on when run again. The cell before each makes the model."""
+        return [i for i, source in enumerate(self.sources) if "if you stop it" in source]
+
+    def with_readers(self, cell):
+        """This cell, and the later ones that read what it makes, however indirectly."""
+        cells, changed = [], set()
+        for i in range(cell, len(self.sources)):
+            code = compile(self.sources[i], "<cell>", "exec")
+            binds = {x.argval for x in dis.get_instructions(code) if x.opname == "STORE_NAME"}
+            if i == cell or changed & set(re.findall(r"\w+", self.sources[i])) - binds:
+                cells.append(i)
+                changed |= binds
+        return cells
+
     def edited(self, changes):
         """A twin with the same variables, whose cells have these pieces of text replaced."""
         twin = Lesson(self.number)
@@ -72,8 +88,9 @@ class Lesson:
     def with_answer(self, changes, then=()):
         """Type in what the answers print, and run those cells and the ones named in `then`."""
         assert all(f"`{new}`" in self._answers() for new in changes.values())
-        cells = sorted({self.index(text) for text in [*changes, *then]})
-        return self.edited(changes).run(cells)
+        cells = {self.index(text) for text in [*changes, *then]}
+        cells |= {i for i in self.long_runs() if i - 1 in cells}
+        return self.edited(changes).run(sorted(cells))
 
     def answer(self, text):
         """Run the answers' block of code that holds `text`, in a new cell at the end."""
@@ -97,7 +114,9 @@ class Lesson:
                 figures = [plt.figure(number) for number in plt.get_fignums()]
             finally:
                 plt.close("all")
-        text = re.sub(r"(?m)^.*epoch(/s)?[],].*\n", "", printed.getvalue())  # progress bars
+        text = re.sub(
+            r"(?m)^(.*epoch(/s)?[],]|step +\d+ of ).*\n", "", printed.getvalue()
+        )  # progress
         for figure in figures:
             check_labels(figure)
         return Output(text, value, figures)

@@ -41,6 +41,9 @@ def test_backprop_by_hand():
     first, saturated = it.answer("for start in").text.splitlines()
     assert first == "gradients -4 and -2, loss 1.000 → 0.057"
     assert numbers(saturated)[0] == -0.0015
+    w = it.w
+    assert it.run([it.index("def exercise")]).output("def exercise").text == "loss 1.000\n"
+    assert it.w is w and it.w.data == 1
     it.new_cell("walk(out, s, z, p1, p2)")
     assert [leaf.grad for leaf in it.leaves] == [0, 0, 0, 0, it.by_hand[-1]]
 
@@ -66,6 +69,11 @@ def test_gradient_descent():
     assert top.reason == "converged" and top.x == approx(0.170, abs=1e-3)
     steep = it.edited({"5 * (p[1]": "500 * (p[1]"}).run()
     assert {run.reason for run in steep.bowl_runs.values()} == {"diverged"}
+    for cell in "bowl_runs =", "lr=0.18":
+        (figure,) = steep.output(cell).figures
+        figure.draw_without_rendering()
+        box = figure.axes[0].get_window_extent()
+        assert 0.3 < box.width / box.height < 3
     run = steep.answer("bowl").value
     assert run.reason == "converged" and len(run.path) == approx(5400, abs=100)
     assert steep.minimize(steep.bowl, (-3, 1.5), lr=0.00201, max_steps=9999).reason == "diverged"
@@ -215,7 +223,7 @@ def test_convolutional_networks():
         "nn.MaxPool2d(2),  #": "nn.MaxPool2d(2, stride=1),  #",
         "nn.MaxPool2d(6)": "nn.MaxPool2d(11)",
     }
-    even = it.edited(changes).run([it.index("cnn = ")])
+    even = it.edited(changes).run([it.index("cnn = "), *it.long_runs()])
     left, centre, right = (even.accuracy(even.cnn, shift) for shift in (-1, 0, 1))
     assert centre - 0.05 < min(left, right) and centre < cnn[2]
     mean = it.with_answer({"nn.MaxPool2d(6)": "nn.AvgPool2d(6)"})

@@ -3,8 +3,6 @@
 import pytest
 from lesson import Lesson
 
-import micrograd
-
 # Other rates and sizes for each lesson. They also shorten the long ones, which run three times.
 CHANGES = {
     1: {"0.1 * dL_dw": "0.3 * dL_dw", "Value(1.5,": "Value(-4.0,", "lr=0.1)": "lr=0.5)"},
@@ -99,25 +97,37 @@ def test_a_changed_lesson_runs_and_each_cell_repeats_in_any_order(number):
     # have run in the wrong order.
     for i in [*reversed(first)] * 2:
         assert lesson.run([i]).outputs[i].appearance() == first[i], lesson.sources[i]
+        if i + 1 in lesson.long_runs():  # this cell is the way to start afresh
+            assert lesson.run([i + 1]).outputs[i + 1].appearance() == first[i + 1]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [8, 9, 11, 12])
-def test_a_stopped_fit_goes_on_in_the_next_cell(number):
+@pytest.mark.parametrize("number", [8, 9, 11, 12, 14])
+def test_a_stopped_cell_goes_on_when_it_is_run_again(number):
     lesson = Lesson(number).edited(CHANGES[number])
-    start = lesson.index("def train(")
-    lesson.run(range(start + 2))
-    unstopped = lesson.outputs[start + 1].appearance()
+    cell = lesson.long_runs()[0]
+    unstopped = lesson.run(range(cell + 1)).outputs[cell].appearance()
+    lesson.run([cell - 1])
+    name = "cosine" if number == 14 else "fit"
+    real, work = lesson.variables[name], []
 
-    def stopped_after_one_epoch(*arguments, callback=lambda history: None, **options):
-        def stop(history):
-            callback(history)
+    def stop():
+        work.append(1)
+        if len(work) == 1:
             raise KeyboardInterrupt
 
-        micrograd.fit(*arguments, callback=stop, **options)
+    def fit(*arguments, callback=lambda history: None, **options):
+        real(*arguments, callback=lambda history: (callback(history), stop()), **options)
 
-    lesson.variables["fit"] = stopped_after_one_epoch
+    def cosine(step, steps):
+        if step:
+            stop()
+        return real(step, steps)
+
+    lesson.variables[name] = {"fit": fit, "cosine": cosine}[name]
     with pytest.raises(KeyboardInterrupt):
-        lesson.run([start])
-    lesson.variables["fit"] = micrograd.fit
-    assert lesson.run([start + 1]).outputs[start + 1].appearance() == unstopped
+        lesson.run([cell])
+    resumed = lesson.run([cell]).outputs[cell].appearance()
+    assert len(work) == {9: 4, 14: 9}.get(number, 2)  # no epoch or step was done twice
+    if name == "fit":
+        assert resumed == unstopped

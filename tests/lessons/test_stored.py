@@ -44,6 +44,14 @@ def test_a_lesson_has_its_number_folded_answers_and_a_way_on(path):
 
 
 @each_notebook
+def test_a_lesson_has_no_tex_which_an_offline_export_would_show_raw(path):
+    for cell in cells(path, "markdown"):
+        assert "$" not in re.sub(r"(?s)(`+).*?\1", "", cell.source)
+    shown = [output.get("data", {}) for cell in cells(path, "code") for output in cell.outputs]
+    assert all("text/html" in forms for forms in shown if "text/latex" in forms)
+
+
+@each_notebook
 def test_stored_outputs_are_clean(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)

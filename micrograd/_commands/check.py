@@ -1,4 +1,4 @@
-"""Check the Value class in each of these .py or .ipynb files. This runs the code in them."""
+"""Check the Value class in each .py or .ipynb file, folder or zip. This runs the code in them."""
 
 import argparse
 import glob
@@ -10,21 +10,24 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from tqdm import tqdm
+
+from micrograd._commands.gathering import CODE, BadZip, Entry, Gatherer
+from micrograd._commands.marks import Result, spreadsheet, table
+from micrograd._support.writing import write_whole
 from micrograd.graph.engine_check.features import feature_names
-
-Result = dict[str, Any]  # the file's name, with a report's fields or else a problem
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m micrograd check", description=__doc__)
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE")
+    add("files", nargs="+", metavar="FILE", help="a script, a notebook, a folder or a zip")
     add("--require", action="append", default=[], metavar="A,B", help="such as tanh,pow,rsub")
     add("--class", dest="name", default="", help="the class to check, where a file has several")
     add("--timeout", type=float, default=20, metavar="SECONDS", help="for each file (default: 20)")
     add("--json", action="store_true", help="print a list with the whole report for each file")
+    add("--csv", type=Path, metavar="FILE", help="write the marks, with a row for each submission")
     options = parser.parse_intermixed_args(arguments)
     try:
         words = (word.strip() for listed in options.require for word in listed.split(","))
@@ -33,25 +36,65 @@ def main(arguments: list[str]) -> int:
         parser.error(str(error))
     if not 0 < options.timeout < 1e6:
         parser.error("--timeout must be more than 0 seconds, and less than a million")
+    if options.csv and options.csv.suffix.lower() in (*CODE, ".zip"):
+        parser.error(f"--csv would overwrite {options.csv}. Give it a name such as marks.csv")
+    if options.csv and not options.csv.parent.is_dir():
+        parser.error(f"--csv: there is no folder {options.csv.parent}")
 
-    # Windows' shells leave it to us to expand *.py
-    files = [
-        x for f in options.files for x in ([f] if Path(f).exists() else sorted(glob.glob(f)) or [f])
-    ]
-    check = partial(check_file, name=options.name, require=require, seconds=options.timeout)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        results = list(pool.map(check, files))
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        try:
+            entries = gather(options.files, Gatherer(scratch, options.name))
+        except (BadZip, OSError) as error:
+            parser.error(str(error))
+        if not entries:
+            parser.error(f"there is no .py or .ipynb file in {', '.join(options.files)}")
+        check = partial(check_entry, name=options.name, require=require, seconds=options.timeout)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+            checked = pool.map(check, entries)
+            results = list(tqdm(checked, "Checking", len(entries), unit="file", delay=1))
 
     if options.json:
         print(json.dumps(results, indent=2, ensure_ascii=False))
     elif len(results) == 1:
-        print(f"{files[0]}: {results[0]['text']}")
+        print(f"{results[0]['submission']}: {results[0]['text']}")
     else:
         print(table(results))
+    if options.csv:
+        try:
+            write_whole(options.csv, spreadsheet(results, require))
+        except OSError as error:
+            parser.error(f"the marks were not saved. Is {options.csv} open elsewhere? {error}")
     return int(not all(result["passed"] for result in results))
 
 
-def check_file(file: str, name: str, require: list[str], seconds: float) -> Result:
+def gather(given: list[str], gatherer: Gatherer) -> list[Entry]:
+    # Windows' shells leave it to us to expand *.py
+    paths = [x for f in given for x in ([f] if Path(f).exists() else sorted(glob.glob(f)) or [f])]
+    entries: list[Entry] = []
+    for path in paths:
+        try:
+            entries += gatherer.entries(path, prefix=f"{Path(path)}/" if len(paths) > 1 else "")
+        except BadZip as error:
+            if len(paths) == 1:
+                raise
+            entries.append(Entry(path, "", None, str(error)))
+    if gatherer.skipped:
+        print(f"Skipped, as they are not code: {', '.join(gatherer.skipped)}", file=sys.stderr)
+    return entries
+
+
+def check_entry(entry: Entry, name: str, require: list[str], seconds: float) -> Result:
+    result: Result = {"problem": entry.note}
+    if entry.path:
+        result = check_file(entry.path, name, require, seconds)
+    if entry.path and entry.note:
+        result.setdefault("remarks", []).append(entry.note)
+    problem = result.get("problem", "")
+    names = {"submission": entry.submission, "file": entry.file}
+    return {**names, "passed": False, "problem": problem, "text": problem, **result}
+
+
+def check_file(file: Path, name: str, require: list[str], seconds: float) -> Result:
     """In a process and an empty folder of its own, so that no file can hold up the others."""
     home = str(Path(__file__).parents[2])  # of this copy of micrograd
     paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), home]))
@@ -68,31 +111,8 @@ def check_file(file: str, name: str, require: list[str], seconds: float) -> Resu
                 stderr=subprocess.DEVNULL,
                 timeout=seconds,
             ).returncode
-            result = json.loads(answer.read_bytes())
+            return dict(json.loads(answer.read_bytes()))
         except subprocess.TimeoutExpired:
-            result = {"problem": f"It was still running after {seconds:g} s."}
+            return {"problem": f"It was still running after {seconds:g} s."}
         except (OSError, ValueError):
-            result = {"problem": f"Python stopped with status {status} before the check was done."}
-    problem = result.get("problem", "")
-    return {"file": file, "passed": False, "problem": problem, "text": problem, **result}
-
-
-def table(results: list[Result]) -> str:
-    rows = [("file", "result", "details"), *((r["file"], *_verdict(r)) for r in results)]
-    first, second = (max(len(row[k]) for row in rows) for k in (0, 1))
-    lines = [f"{a:<{first}}  {b:<{second}}  {c}".rstrip() for a, b, c in rows]
-    passed = sum(result["passed"] for result in results)
-    advice = " Check one file alone to see its report." * (passed < len(results))
-    return "\n".join([*lines, "", f"{passed} of {len(results)} passed.{advice}"])
-
-
-def _verdict(result: Result) -> tuple[str, str]:
-    if result["problem"]:
-        return "not checked", " ".join(result["problem"].split())
-    if faults := result["faults"]:
-        return f"{len(faults)} fault{'s' * (len(faults) > 1)}", faults[0]["title"]
-    return (
-        ("passed", "")
-        if result["passed"]
-        else ("unfinished", f"lacks {', '.join(result['needs'])}")
-    )
+            return {"problem": f"Python stopped with status {status} before the check was done."}

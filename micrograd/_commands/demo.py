@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import io
 import random
 import time
 from importlib import import_module, resources
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from micrograd import Value, backprop, draw_dot, fit, losses, nn, optim, predict
 from micrograd._support.arrays import Array
+from micrograd._support.writing import write_whole
 from micrograd.compiler.runners import backend_name
 from micrograd.training.loop import History
 
@@ -31,7 +33,7 @@ def draw_a_neuron(folder: Path) -> dict[str, str]:
     print(f"One neuron: loss = (tanh(w1*x1 + w2*x2 + b) - 1)**2 = {loss:.4f}")
     print(f"Its gradients: w1 {w1.grad:+.4f}, w2 {w2.grad:+.4f}, b {b.grad:+.4f}\n")
     try:
-        (folder / "graph.svg").write_bytes(draw_dot(loss).pipe())
+        write_whole(folder / "graph.svg", draw_dot(loss).pipe())
         backprop(loss).save(folder / "backprop.html")
     except ImportError as error:  # training needs no Graphviz
         print(f"{error}\n")
@@ -126,7 +128,11 @@ def main(arguments: list[str] | None = None) -> None:
 
     figure = Figure(figsize=(6, 4), layout="constrained")  # not pyplot's, so no window opens
     history.plot(ax=figure.subplots()).set_title("A 4-8-3 network learns Iris")
-    figure.savefig(folder / "loss.png", dpi=150)
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=150)
+    try:
+        write_whole(folder / "loss.png", picture.getvalue())
+    except OSError as error:
+        parser.error(f"cannot write to {folder} ({error}); choose another --output")
 
     print("\nOpen these in a browser:")
     for name, what in (pictures | {"loss.png": "the Iris network's loss"}).items():

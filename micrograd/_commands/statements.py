@@ -1,95 +1,130 @@
-"""Picking out the statements that a class depends on, so that plots and training never run."""
+"""Choosing the statements that could change a class, so that most plots and training never run."""
 
 import __future__
 
 import ast
 import builtins
 import dis
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable, Iterator
 from types import CodeType
 
-DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
-ADDING = {"append", "extend", "insert", "register", "update"}  # methods that fill a table
+from micrograd.graph.engine_check.features import OPERATIONS
+
+METHODS = {op.method for op in OPERATIONS} | {"backward"}
+ONLY_LOOK = {"isinstance", "print", "issubclass", "check_engine", "check_stage"}
+FIND_BY_NAME = {"exec", "eval", "globals", "locals"}
+REACH_ANYTHING = {*FIND_BY_NAME, "setattr", "sys.path", "sys.modules", "sys.setrecursionlimit"}
+NAME_OR_GLOBALS = r"\w+|globals\(\)"
+ANYTHING = "*"  # in place of a name, where we cannot tell which; it is also what `import *` binds
 
 
-@dataclass
 class Statement:
     """One statement at the top level, and the global names that it touches."""
 
-    tree: ast.stmt
-    code: CodeType
-    reads: set[str]
-    binds: set[str]
-    changes: set[str]  # as Value is changed by `Value.tanh = tanh`
+    def __init__(self, tree: ast.stmt, place: str) -> None:
+        self.tree, self.place = tree, place
+        module, flags = ast.Module([tree], []), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        code = compile(module, place, "exec", flags, dont_inherit=True)
+        # Annotations wait, as they do from Python 3.14 on, so `other: Value` is no error.
+        self.code = compile(module, place, "exec", flags | __future__.annotations.compiler_flag)
+        self.reads = set(_names(code, "LOAD_NAME", "LOAD_GLOBAL"))
+        self.binds = {x.argval for x in dis.get_instructions(code) if x.opname == "STORE_NAME"}
+        self.binds |= set(_names(code, "STORE_GLOBAL"))
+        self.imports = [x for x in _outer(tree) if isinstance(x, ast.Import | ast.ImportFrom)]
+        self.binds |= {alias.name for x in self.imports for alias in x.names} & {ANYTHING}
+        self.classes = [x for x in _outer(tree) if isinstance(x, ast.ClassDef)]
+        self.assigns_into = set(_assigned_into(tree)) & {*self.reads, ANYTHING}
+        self.handles = set(_handled(tree)) & {*self.reads, ANYTHING}
 
-    def defines(self, name: str) -> bool:
-        """True for `class Value:`, and for `Value = decorated(Value)`."""
-        rewraps = isinstance(self.tree, ast.Assign) and name in self.reads
-        return name in self.binds and (rewraps or isinstance(self.tree, ast.ClassDef))
+    def __str__(self) -> str:
+        return f"{self.place}, line {self.tree.lineno}"
 
-
-def statements_of(source: str, place: str) -> list[Statement]:
-    found = []
-    for whole in ast.parse(source, place).body:
-        trees = [whole]
-        if isinstance(whole, ast.Import):  # of `import math, torch`, one may be enough
-            trees = [ast.copy_location(ast.Import([name]), whole) for name in whole.names]
-        for tree in trees:
-            flags = __future__.annotations.compiler_flag * ("import annotations" in source)
-            code = compile(ast.Module([tree], []), place, "exec", flags, dont_inherit=True)
-            binds = {x.argval for x in dis.get_instructions(code) if x.opname == "STORE_NAME"}
-            binds |= {x.name for x in ast.walk(tree) if isinstance(x, ast.alias)} & {"*"}
-            found.append(Statement(tree, code, set(_reads(code)), binds, set(_changes(tree))))
-    return found
-
-
-def needed_for(name: str, statements: list[Statement]) -> list[Statement]:
-    """In their order. Past the class, a statement that reuses a name, as `log = []` may, and those
-    that go on to fill it, are no concern of the class. A later `def` is."""
-    end = 1 + max(k for k, s in enumerate(statements) if s.defines(name))
-    statements, later = statements[:end], statements[end:]
-    taken, reused = set(vars(builtins)), set[str]()
-    for s in statements:  # None only holds a place
-        is_none = isinstance(s.tree, ast.Assign) and ast.unparse(s.tree.value) == "None"
-        taken = taken - s.binds if is_none else taken | s.binds - {"*"}
-    for s in later:
-        reused = reused - s.binds if isinstance(s.tree, DEFINITIONS) else reused | s.binds & taken
-        statements.append(replace(s, binds=s.binds - reused, changes=s.changes - (reused - {name})))
-    names, size = {name, "*", "sys"}, 0  # sys, for its path
-    while len(names) > size:
-        size = len(names)
-        needed = [s for s in statements if names & (s.binds | s.changes)]
-        names.update(*(s.reads for s in needed))
-    return needed
+    def modules(self) -> Iterator[str]:
+        """Those that it imports. A relative import starts with its dots."""
+        for x in self.imports:
+            if isinstance(x, ast.ImportFrom):
+                yield "." * x.level + (x.module or "")
+            else:
+                yield from (alias.name for alias in x.names)
 
 
-def _reads(code: CodeType) -> Iterator[str]:
+def could_change(
+    name: str, statements: list[Statement], is_theirs: Callable[[str], bool]
+) -> set[Statement]:
+    """Those that make, alter or hand on the class or anything that it uses.
+
+    `is_theirs` tells the student's own modules, which may do anything, from libraries.
+    """
+    own_imports = {s for s in statements if any(map(is_theirs, s.modules()))}
+    imports = {s for s in statements if isinstance(s.tree, ast.Import | ast.ImportFrom)}
+    variables = {x for s in set(statements) - (imports - own_imports) for x in s.binds}
+    known = {x for s in statements for x in s.binds} | set(vars(builtins))
+    parts = {name, ANYTHING}  # of the class, or needed by a chosen statement
+    tools: set[str] = set()  # names through which a part may be altered, even by a call
+    chosen: set[Statement] = set()
+    while True:
+        before = len(parts), len(tools)
+        for s in statements:
+            alters = s.assigns_into | s.handles & {*variables, ANYTHING}
+            by_star = ANYTHING in tools and s.reads - known
+            is_tool = s in own_imports or alters & parts or s.reads & tools or by_star
+            if is_tool or s.binds & parts:
+                chosen.add(s)
+                parts |= known if ANYTHING in s.handles and s.reads & FIND_BY_NAME else s.reads
+                if is_tool or isinstance(s.tree, ast.Assign):
+                    tools |= s.binds - {name}  # making a node does not change the class
+        if before == (len(parts), len(tools)):
+            return chosen
+
+
+def _names(code: CodeType, *operations: str) -> Iterator[str]:
     for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_NAME", "LOAD_GLOBAL"):
+        if instruction.opname in operations:
             yield instruction.argval
         elif isinstance(instruction.argval, CodeType):
-            yield from _reads(instruction.argval)
+            yield from _names(instruction.argval, *operations)
 
 
-def _changes(tree: ast.AST) -> Iterator[str]:
-    if isinstance(tree, DEFINITIONS):  # a decorator may file it somewhere, as @add_to(Value) does
-        decorators = (x for decorator in tree.decorator_list for x in ast.walk(decorator))
-        yield from (x.id for x in decorators if isinstance(x, ast.Name) and x.id != "dataclass")
-        return
-    if isinstance(tree, ast.Attribute | ast.Subscript) and isinstance(tree.ctx, ast.Store):
-        yield _root(tree)
-    if isinstance(tree, ast.Expr) and isinstance(call := tree.value, ast.Call):
-        if _root(call.func) == "setattr" and call.args:
-            yield _root(call.args[0])
-        elif isinstance(call.func, ast.Attribute) and call.func.attr in ADDING:
-            yield _root(call.func)
-    for child in ast.iter_child_nodes(tree):
-        yield from _changes(child)
+def _outer(tree: ast.AST) -> Iterator[ast.AST]:
+    """All of the tree that is not inside a function or a class."""
+    yield tree
+    if not isinstance(tree, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        for child in ast.iter_child_nodes(tree):
+            yield from _outer(child)
+
+
+def _handled(tree: ast.AST) -> Iterator[str]:
+    """The names that are used for more than a call, as Value is by `install(Value)`."""
+    children = list(ast.iter_child_nodes(tree))
+    if isinstance(tree, ast.Name):
+        yield ANYTHING if tree.id in REACH_ANYTHING else tree.id
+    elif isinstance(tree, ast.keyword) and ast.unparse(tree) == "names=globals()":
+        return  # labels for one of our drawings
+    elif isinstance(tree, ast.Attribute) and f"{_root(tree)}.{tree.attr}" in REACH_ANYTHING:
+        yield ANYTHING
+    elif isinstance(tree, ast.Call) and isinstance(tree.func, ast.Name):
+        if tree.func.id in ONLY_LOOK:
+            children = [x for x in tree.args if not re.fullmatch(NAME_OR_GLOBALS, ast.unparse(x))]
+        elif tree.func.id == "map" and tree.args and isinstance(tree.args[0], ast.Name):
+            children = [*tree.args[1:]]  # it only calls the first
+        elif tree.func.id not in REACH_ANYTHING:
+            children.remove(tree.func)
+    annotations = getattr(tree, "annotation", None), getattr(tree, "returns", None)
+    for child in children:
+        if child not in annotations:
+            yield from _handled(child)
+
+
+def _assigned_into(tree: ast.AST) -> Iterator[str]:
+    for x in ast.walk(tree):
+        if isinstance(x, ast.Attribute | ast.Subscript) and not isinstance(x.ctx, ast.Load):
+            sets_a_method = isinstance(x, ast.Attribute) and x.attr in METHODS
+            yield ANYTHING if sets_a_method and _root(x) != "self" else _root(x)
 
 
 def _root(tree: ast.expr) -> str:
     """`a`, of `a.b[c].d`"""
     while isinstance(tree, ast.Attribute | ast.Subscript):
         tree = tree.value
-    return tree.id if isinstance(tree, ast.Name) else ""
+    return tree.id if isinstance(tree, ast.Name) else ANYTHING

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 
 import pytest
 from engines import CLOSURES, PAIRS, edit, with_imports
@@ -22,11 +23,12 @@ def notebook(*sources):
 
 @pytest.fixture
 def check(tmp_path, monkeypatch, capsys):
-    def run(files, *options):
+    def run(files, *options, only=()):
         for name, content in files.items():
             data = content if isinstance(content, bytes) else content.encode()
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(data)
-        status = main(["check", *files, *options])
+        status = main(["check", *(only or files), *options])
         printed = capsys.readouterr().out
         return status, json.loads(printed) if "--json" in options else printed
 
@@ -66,7 +68,8 @@ def test_a_broken_file_never_stops_the_rest(check):
 
 
 def test_an_endless_file_is_stopped(check):
-    _, (result,) = check({"a.py": f"class Value:\n    {SPIN}"}, "--json", "--timeout", "1")
+    sleeper = "import time\nclass Value:\n    time.sleep(100)"
+    _, (result,) = check({"a.py": sleeper}, "--json", "--timeout", "1")
     assert (result["passed"], result["problem"]) == (False, "It was still running after 1 s.")
 
 
@@ -152,4 +155,109 @@ def test_a_notebooks_other_lines_leave_a_right_class_right(check):
 
 def test_a_cell_that_cannot_be_read_is_mentioned(check):
     _, printed = check({"a.ipynb": notebook("import math\nx = (", CLOSURES)})
-    assert "Skipped cell 2, line 2: SyntaxError" in printed
+    assert "Could not read cell 2, line 2: SyntaxError" in printed
+
+
+BARE = edit(RIGHT, "def tanh", "def unused")
+TANH = """
+def tanh(self):
+    out = type(self)(math.tanh(self.data), (self,))
+    def back(): self.grad += (1 - out.data ** 2) * out.grad
+    out._backward = back
+    return out
+"""
+ADDER = "def add_to(cls):\n    return lambda f: setattr(cls, f.__name__, f)\n"
+WAYS_TO_ADD_TANH = {
+    "argument": [BARE, TANH, "def install(c): c.tanh = tanh", "install(V)"],
+    "global": [BARE, TANH, "def a(): V.tanh = tanh\ndef b(): a()", "done = b()"],
+    "decorator": [BARE, "def method(f): setattr(V, f.__name__, f)", "@method" + TANH],
+    "closure": [BARE, ADDER + "method = add_to(V)", "@method" + TANH],
+    "alias": [BARE, TANH, "W = V", "for c in [W]:\n    c.tanh = tanh"],
+    "instance": [BARE, TANH, "a = V(1.0)\nkind = type(a)", "kind.tanh = tanh"],
+    "exec": [BARE, TANH, "exec('V.tanh = tanh')"],
+    "table": ["OPS = {}", BARE + "    def tanh(self): return OPS['tanh'](self)", TANH,
+              "def register(f): OPS.setdefault(f.__name__, f)", "register(tanh)"],
+    "rebound": ["rule = len", BARE + "    def tanh(self): return rule(self)", TANH, "rule = tanh"],
+    "timed": [BARE, TANH, ADDER, "%time add_to(V)(tanh)"],
+    "written": [BARE, "%%writefile more.py\nimport math" + TANH + "def install(c): c.tanh = tanh",
+                "from more import *\ninstall(V)"],
+    "run": [BARE, "%%writefile more.py" + TANH + "V.tanh = tanh", "%run -i more.py"],
+    "awaited": [BARE, TANH, "async def install(): V.tanh = tanh", "await install()"],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("way", WAYS_TO_ADD_TANH)
+def test_a_method_is_judged_however_it_was_added(check, way):
+    cells = WAYS_TO_ADD_TANH[way]
+    wrong = [cell.replace("(1 - out", "(1 + out") if TANH in cell else cell for cell in cells]
+    files = {"right.ipynb": notebook(*cells), "wrong.ipynb": notebook(*wrong)}
+    _, results = check(files, "--json", "--require", "tanh")
+    assert [result["marks"]["tanh"] for result in results] == ["passed", "fault"]
+
+
+def test_cells_are_read_as_ipython_reads_them(check):
+    annotated = edit(RIGHT, "__add__(self, other)", "__add__(self, other: V) -> V")
+    files = {
+        "disabled": [RIGHT, "%%script false --no-raise-error\n" + OVERWRITES],
+        "shell": [RIGHT, "%%bash\n" + OVERWRITES, "%%timeit\n" + OVERWRITES],
+        "markdown": [RIGHT, "%%markdown\nclass V is the engine"],
+        "annotated": [annotated],
+        "awaits": ["import asyncio\nawait asyncio.sleep(0)\n" + RIGHT],
+        "indented": [textwrap.indent(RIGHT, "  ")],
+        "captured": [OVERWRITES, "%%capture\n%matplotlib inline\n" + RIGHT],
+        "guarded": ["try:\n    import math\nexcept ImportError:\n    !pip install x", CLOSURES],
+        "conditional": [OVERWRITES, "if True:\n" + textwrap.indent(RIGHT, "  ")],
+        "subclass": [
+            edit(BARE, "out = V(", "out = type(self)("),
+            "class W(V):" + textwrap.indent(TANH, "  "),
+            "class Weight(W): pass",
+        ],
+        "factory": [f"def make():\n{textwrap.indent(RIGHT, '  ')}\n  return V\nValue = make()"],
+        "trains": [RIGHT, "kinds = [V]\nwhile True: kinds[0](1.0)"],
+    }
+    _, results = check({f"{name}.ipynb": notebook(*x) for name, x in files.items()}, "--json")
+    assert [(result["file"], result["text"]) for result in results if not result["passed"]] == []
+    assert "Could not finish cell 3, line 2: Stopped" in results[-1]["text"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "line", "others"),
+    [
+        ("work", "import helpers; th = helpers.th", {"helpers": "import engine\n" + "TH"}),
+        ("J. Doe", "from .helpers import th", {"helpers": "TH"}),
+        ("work", "from . import th", {"__init__": "TH"}),
+        ("work", "from work.helpers import th", {"helpers": "TH", "__init__": ""}),
+        (
+            "micrograd",
+            "from micrograd.ops import th",
+            {"ops": "TH", "__init__": "from .engine import V"},
+        ),
+    ],
+)
+def test_a_students_files_import_each_other(check, folder, line, others):
+    helper = "from math import tanh as th"
+    files = {f"{folder}/{name}.py": x.replace("TH", helper) for name, x in others.items()}
+    files[engine := f"{folder}/engine.py"] = f"{line}\n{edit(RIGHT, 'math.tanh', 'th')}"
+    status, printed = check(files, "--require", "tanh", only=[engine])
+    assert status == 0, printed
+
+
+def test_another_file_that_changes_the_class_counts(check):
+    wrong = "import math\nfrom engine import V" + edit(TANH, "1 - out", "1 + out") + "V.tanh = tanh"
+    files = {"engine.py": RIGHT + "import patch", "patch.py": wrong}
+    _, (result,) = check(files, "--json", only=["engine.py"])
+    assert [fault["operation"] for fault in result["faults"]] == ["tanh"]
+
+
+def test_a_library_that_is_not_installed_is_no_fault_of_the_class(check):
+    _, (result,) = check({"a.py": "import absent\n" + edit(RIGHT, "math.", "absent.")}, "--json")
+    assert "No module named 'absent'" in result["problem"]
+
+
+def test_what_was_left_out_is_listed_and_was_not_run(check, tmp_path):
+    trains = f"a = V(1.0) * 2\nopen({str(tmp_path / 'ran')!r}, 'w')\nprint(math.pi, V)"
+    cells = "import torch\nimport math", CLOSURES, trains, "def f(x): return isinstance(x, V)\nf(a)"
+    _, (result,) = check({"a.ipynb": notebook(*cells)}, "--json")
+    assert result["left_out"] == ["cell 2, line 1", "cell 4, line 1 to cell 5, line 2"]
+    assert "not run: cell 2, line 1; " in result["text"]
+    assert not (tmp_path / "ran").exists()

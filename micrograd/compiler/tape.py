@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple, NoReturn
 
 from micrograd import ops
@@ -75,6 +75,10 @@ class Instruction(NamedTuple):
         return self.op, self.checked, len(self.outputs), len(self.inputs), matrix
 
 
+# Instruction(...) runs Python code, and a large tape has a million steps.
+_instruction = partial(tuple.__new__, Instruction)
+
+
 @dataclass
 class Tape:
     """Registers count up from 0, inputs first; constants count down from -1."""
@@ -101,9 +105,11 @@ class Tape:
             self.constants[register] = float(number)
         return self.constant_registers[key]
 
-    def emit(self, op: Op, *inputs: int) -> int:
-        out = self.register()
-        self.steps.append(Instruction(op, (out,), inputs))
+    def emit(self, op: Op, inputs: tuple[int, ...], checked: bool = False) -> int:
+        """Append a step, and return the register of its result."""
+        out = self.size
+        self.size = out + 1
+        self.steps.append(_instruction((op, (out,), inputs, checked, (), 0)))
         return out
 
     def copy(self) -> "Tape":

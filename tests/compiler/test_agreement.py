@@ -57,7 +57,9 @@ def test_a_refusal_is_short_and_names_the_remedy(f, remedy):
     assert "_backward" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("f", [lambda x: x * (W == 1.0), lambda x: x if W else -x])
+@pytest.mark.parametrize(
+    "f", [lambda x: x * (W == 1.0), lambda x: x if W else -x, lambda x: x == W]
+)
 def test_a_question_about_a_parameters_number_is_refused(f):
     with pytest.raises(TraceError, match="reads the number"):
         jit(f)(2.0)

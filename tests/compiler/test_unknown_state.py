@@ -16,7 +16,19 @@ import pandas as pd
 import pytest
 import scipy.special
 
-from micrograd import History, TraceError, Value, batched, fit, jit, losses, nn, optim, predict
+from micrograd import (
+    History,
+    TraceError,
+    Value,
+    batched,
+    fit,
+    jit,
+    losses,
+    models,
+    nn,
+    optim,
+    predict,
+)
 from micrograd.compiler.tracing.reach import Reach
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -198,6 +210,26 @@ KNOWN = [
 def test_plain_python_and_numpy_are_fully_known():
     unknown = {place.name for f in KNOWN for place, _ in Reach({str(f): f}).unknown}
     assert not unknown
+
+
+LAYERS = [
+    nn.Sequential(nn.Conv2d(1, 2, 3), nn.MaxPool2d(2), nn.AvgPool2d(2), nn.Flatten()),
+    nn.Sequential(nn.Embedding(3, 4), nn.LayerNorm(4), nn.Dropout(), nn.Linear(4, 2), nn.ReLU()),
+    nn.Sequential(nn.MLP(2, [2]), nn.RNN(2, 2), nn.LSTM(2, 2), nn.GRU(2, 2), nn.RBM(2, 2)),
+    models.CharTransformer(3, 2, width=4),
+    models.DeepBeliefNetwork([2, 2], 2),
+    models.ResNet(2, 2, 2, 1),
+    models.Seq2Seq(3, 2, 2),
+    models.VisionTransformer(4, 2, 2),
+]
+
+
+@pytest.mark.parametrize("model", LAYERS)
+def test_layers_are_fully_known(model):
+    def reads_any_attribute(name):
+        return getattr(model, name)
+
+    assert not Reach({"model": model}).unknown + Reach({"f": reads_any_attribute}).unknown
 
 
 def test_other_attributes_called_load_do_not_stand_for_numpys():

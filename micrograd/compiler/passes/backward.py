@@ -16,6 +16,8 @@ from micrograd.compiler.tape import ACCUMULATE, CHAIN_SUM, DENSE, LOOKUP, SUM, I
 from micrograd.engine import Value
 from micrograd.ops import Op
 
+_UNCHANGED_BY_ONE = {ops.power, ops.fixed_power, ops.mul, ops.chain}
+
 
 def append_backward(tape: Tape, wanted: Iterable[int]) -> list[int]:
     """Differentiate the tape's first output with respect to the `wanted` registers.
@@ -125,29 +127,29 @@ class Differentiator:
     def gradient(self, x: int) -> int:
         """Write the steps that add up all that flows into x."""
         flows = self.flows.pop(x, [])
+        if len(flows) == 1:
+            return self.emit(ops.chain, flows[0])
         plain = [upstream for upstream, local in flows if local == self.one]
         products = [flow for flow in flows if flow[1] != self.one]
         if len(plain) > 1:
-            plain = [self.tape.emit(SUM if len(plain) > 2 else ops.add, *plain)]
+            plain = [self.tape.emit(SUM if len(plain) > 2 else ops.add, tuple(plain))]
         start = plain[0] if plain else self.zero
-        if len(products) == 1 and not plain:
-            return self.emit(ops.chain, products[0])
-        return self.tape.emit(CHAIN_SUM, *chain(*zip(*products)), start) if products else start
+        return self.tape.emit(CHAIN_SUM, (*chain(*zip(*products)), start)) if products else start
 
     def emit(self, op: Op, inputs: tuple[int, ...]) -> int:
         """The register holding op(inputs), writing a step only if there is work to do."""
+        if op in _UNCHANGED_BY_ONE and inputs[1] == self.one:
+            return inputs[0]
         if max(inputs) < 0:
             numbers = [self.tape.constants[x] for x in inputs]
             try:
                 return self.tape.constant(op.forward(*numbers))
             except messages.EXPLAINED:
                 return self.tape.constant(ieee.result(op, numbers))
-        if op in (ops.power, ops.fixed_power, ops.mul, ops.chain) and inputs[1] == self.one:
-            return inputs[0]
         if op is ops.div and inputs[0] in self.negated:  # a softmax divides many by one total
             inputs = self.negated[inputs[0]], self.emit(ops.neg, inputs[1:])
         if (op, inputs) not in self.made:
-            out = self.made[op, inputs] = self.tape.emit(op, *inputs)
+            out = self.made[op, inputs] = self.tape.emit(op, inputs)
             if op is ops.where and {*inputs[1:]} == {self.zero, self.one}:
                 self.switches[out] = inputs
             elif op is ops.neg:

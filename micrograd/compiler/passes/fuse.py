@@ -34,20 +34,20 @@ class _Dot:
 
 def fuse_sums(tape: Tape) -> None:
     """Make `a*b + c*d + …` one dot and `a + b + c + …` one sum, adding in the same order."""
-    uses = Counter(chain(tape.outputs, *(step.inputs for step in tape.steps)))
-    zero = tape.constant(0.0)
+    uses = Counter(chain(tape.outputs, *[step.inputs for step in tape.steps]))
+    zero, frozen, plain = tape.constant(0.0), tape.frozen, tape.parameters.keys().isdisjoint
     made: dict[int, Instruction | _Sum | _Dot] = {}  # how each register is computed, in order
 
     def private(x: int, out: int) -> Instruction | _Sum | _Dot | None:
         """What makes x, if it can become part of `out` because nothing else needs it."""
-        return made.get(x) if uses[x] == 1 and (x in tape.frozen) == (out in tape.frozen) else None
+        return made.get(x) if uses[x] == 1 and (x in frozen) == (out in frozen) else None
 
     def factors(x: int, out: int) -> tuple[int, ...]:
         step = private(x, out)
         return step.inputs if isinstance(step, Instruction) and step.op is ops.mul else ()
 
     def add_product(base: int, product: tuple[int, ...], out: int) -> _Dot:
-        run, plain = private(base, out), tape.parameters.keys().isdisjoint
+        run = private(base, out)
         # Products of parameters stay apart from others, so that they can become a matrix.
         if isinstance(run, _Dot) and plain(run.products[0]) == plain(product):
             del made[base]
@@ -71,7 +71,7 @@ def fuse_sums(tape: Tape) -> None:
         return _Sum([a, b])
 
     for step in tape.steps:
-        op, (out,), inputs = step[:3]
+        op, (out,), inputs, _, _, _ = step
         if op is ops.add:
             made[out] = add(inputs[0], inputs[1], out)
         elif op is ops.sub and min(product := factors(inputs[1], out), default=0) < 0:

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.passes.backward import Differentiator
-from micrograd.compiler.passes.fuse import fuse_sums
-from micrograd.compiler.passes.lower import prune
-from micrograd.compiler.tape import Tape
+from micrograd.compiler.tape import Instruction, Tape
 
 
 class Jacobian(NamedTuple):
@@ -29,7 +27,7 @@ class Jacobian(NamedTuple):
 
 def gradient_of(traced: Tape, count: int) -> Tape:
     """A tape whose outputs are the gradient of `traced` for its first `count` inputs."""
-    tape = _tidied(traced)
+    tape = traced.copy()
     seed = {tape.outputs[0]: tape.constant(1.0)}
     tape.outputs = Differentiator(tape, range(count), twice=True).backward(seed)
     return tape
@@ -37,7 +35,7 @@ def gradient_of(traced: Tape, count: int) -> Tape:
 
 def jacobian_of(traced: Tape, count: int) -> Jacobian:
     """The derivatives of all the outputs by the first `count` inputs, in the fewest passes."""
-    tape = _tidied(traced)
+    tape = traced.copy()
     shape = len(tape.outputs), count
     pattern = _dependence(tape, count)
     forward = count <= len(tape.outputs)
@@ -57,13 +55,6 @@ def jacobian_of(traced: Tape, count: int) -> Jacobian:
         tape.outputs = differentiator.backward({})
     entries = (rows, columns) if forward else (columns, rows)
     return Jacobian(tape, directions, shape, entries, (np.array(groups, int)[columns], rows))
-
-
-def _tidied(traced: Tape) -> Tape:
-    tape = traced.copy()
-    prune(tape)
-    fuse_sums(tape)
-    return tape
 
 
 def _dependence(tape: Tape, count: int) -> NDArray[np.bool_]:
@@ -95,8 +86,8 @@ def _prepend_inputs(tape: Tape, count: int) -> range:
     """Move every register up by `count`, and return the new inputs that come before them."""
     moved = [*range(count, count + tape.size), *range(-len(tape.constants), 0)].__getitem__
     tape.steps = [
-        step._replace(outputs=(moved(step.outputs[0]),), inputs=tuple(map(moved, step.inputs)))
-        for step in tape.steps
+        Instruction(op, (out + count,), tuple(map(moved, inputs)), checked)
+        for op, (out,), inputs, checked, _, _ in tape.steps
     ]
     tape.outputs, tape.frozen = list(map(moved, tape.outputs)), set(map(moved, tape.frozen))
     tape.parameters = {moved(register): p for register, p in tape.parameters.items()}

@@ -8,25 +8,31 @@ from micrograd.compiler.passes.fuse import fuse_parameters, fuse_sums
 from micrograd.compiler.tape import EXPANDED, SQUARE, Tape
 
 
-def lower(traced: Tape, gradients: Sequence[int] | None = None) -> Tape:
-    """The fused tape, with a backward pass if the registers that want `gradients` are given.
+def tidy(tape: Tape) -> None:
+    """The passes that every use of a trace needs. They run once, as soon as it has been checked."""
+    _prune(tape)
+    fuse_sums(tape)
+
+
+def lower(tidied: Tape, gradients: Sequence[int] | None = None) -> Tape:
+    """The tape to run, with a backward pass if the registers that want `gradients` are given.
 
     The gradients of inputs become further outputs.
     """
-    tape = traced.copy()
+    tape = tidied.copy()
     if gradients is None:
         _simplify(tape)
-    prune(tape)
-    fuse_sums(tape)
-    fuse_parameters(tape)
+        _prune(tape)
+    if tape.parameters:
+        fuse_parameters(tape)
     if gradients is not None:
         tape.outputs = tape.outputs + append_backward(tape, gradients)
         _simplify(tape)
-        prune(tape)
+        _prune(tape)
     return tape
 
 
-def prune(tape: Tape) -> None:
+def _prune(tape: Tape) -> None:
     """Drop steps whose results nobody reads, unless eager mode could raise there."""
     needed = set(tape.outputs)
     kept = []

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from typing import Any, Protocol
 
 from micrograd import errors
-from micrograd._support import messages, scalars
+from micrograd._support import messages
 from micrograd.compiler.tracing import refusals
 from micrograd.engine import Value
 from micrograd.ops import Op
@@ -23,7 +23,7 @@ GRAD: Any = vars(Value)["grad"]
 class Watcher(Protocol):
     fresh: dict[int, Value]  # constants made during the trace, by id: Python may read these
 
-    def apply(self, op: Op, operands: Sequence[Any]) -> Value: ...
+    def apply(self, op: Op, operands: tuple[Any, ...]) -> Value: ...
     def forget(self, constant: Value) -> None: ...
     def refuse(self, problem: str) -> errors.TraceError: ...
 
@@ -95,6 +95,7 @@ class Traced(Value):
     """
 
     __slots__ = ("_operands",)  # their numbers, kept out of `_numbers` so that grad() reads none
+    _unguarded_data, _unguarded_grad = DATA, GRAD
 
     def __init__(
         self,
@@ -102,26 +103,21 @@ class Traced(Value):
         inputs: tuple[Value, ...],
         op: Op | None,
         requires_grad: bool,
-        operands: tuple[float, ...] = (),
+        operands: Sequence[float] = (),
     ) -> None:
         self._operands = operands
-        DATA.__set__(self, data)
-        GRAD.__set__(self, 0.0)
+        self._unguarded_data, self._unguarded_grad = data, 0.0
         self.label, self.requires_grad = "", requires_grad
         self._prev, self._op, self._rule, self._numbers = inputs, op.name if op else "", op, ()
 
     def __eq__(self, other: object) -> bool:
-        if self is not other and (isinstance(other, Traced) or scalars.is_number(other)):
+        if self is not other and isinstance(other, Value):
             _refuse_while_tracing(refusals.READS_NUMBER)
-        return self is other or NotImplemented  # an array then compares each of its numbers
+        return super().__eq__(other)
 
     def __hash__(self) -> int:
         _refuse_while_tracing(refusals.READS_NUMBER)  # as in `target in {1, 2}`
         return object.__hash__(self)
-
-    def __bool__(self) -> bool:
-        _refuse_while_tracing(refusals.READS_NUMBER)
-        return True
 
     def __float__(self) -> Any:
         _refuse_while_tracing(refusals.NEEDS_FLOAT)

@@ -22,7 +22,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from contextvars import ContextVar
 from functools import partial
 from importlib.util import resolve_name
-from types import CodeType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
+from types import (
+    CodeType,
+    FunctionType,
+    GenericAlias,
+    MemberDescriptorType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,8 +42,7 @@ from micrograd.engine import Value
 Reader = Callable[[], Any]
 
 ABSENT = "(absent)"
-_LOCK = type(threading.RLock())  # a cached_property holds one
-_ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType, _LOCK)
+_ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType)
 _ROUTINE = re.compile("method(-wrapper)?|.*(builtin|cython)_function.*|_ArrayFunctionDispatcher")
 _WITHOUT_METHODS = (object, SimpleNamespace, Namespace)
 _VALUES_OWN = {  # these methods read nothing but their operands
@@ -58,6 +64,10 @@ _TYPE_TESTS = {"isinstance", "type", "hasattr", "getattr", "__class__", "isscala
 
 class Opaque:
     """Marks our own caches, which change without changing any answer."""
+
+
+# A cached_property holds a lock, and an abstract class a cache of its subclasses.
+_INERT = (Opaque, type(threading.RLock()), type(vars(Sized)["_abc_impl"]), GenericAlias)
 
 
 class Place(NamedTuple):
@@ -173,7 +183,8 @@ class Reach:
             self.summary.append((place, pickle.dumps(tuple(items))))
         else:
             named = zip(tuple(keys) or itertools.count(), tuple(items))
-            tokens = [self._token(place / f"[{key!r:.40}]", item) for key, item in named]
+            kept = [(key, item) for key, item in named if not _is_annotation(key)]
+            tokens = [self._token(place / f"[{key!r:.40}]", item) for key, item in kept]
             self.summary.append((place, tokens))
 
     def _namespace(self, place: Place, owner: Any, skipped: Collection[str] = ()) -> None:
@@ -185,7 +196,7 @@ class Reach:
 
     def _open(self, place: Place, thing: Any) -> None:
         kind = type(thing)
-        if issubclass(kind, Opaque):
+        if issubclass(kind, _INERT):
             return
         if randomness.is_generator(thing):
             self.generators.append((place, thing))
@@ -221,7 +232,7 @@ class Reach:
     def _is_known(self, place: Place, thing: Any, module_name: object) -> bool:
         """For a module, or a function or class from it. If it is not known, note that."""
         owner = owner_of(module_name)
-        if owner == "unknown" or (owner != "user" and getattr(thing, "__name__", "") in IMPURE):
+        if owner == "unknown" or (owner != "user" and getattr(thing, "__qualname__", "") in IMPURE):
             self._give_up(place, thing)
             return False
         if owner == "pure" and "random" in str(module_name):
@@ -346,6 +357,10 @@ class Reach:
             self._items(place, tuple(gc.get_referents(thing)))
             if isinstance(thing, Iterator):
                 self.probes.append((place, partial(_position, thing)))
+
+
+def _is_annotation(key: object) -> bool:
+    return type(key) is str and key.startswith("__annotat")  # a wrapper copies its function's
 
 
 def _held(cell: Any) -> Any:

@@ -23,7 +23,7 @@ class State:
     """All that `roots`, the user's functions by name, can reach at this moment."""
 
     def __init__(self, roots: dict[str, Any]) -> None:
-        self.roots = dict(roots)
+        self.roots = roots
         self.reach = reach = Reach(roots)
         self._objects, self._readings = self._look()
         self._rows = [row.copy() for row in reach.rows]
@@ -72,22 +72,23 @@ class Cache(Opaque, Generic[T]):
         self.roots = roots
         self._entries: list[tuple[State, dict[Hashable, T]]] = []  # the latest used first
         self._lock = threading.RLock()
-        self._new_states = self._calls_in_state = 0
+        self._new_states = 0  # in quick succession
+        self._checks = 0  # since the last of those
         self._has_warned = False
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        return self.get_many({key: make})[0]
+        """The thing for `key`, made anew unless it is known to be right in the present state."""
+        with self._lock:
+            found = self._current().get(key)
+            return self.get_many({key: make})[0] if found is None else found
 
     def get_many(self, makers: Mapping[Any, Callable[[], T]]) -> list[T]:
-        """The thing for each key, made anew unless it is known to be right in the present state."""
         with self._lock:
-            earlier = self._entries[:1]
             made = self._current()
-            self._calls_in_state += 1
             if all(key in made for key in makers):
                 return [made[key] for key in makers]
-
-            changed = None if made or not earlier else earlier[0][0].difference(self._entries[0][0])
+            is_new_state = not made and len(self._entries) > 1
+            changed = is_new_state and self._entries[1][0].difference(self._entries[0][0])
             found = {key: made[key] if key in made else make() for key, make in makers.items()}
             made = self._current()  # tracing may fill a cache of the user's, which is a new state
             if unknown := self._entries[0][0].reach.unknown:
@@ -95,8 +96,8 @@ class Cache(Opaque, Generic[T]):
             else:
                 made |= found
             if changed:
-                self._new_states = self._new_states + 1 if self._calls_in_state <= RESTLESS else 1
-                self._calls_in_state = 0
+                self._new_states = self._new_states + 1 if self._checks <= RESTLESS else 1
+                self._checks = 0
                 if self._new_states == RESTLESS:
                     self._warn(refusals.RESTLESS_STATE.format(changed.name))
             return list(found.values())
@@ -104,9 +105,11 @@ class Cache(Opaque, Generic[T]):
     def _current(self) -> dict[Hashable, T]:
         """What is right in the present state."""
         entries = self._entries
+        self._checks += 1
         for i, (state, made) in enumerate(entries):
-            if all(map(_same, state.roots.values(), self.roots.values())) and state.is_untouched():
-                entries.insert(0, entries.pop(i))
+            if state.roots is self.roots and state.is_untouched():
+                if i:
+                    entries.insert(0, entries.pop(i))
                 return made
         now = State(self.roots)
         equal = (i for i, (state, _) in enumerate(entries) if state.difference(now) is None)

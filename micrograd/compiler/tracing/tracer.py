@@ -6,13 +6,12 @@ import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import takewhile
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from micrograd import noise
 from micrograd._support import ieee, messages, scalars
 from micrograd._support.nesting import Nesting, flatten
-from micrograd.compiler.tape import CAN_FAIL, EXPANDED, PRIMITIVE, Instruction, Tape
+from micrograd.compiler.tape import CAN_FAIL, EXPANDED, PRIMITIVE, Tape
 from micrograd.compiler.tracing import guards, refusals
 from micrograd.compiler.tracing.guards import Traced
 from micrograd.engine import Value, as_value, no_grad, recording
@@ -25,7 +24,6 @@ MAX_OPERANDS = 20_000_000
 Function = Callable[[list[Value]], Any]  # from a flat list of inputs to nested outputs
 
 _number_in = guards.DATA.__get__
-_requires_grad = attrgetter("requires_grad")
 
 
 class Trace(NamedTuple):
@@ -80,48 +78,51 @@ class Tracer:
         self.draws += 1
         return out
 
-    def apply(self, op: Op, operands: Sequence[Any]) -> Value:
+    def apply(self, op: Op, operands: tuple[Any, ...]) -> Value:
         """Stands in for Value._apply."""
-        inputs: Any = tuple(map(self.registers.get, map(id, operands)))
-        if None in inputs:
-            for x in operands:
+        tape, registers = self.tape, self.registers
+        inputs, numbers, requires_grad, is_constant = [], [], False, True
+        for x in operands:
+            register = registers.get(id(x))
+            if register is None:
                 if not isinstance(x, Value):
                     if scalars.handles_values_itself(x):
                         return NotImplemented  # type: ignore[no-any-return]
-                    operands = tuple(map(as_value, operands))
-                    break
-            inputs = tuple(map(self.register_of, operands))
-        if max(inputs) < 0:  # only constants, so the result is one too
+                    return self.apply(op, tuple(map(as_value, operands)))
+                register = self.register_of(x)
+            inputs.append(register)
+            numbers.append(_number_in(x))
+            requires_grad = requires_grad or x.requires_grad
+            is_constant = is_constant and register < 0
+        if is_constant:
             constant = guards.eager_apply(operands[0], op, *operands)
-            self.registers[id(constant)] = self.tape.constant(constant.data)
+            registers[id(constant)] = tape.constant(constant.data)
             return constant
 
-        numbers = tuple(map(_number_in, operands))
         try:
             number = op.forward(*numbers)
         except messages.EXPLAINED:
             number = math.nan  # the replay meets the same fault, and reports it
         if recording.get():
-            out = Traced(number, tuple(operands), op, any(map(_requires_grad, operands)), numbers)
+            out = Traced(number, operands, op, requires_grad, numbers)
         else:
             out = Traced(number, (), op, False)
         if op not in PRIMITIVE:
-            guards.DATA.__set__(out, scalars.to_float(number))
+            out._unguarded_data = scalars.to_float(number)
             op, inputs = EXPANDED, self.expand(op, out, operands)
 
-        self.registers[id(out)] = register = self.tape.register()
-        self.traced.append(out)
         checked = op in CAN_FAIL and not ieee.active.get()
-        self.tape.steps.append(Instruction(op, (register,), inputs, checked))
+        registers[id(out)] = tape.emit(op, tuple(inputs), checked)
+        self.traced.append(out)
         self.operand_count += len(inputs)
-        if len(self.tape.steps) > MAX_STEPS or self.operand_count > MAX_OPERANDS:
+        if len(tape.steps) > MAX_STEPS or self.operand_count > MAX_OPERANDS:
             raise self.refuse(
                 f"takes one example's graph past the limit of {MAX_STEPS:,} operations or "
                 f"{MAX_OPERANDS:,} operands. Use a smaller model, or dot() for weighted sums"
             )
         return out
 
-    def expand(self, op: Op, out: Value, operands: Sequence[Value]) -> tuple[int, ...]:
+    def expand(self, op: Op, out: Value, operands: Sequence[Value]) -> list[int]:
         """Trace an Op's own functions, and return the inputs of its EXPANDED step."""
         self.expanding.append(op)
         try:
@@ -131,7 +132,7 @@ class Tracer:
                     with ieee.arithmetic():
                         slopes = op.derivatives(parts[0], *operands)
                     parts += [*operands, *messages.one_per_input(slopes, out)]
-            return tuple(self.register_of(as_value(part)) for part in parts)
+            return [self.register_of(as_value(part)) for part in parts]
         except Exception as error:
             raise self.refuse(f"fails on Values ({error})") from error
         finally:

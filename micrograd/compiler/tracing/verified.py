@@ -14,6 +14,7 @@ import numpy as np
 
 from micrograd import noise
 from micrograd._support import ieee
+from micrograd.compiler.passes.lower import tidy
 from micrograd.compiler.tracing import randomness, refusals
 from micrograd.compiler.tracing.agreement import agrees, interpret
 from micrograd.compiler.tracing.reach import Place
@@ -111,6 +112,7 @@ def trace(
         check_repeatable(once(traced.draws))
         raise refusal(refusals.DIFFERS_EAGERLY)
     watch.check()
+    tidy(traced.tape)
     return traced
 
 

@@ -92,3 +92,8 @@ def test_the_functions_own_error_names_the_step():
 def test_bad_arguments(f, start, options, kind, words):
     with pytest.raises(kind, match=words):
         minimize(f, start, **options)
+
+
+def test_a_slope_of_exactly_tol_has_converged():
+    run = minimize(lambda x: x * x, 1.0, lr=0.25, tol=0.5)
+    assert (run.path, run.reason) == ([1.0, 0.5, 0.25], "converged")

@@ -416,3 +416,50 @@ def test_a_stepper_takes_the_steps_of_fit():
     outputs = micrograd.predict(twin, X)
     assert stepper.steps == 2
     assert probe(X)[:, 0] == approx(np.where(X[:, 0] > 0, outputs, np.nan), nan_ok=True)
+
+
+def test_a_stopped_run_goes_on_with_a_new_loss(fit):
+    w, history = Value(0.0), History()
+    options = {"optimizer": optim.SGD([w], 0.25), "validation": ([1], [0.7]), "patience": 1}
+    for loss in losses.mse, lambda output, target: abs(output - target):
+        before = len(history.loss)
+        fit(lambda x: w * x, [1], [1], loss, epochs=9, history=history, **options)
+        assert len(history.loss) > before
+
+
+@pytest.mark.parametrize(("lr", "tol", "epochs"), [(0.25, 0.75, 3), (0.25, 0.76, 2), (1.5, 0.1, 5)])
+def test_tol_stops_at_a_change_that_is_smaller_either_way(fit, lr, tol, epochs):
+    """The losses are 1, 1/4, 1/16 at the small rate, and 1, 4, 16 at the large one."""
+    w = Value(1.0)
+    history = fit(lambda x: w * x, [1], [0], optimizer=optim.SGD([w], lr), epochs=5, tol=tol)
+    assert len(history.loss) == epochs
+
+
+def test_numpys_true_stops_a_run_too(fit):
+    assert fit(nn.MLP(3, [1]), X, Y, callback=lambda _: np.True_).reason == "callback"
+
+
+def test_a_new_seed_starts_its_own_shuffling(fit):
+    model = nn.MLP(3, [1])
+    fit(model, X, Y, optimizer=(optimizer := optim.SGD(model.parameters())))
+    twin = copy.deepcopy(model)
+    fresh = fit(twin, X, Y, optimizer=optim.SGD(twin.parameters()), seed=1)
+    assert fit(model, X, Y, optimizer=optimizer, seed=1) == fresh
+
+
+def test_a_runaway_is_measured_from_the_size_of_a_negative_start(fit):
+    w = Value(3.0)  # the loss goes from -91 to 2.4 million, which is far less than a millionfold
+    options = {"optimizer": optim.SGD([w], 1.5), "epochs": 10}
+    history = fit(lambda x: w * x, [1], [0], lambda output, _: output**2 - 100, **options)
+    assert history.loss[-1] == 9 * 4**9 - 100
+
+
+def test_a_metric_cannot_spoil_the_next_one(fit):
+    metrics = {"wipe": lambda out, t: out.fill(0) or 0, "size": lambda out, t: abs(out).sum()}
+    assert fit(nn.MLP(3, [1]), X, Y, metrics=metrics).metrics["size"][0] > 0
+
+
+def test_data_that_are_well_scaled_are_not_blamed_for_divergence(fit):
+    model = nn.MLP(3, [1])
+    with pytest.raises(DivergenceError, match="and inputs scaled to about ±1. The model"):
+        fit(model, X, Y / 10, optimizer=optim.SGD(model.parameters(), 1e4))

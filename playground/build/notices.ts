@@ -1,9 +1,18 @@
 // The licences of what the site contains, which a host passes on to every visitor.
 import { readdirSync, readFileSync } from "node:fs";
 
-const INSIDE = `Pyodide (MPL-2.0, https://github.com/pyodide/pyodide) contains CPython (PSF-2.0).
-@viz-js/viz contains Graphviz (EPL, https://graphviz.org) and Expat (MIT).
-The wheels of NumPy, graphviz and tqdm keep their licences inside their archives.`;
+/** What is compiled into a package, or comes with no text of its licence, and its files in licences/. */
+const INSIDE = {
+  "Pyodide (MPL-2.0). Its source is at https://github.com/pyodide/pyodide": ["mpl-2.0"],
+  "CPython (PSF-2.0), inside Pyodide": ["cpython"],
+  "Viz.js (MIT)": ["viz-js"],
+  "Graphviz (Eclipse Public License), inside Viz.js. Its source is at https://graphviz.org": [
+    "epl-1.0",
+    "epl-2.0",
+  ],
+  "Expat (MIT), inside Viz.js": ["expat"],
+  "The wheels of NumPy, graphviz and tqdm keep their licences inside their archives.": [],
+};
 
 export function notices(): string {
   const locked: Record<string, { dev?: boolean; version: string; license: string }> = JSON.parse(
@@ -16,5 +25,8 @@ export function notices(): string {
       const heading = `${folder.replace("node_modules/", "")} ${version} (${license})`;
       return [heading, ...texts.map((file) => readFileSync(`${folder}/${file}`, "utf8"))].join("\n\n");
     });
-  return [`micrograd-lab\n\n${readFileSync("../LICENSE", "utf8")}`, INSIDE, ...parts].join("\n\n----\n\n");
+  const inside = Object.entries(INSIDE).map(([heading, names]) =>
+    [heading, ...names.map((name) => readFileSync(`licences/${name}.txt`, "utf8"))].join("\n\n"),
+  );
+  return [`micrograd-lab\n\n${readFileSync("../LICENSE", "utf8")}`, ...inside, ...parts].join("\n\n----\n\n");
 }

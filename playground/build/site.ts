@@ -1,7 +1,7 @@
 // Writes dist/. With --serve, it then serves it.
 import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { gzipSync } from "node:zlib";
+import { deflateRawSync, gzipSync } from "node:zlib";
 import { type BuildOptions, build, context } from "esbuild";
 import { lesson } from "./lesson.ts";
 import { notices } from "./notices.ts";
@@ -76,18 +76,21 @@ const site = {
   sandbox: publish("sandbox.html", sandbox),
   player: publish("player.html", player),
   lesson: lesson(),
-  results,
+  results: Object.fromEntries(
+    Object.entries(results).map(([key, x]) => [key, deflateRawSync(JSON.stringify(x)).toString("base64")]),
+  ),
   graphStyle,
 };
 export type Site = typeof site;
 
-const script = await bundle("src/main.ts", { format: "esm", define: { SITE: JSON.stringify(site) } });
+// Not a module, which a browser refuses if the host calls it text/plain, as some do.
+const script = await bundle("src/main.ts", { format: "iife", define: { SITE: JSON.stringify(site) } });
 const page = readFileSync("src/index.html", "utf8")
   .replace("<!--train.html-->", () => readFileSync("src/train.html", "utf8"))
   .replace("main.ts", publish("page.js", script))
-  .replace("style.css", publish("page.css", await bundle("src/style.css")));
+  .replace("style.css", publish("page.css", await bundle("src/style.css", { target: "safari16.4" })));
 writeFileSync("dist/index.html", page);
-writeFileSync("dist/notices.txt", notices());
+writeFileSync("dist/notices.txt", `\uFEFF${notices()}`); // few hosts name a text file's encoding
 console.log("Wrote dist/.");
 
 if (process.argv.includes("--serve")) {

@@ -144,7 +144,7 @@ export const BUILD_GOAL: Example = {
   title: "Where you are going",
   note: "<p>In eight stages you will write an engine of about fifty lines, from an empty class to one that trains a network. Here is a finished one at work.</p><p>In each stage, replace every <code>pass</code> and press <b>Run</b>. The report says what is wrong or not written yet. Once the stage works, you see your own graph.</p>",
   draft: {
-    code: `if check(require=["backward", "**", "tanh"]):
+    code: `if check(8):
     w, x = Value(0.5), Value(2.0)
     y = (w * x).tanh()
     display(backprop(y, names=globals()))

@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 SOURCE = Path(__file__).parents[2] / "playground"
+sys.path.append(str(SOURCE / "python"))  # so that the glue can be tested without a browser
 
 
 @pytest.fixture(scope="session")

@@ -193,7 +193,7 @@ def test_a_long_chain_can_be_freed(graph, definition):
 def test_an_endless_loop_yields_to_typing_and_to_stop(graph):
     endless = "print('started')\nwhile True:\n    print('again' * 99)"
     graph.write(endless)
-    expect(graph["error"]).to_contain_text("Press Run to let it finish")
+    expect(graph["error"]).to_contain_text("The loop on line 2 was still running")
     expect(graph["printed"]).to_contain_text("only the first 50,000 characters")
 
     graph.run("print('in deep')\n10 ** 10 ** 9")  # one instruction, so no deadline could end it
@@ -202,6 +202,63 @@ def test_an_endless_loop_yields_to_typing_and_to_stop(graph):
     expect(graph["error"]).to_have_text("Stopped.")
     graph.run("print(6 * 7)")
     expect(graph["printed"]).to_have_text("42")
+
+
+@pytest.mark.parametrize(
+    ("code", "line"),
+    [
+        ("n = 0\nwhile True: pass", 2),
+        ("n = 0\nwhile n < 5:\n    for k in range(1000):\n        n * k", 2),
+        ("def f(n):\n    while n:\n        n += 1\nfor k in range(3):\n    f(k)", 2),
+    ],
+    ids=["one line", "round a loop that ends", "inside a loop that would end"],
+)
+def test_the_loop_that_never_ends_is_named(graph, code, line):
+    graph.write(code)
+    expect(graph["error"]).to_contain_text(f"The loop on line {line} was")
+    expect(graph.page.locator(".error-line")).to_have_text(code.splitlines()[line - 1])
+
+
+def test_run_replaces_an_endless_run(graph):
+    graph.run("n = 0\nwhile True:\n    n += 1")
+    expect(graph["error"]).to_contain_text("The loop on line 2 is still running")
+    graph.run("print(6 * 7)")
+    expect(graph["printed"]).to_have_text("42")
+    expect(graph["error"]).to_be_hidden()
+
+
+def test_a_slider_that_breaks_the_code_can_be_moved_back_after_a_reload(graph):
+    graph.run(CODE.replace("(h + a).tanh()", "h + a.log()"))
+    graph.page.get_by_label("Value of a").fill("-1")
+    expect(graph["error"]).to_contain_text("needs a positive number")
+    graph.page.reload()
+    expect(graph["error"]).to_contain_text("needs a positive number")
+    expect(graph.page.get_by_label("Value of a")).to_have_value("-1")
+    expect(graph["put-back"]).to_be_visible()
+    graph.page.get_by_label("Value of a").fill("2")
+    expect(graph["error"]).to_be_hidden()
+    graph.last_step()
+    graph.expect_number("a", "grad", -1.3 + 1 / 2)
+
+
+def test_it_says_why_a_leaf_has_no_slider_and_why_grad_is_zero(graph):
+    expect(graph["remarks"]).to_be_empty()
+    code = "from micrograd import *\nw = Value(2.0)\ny = w * 3\nbackprop(y)\n%s\nprint(w.grad)"
+    graph.run(code % "")
+    expect(graph["remarks"]).to_contain_text("w has no slider")
+    expect(graph["remarks"]).to_contain_text("Every .grad is 0")
+    graph.run(code % "w.label = 'w'; y.backward()")
+    expect(graph["printed"]).to_have_text("3.0")
+    expect(graph["remarks"]).to_be_empty()
+
+
+def test_a_drawing_is_saved_as_shapes_and_text(graph, tmp_path):
+    code = CODE.replace("backprop", "draw_dot").replace("print(steps.grad(a))", "")
+    graph.run(code + "steps.node('x', 'a <b>', href='elsewhere')")
+    expect(graph["drawing"]).to_be_visible()
+    saved = graph.download("Save SVG", tmp_path)
+    assert {"h = a * b", "a <b>"} <= set(ElementTree.parse(saved).getroot().itertext())
+    assert "elsewhere" not in saved.read_text(encoding="utf-8")
 
 
 def test_python_starts_again_after_a_crash(graph):

@@ -5,11 +5,11 @@ import random
 from pathlib import Path
 
 import pytest
-from visiting import Host, expect, fragment, link
+from visiting import Host, expect, fragment, link, store
 
 pytestmark = pytest.mark.browser
 
-STORED = Path(__file__).parent / "stored"  # written by the first version: never regenerate these
+STORED = Path(__file__).parent / "stored"  # each written by a release: never regenerate these
 
 ESCAPES = """\
 import js, json
@@ -41,12 +41,6 @@ print(list(js.outcomes.to_py().values()).count("refused"), "of", len(attempts), 
 """
 
 
-def store(text):
-    """Before the page first loads."""
-    script = f"if (self === top) localStorage['micrograd-playground'] ??= {json.dumps(text)}"
-    return lambda page: page.add_init_script(script)
-
-
 def test_a_link_carries_the_work_waits_for_run_and_spares_what_is_saved(visit):
     author = visit()
     author.write(code := author.code + "print('café ∂', w.data)")
@@ -74,7 +68,8 @@ def test_a_link_carries_the_work_waits_for_run_and_spares_what_is_saved(visit):
     expect(reader["update"]).to_have_value("0.3")
     reader.write("theirs = 2")
     reader.page.reload()
-    assert (reader.code, reader.saved) == ("theirs = 2", saved)
+    expect(reader.editor).to_have_text("theirs = 2")
+    assert reader.saved == saved
     reader.page.get_by_role("link", name="Back to my work").click()
     expect(reader.editor).to_have_text("mine = 1")
 
@@ -103,7 +98,7 @@ def test_the_first_version_s_link_and_saved_work_open(visit):
     [
         (link("graph", "neuron", code="print('whole')" * 9)[:-12], "damaged or cut short"),
         (link("train", "moons", code="", rate="fast"), "damaged or cut short"),
-        (fragment({"format": 2}), "newer version"),
+        (fragment({"format": 99}), "newer version"),
         ("#share=" + "A" * 8000, "limit of 8,000"),
     ],
     ids=["cut", "wrong type", "newer", "long"],
@@ -115,7 +110,7 @@ def test_a_bad_link_is_refused_with_its_reason(visit, address, message):
 
 
 def test_saved_work_that_cannot_be_read_is_kept(visit):
-    site = visit("", store(newer := '{"format": 2, "essay": "precious"}'), python=False)
+    site = visit("", store(newer := '{"format": 99, "essay": "precious"}'), python=False)
     expect(site["notice"]).to_contain_text("newer version")
     site.write("x = 1")
     assert newer in site.page.evaluate("Object.values(localStorage)")

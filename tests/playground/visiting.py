@@ -21,8 +21,17 @@ def expect(locator):
 
 def link(view, example, **draft):
     """A fragment in format 1, made without the page's help."""
-    work = {"format": 1, "view": view, "open": {view: example}}
-    return fragment(work | {"drafts": {f"{view}/{example}": draft}})
+    return fragment(work_of(view, example, {f"{view}/{example}": draft}))
+
+
+def store(text):
+    """Saved work that is there before the page first loads."""
+    script = f"if (self === top) localStorage['micrograd-playground'] ??= {json.dumps(text)}"
+    return lambda page: page.add_init_script(script)
+
+
+def work_of(view, example, drafts):
+    return {"format": 1, "view": view, "open": {view: example}, "drafts": drafts}
 
 
 def fragment(work):
@@ -31,12 +40,19 @@ def fragment(work):
 
 
 class Host(AbstractContextManager):
-    """Serves the site in a sub-folder, with no special headers, and notes each path asked for."""
+    """Serves the site in a sub-folder, by default with no special headers, and notes each path."""
 
-    def __init__(self, dist):
+    def __init__(self, dist, headers=None, types=None):
         asked = self.asked = []
 
         class Handler(SimpleHTTPRequestHandler):
+            extensions_map = SimpleHTTPRequestHandler.extensions_map | (types or {})
+
+            def end_headers(self):
+                for name, value in (headers or {}).items():
+                    self.send_header(name, value)
+                super().end_headers()
+
             def translate_path(self, path):
                 asked.append(path)
                 name = path.removeprefix(FOLDER) or "index.html"
@@ -56,8 +72,8 @@ class Host(AbstractContextManager):
 
 
 class Profile(AbstractContextManager):
-    def __init__(self, browser, host):
-        self._context = browser.new_context(viewport={"width": 1366, "height": 768})
+    def __init__(self, browser, host, width=1366, height=768):
+        self._context = browser.new_context(viewport={"width": width, "height": height})
         self._context.set_default_timeout(PATIENCE)
         self._host, self._faults = host, []
 
@@ -68,6 +84,7 @@ class Profile(AbstractContextManager):
             page.route("**/*.bin", lambda route: route.abort())
         prepare(page)
         page.goto(self._host.url + fragment)
+        page.locator("#not-started").wait_for(state="detached")
         return Site(page, self._faults)
 
     def __exit__(self, *_):
@@ -96,7 +113,11 @@ class Site:
         self.press(view)
         self["example"].select_option(example)
         if self["restore"].is_enabled():
-            self.press("Start over")
+            self.start_over()
+
+    def start_over(self):
+        self.press("Start over")
+        self["agree"].click()
 
     def write(self, code):
         self.editor.click()
@@ -120,6 +141,27 @@ class Site:
         url = self["link"].input_value()
         self.press("Close")
         return url[url.index("#") :]
+
+    def set_exercise(self, title, task):
+        self.press("Share")
+        self.page.get_by_label("Set it as an exercise").check()
+        self["exercise-title"].fill(title)
+        self["exercise-task"].fill(task)
+        url = self["link"].input_value()
+        self.press("Close")
+        return url[url.index("#") :]
+
+    def save_work(self, folder, button="Save all my work"):
+        self.press("My work")
+        path = self.download(button, folder)
+        self.press("Close")
+        return path
+
+    def open_work(self, path):
+        self.press("My work")
+        with self.page.expect_file_chooser() as choosing:
+            self.press("Open saved work")
+        choosing.value.set_files(path)
 
     def download(self, button, folder):
         with self.page.expect_download() as started:

@@ -10,7 +10,7 @@ from playground_glue.showing import Screen, picture
 
 
 def run(
-    setup: str, earlier: list[str], code: str, trains: bool = False, seconds: float | None = None
+    setup: str, earlier: list[str], code: str, seconds: float | None = None
 ) -> dict[str, object]:
     """The goal comes after all of the stages, and shows the finished engine."""
     namespace = running.new_namespace()

@@ -12,7 +12,9 @@ from micrograd.viz import drawing, graphviz_process
 from playground_glue import freeing, running
 
 
-def start(lay_out: Callable[[str, str, str], str]) -> None:
+def start(
+    lay_out: Callable[[str, str, str], str], on_slow: Callable[[str, int | None], None]
+) -> None:
     """Fit the package to a browser. `lay_out` is Graphviz, compiled to WebAssembly."""
 
     def run_graphviz(source: str, format: str, engine: str = "dot") -> bytes:
@@ -20,6 +22,7 @@ def start(lay_out: Callable[[str, str, str], str]) -> None:
         return lay_out(source.replace(drawing.FONT, "Courier"), format, engine).encode()
 
     graphviz_process.run_graphviz = run_graphviz
+    running.on_slow = on_slow
     freeing.protect(micrograd.Value)
     for name in ("load", "save", "plots"):  # their libraries are missing, and `import *` would fail
         micrograd.__all__.remove(name)

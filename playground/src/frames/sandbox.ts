@@ -3,7 +3,14 @@ const LOADER = "onmessage = ({ data }) => (0, eval)(data)"; // the worker's scri
 
 addEventListener("message", ({ source, data: script, ports }) => {
   if (source !== parent) return;
-  const worker = new Worker(`data:text/javascript,${LOADER}`, { type: "module" });
-  worker.postMessage(script);
-  worker.postMessage(null, [...ports]);
+  const blocked = () => parent.postMessage("blocked", "*");
+  try {
+    const worker = new Worker(`data:text/javascript,${LOADER}`, { type: "module" });
+    worker.onerror = blocked;
+    worker.postMessage(script);
+    worker.postMessage(null, [...ports]);
+  } catch {
+    blocked();
+  }
 });
+parent.postMessage("alive", "*");

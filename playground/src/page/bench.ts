@@ -1,14 +1,16 @@
 // What the three views share: the draft that is open, the editor, Python, its output and the graph.
 import * as v from "valibot";
 import type { Examples } from "../examples.ts";
+import type { Entry } from "./catalogue.ts";
 import { byId } from "./dom.ts";
 import { Editor } from "./editor.ts";
 import { Output } from "./output.ts";
 import { Pane } from "./pane.ts";
+import { rehearsalOf } from "./rehearsed.ts";
 import type { Failure } from "./replies.ts";
 import { Runtime } from "./runtime.ts";
-import { Store } from "./store.ts";
-import type { Draft } from "./work.ts";
+import type { Store } from "./store.ts";
+import { type Draft, same } from "./work.ts";
 
 /** Seconds for code that runs without a press of Run. */
 export const UNASKED = 3;
@@ -22,8 +24,10 @@ export interface View {
   edited?(): void;
   /** Stop whatever goes on by itself. */
   halt?(): void;
-  /** The drafts that a link needs beside the open one. */
-  reliesOn?(): string[];
+  /** The draft has been discarded, and `open` follows. */
+  startOver?(): void;
+  /** The drafts that a link carries beside the open one. */
+  belongsWith?(): string[];
   playing?: boolean;
 }
 
@@ -37,7 +41,6 @@ interface Asking {
 }
 
 export class Bench {
-  store = new Store(location.hash);
   editor: Editor;
   output: Output;
   pane: Pane;
@@ -45,29 +48,59 @@ export class Bench {
   view?: View;
   /** "view/example" */
   key = "";
-  original: Draft = { code: "" };
-  /** Code from a link waits for the reader to press Run. */
-  allowed = !this.store.fromLink;
+  entry: Entry = { id: "", title: "", note: "", draft: { code: "" } };
+  /** Code from a link or a file waits for the reader to press Run. */
+  allowed = false;
   private visit = 0;
   private newest = new Map<string, object>();
   private lateError = 0;
+  /** Where the present run was when it was found to be slow. */
+  private slowLine: number | null = null;
 
-  constructor() {
+  constructor(public store: Store) {
     const edited = (code: string) => {
       this.change({ code });
+      this.slowLine = null;
       this.view?.edited?.();
     };
     this.editor = new Editor(byId("editor"), edited, () => this.run());
     this.output = new Output(this.editor);
     this.pane = new Pane((line) => this.editor.mark("step", line));
-    this.runtime = new Runtime(
-      () => this.showStatus(),
-      (text) => this.output.print(text),
-      (message) => this.fail({ message, trace: "", line: null }),
-    );
-    byId("results").inert = !this.allowed;
+    this.runtime = new Runtime({
+      onStatus: () => this.showStatus(),
+      onPrint: (text) => this.output.print(text),
+      onSlow: (message, line) => {
+        this.slowLine = line;
+        this.output.end({ message, trace: "", line }, "waiting");
+      },
+      onNotLoaded: (message) => {
+        this.fail({ message, trace: "", line: null });
+        byId("error").scrollIntoView({ block: "nearest" });
+      },
+    });
     byId("run").onclick = () => this.run();
     byId("stop").onclick = () => this.stop();
+  }
+
+  /** Each link or file gets an interpreter of its own, which has never met your saved work. */
+  beginVisit() {
+    this.allow(!this.store.address);
+    this.runtime.restart();
+  }
+
+  allow(allowed = true) {
+    this.allowed = allowed;
+    byId("results").inert = !allowed;
+  }
+
+  /** The id of the open preset, or of the one that the open exercise was made from. */
+  get preset() {
+    return this.entry.exercise?.preset ?? this.entry.id;
+  }
+
+  /** What Start over returns to. */
+  get original(): Draft {
+    return this.entry.exercise?.start ?? this.store.sent?.drafts[this.key] ?? this.entry.draft;
   }
 
   get draft(): Draft {
@@ -75,9 +108,23 @@ export class Bench {
   }
 
   change(changes: Partial<Draft>) {
-    this.store.work.drafts[this.key] = { ...this.draft, ...changes };
-    this.store.save();
+    this.store.put(this.key, { ...this.draft, ...changes });
+    this.offerUndo(null);
     byId<HTMLButtonElement>("restore").disabled = false;
+  }
+
+  /** A tick is the page's doing, and so it is no edit. */
+  tick(done: boolean, key = this.key) {
+    const { drafts } = this.store.work;
+    drafts[key] = { ...(drafts[key] ?? this.original), done };
+    this.store.save();
+  }
+
+  /** Until the next edit, Undo takes the place of Start over. */
+  offerUndo(undo: (() => void) | null) {
+    byId("undo").onclick = undo;
+    byId("undo").hidden = !undo;
+    byId("restore").hidden = Boolean(undo);
   }
 
   /** Show the draft afresh. Replies to earlier requests no longer count. */
@@ -85,9 +132,9 @@ export class Bench {
     this.view?.close?.();
     this.view = view;
     this.visit++;
-    const untouched = this.draft === this.original;
-    const rehearsed = untouched ? SITE.results[this.key] : undefined;
-    byId<HTMLButtonElement>("restore").disabled = untouched;
+    const rehearsed = this.store.work.drafts[this.key] ? undefined : rehearsalOf(this.key);
+    byId<HTMLButtonElement>("restore").disabled = same(this.draft, this.original);
+    this.offerUndo(null);
     this.output.begin();
     this.output.print(rehearsed?.printed ?? "");
     this.fail(null);
@@ -95,10 +142,14 @@ export class Bench {
     view.open(rehearsed?.result);
   }
 
-  private run() {
-    this.allowed = true;
-    byId("results").inert = false;
-    this.view?.run();
+  /** It replaces whatever is running or waiting to run. */
+  private async run() {
+    const { visit } = this;
+    this.allow();
+    this.view?.halt?.();
+    this.newest.clear();
+    await this.runtime.vacate();
+    if (visit === this.visit) this.view?.run();
   }
 
   private stop() {
@@ -137,6 +188,7 @@ export class Bench {
       const reply = await this.runtime.ask(() => {
         if (visit !== this.visit || overtaken()) return;
         if (!how.follows) this.output.begin();
+        this.slowLine = null;
         return [name, request];
       });
       if (!reply || visit !== this.visit) return;
@@ -153,7 +205,7 @@ export class Bench {
       const message = forged
         ? "The code changed Python's reply, so it is not shown."
         : (error as Error).message;
-      this.fail({ message, trace: "", line: null });
+      this.fail(message ? { message, trace: "", line: this.slowLine } : null); // none, if it was replaced
     }
   }
 }

@@ -33,10 +33,13 @@ export function agreed(question: string, action: string): Promise<boolean> {
   const dialog = byId<HTMLDialogElement>("asking");
   byId("question").textContent = question;
   byId("agree").textContent = action;
-  dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue === "yes");
+    byId("agree").onclick = () => {
+      resolve(true);
+      dialog.close();
+    };
+    dialog.onclose = () => dialog.open || resolve(false);
   });
 }
 

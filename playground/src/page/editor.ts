@@ -25,6 +25,15 @@ const marks = StateField.define({
   provide: (field) => EditorView.decorations.from(field),
 });
 
+/** The rest of a wrapped line hangs deeper than its start, so that Python's blocks still show. */
+const hanging = EditorView.decorations.compute(["doc"], ({ doc }) => {
+  const lines = Array.from({ length: doc.lines }, (_, k) => doc.line(k + 1));
+  const hang = (text: string) => `--hang: ${Math.min(text.search(/[^ ]|$/), 16) + 2}ch`;
+  return Decoration.set(
+    lines.map(({ from, text }) => Decoration.line({ attributes: { style: hang(text) } }).range(from)),
+  );
+});
+
 const colours = HighlightStyle.define([
   { tag: [tags.keyword, tags.bool, tags.null], color: "var(--keyword)" },
   { tag: tags.string, color: "var(--good)" },
@@ -54,6 +63,8 @@ export class Editor {
       indentUnit.of("    "),
       syntaxHighlighting(colours),
       marks,
+      EditorView.lineWrapping,
+      hanging,
       EditorView.contentAttributes.of({ "aria-label": "Python code", "aria-describedby": "keys" }),
       EditorView.updateListener.of(({ docChanged }) => docChanged && onEdit(this.code)),
     ];

@@ -6,7 +6,7 @@ import type { Failure } from "./replies.ts";
 export class Output {
   private printed = byId("printed");
   private error = byId("error");
-  private text = "";
+  text = "";
   private due = 0;
 
   constructor(private editor: Editor) {}
@@ -30,10 +30,12 @@ export class Output {
     if (this.printed.textContent !== shown) this.printed.textContent = shown;
   }
 
-  end(failure: Failure | null = null) {
+  /** While it is `waiting`, the run goes on, and the failure is only a warning. */
+  end(failure: Failure | null = null, kind: "failed" | "waiting" = "failed") {
     this.flush();
     this.editor.mark("error", failure?.line);
     this.error.hidden = !failure;
+    this.error.className = kind;
     this.error.replaceChildren();
     if (!failure) return;
     const { line, message, trace } = failure;

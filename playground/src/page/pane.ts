@@ -2,6 +2,7 @@
 import type { Showing } from "../frames/player.ts";
 import { byId, download } from "./dom.ts";
 import type { Picture } from "./replies.ts";
+import { shapesOnly } from "./svg.ts";
 
 export class Pane {
   private element = byId("pane");
@@ -19,7 +20,11 @@ export class Pane {
       this.markLine();
     });
     byId("save-html").onclick = () => this.saveHtml();
-    byId("save-svg").onclick = () => this.playable && download("graph.svg", this.playable.player.svg);
+    byId("save-svg").onclick = () => this.saveSvg();
+    this.drawing.onload = () => {
+      this.element.style.setProperty("--width", `${this.drawing.naturalWidth}`);
+      this.element.style.setProperty("--height", `${this.drawing.naturalHeight}`);
+    };
   }
 
   private get playable() {
@@ -37,7 +42,8 @@ export class Pane {
     this.element.dataset.shows = this.playable ? "player" : picture ? "drawing" : "nothing";
     this.element.classList.remove("stale");
     byId("instead").textContent = instead;
-    for (const id of ["save-html", "save-svg"]) byId<HTMLButtonElement>(id).disabled = !this.playable;
+    byId<HTMLButtonElement>("save-html").disabled = !this.playable;
+    byId<HTMLButtonElement>("save-svg").disabled = !picture;
     this.markLine();
     if (!picture) return;
     if ("drawing" in picture) {
@@ -52,6 +58,13 @@ export class Pane {
   /** The code has failed, so what shows is from an earlier run. */
   fade() {
     this.element.classList.add("stale");
+    byId("instead").textContent = "There is no graph, since the code did not finish.";
+  }
+
+  private saveSvg() {
+    const { picture } = this;
+    if (picture)
+      download("graph.svg", "drawing" in picture ? shapesOnly(picture.drawing) : picture.player.svg);
   }
 
   /** The file is the site's own player with the data inside: Python has no say in its script. */

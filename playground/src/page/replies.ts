@@ -39,6 +39,11 @@ export const GraphResult = v.object({
   picture: Picture,
   leaves: v.array(v.object({ key: v.string(), label: v.string(), value: v.number() })),
   backward: v.boolean(),
+  /** The variables that hold a leaf with no label. */
+  unlabelled: v.array(v.string()),
+  gradsAreZero: v.boolean(),
+  /** The code fails with the sliders where they are. */
+  error: v.nullable(Failure),
 });
 export type GraphResult = v.InferOutput<typeof GraphResult>;
 

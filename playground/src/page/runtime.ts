@@ -1,65 +1,24 @@
-// Python, in a worker inside a sandboxed frame. Removing the frame ends it, whatever it is doing.
+// Python as the page sees it: requests take turns, and the interpreter starts again when it must.
 import * as v from "valibot";
-import type { Order } from "../worker/worker.ts";
-import { make } from "./dom.ts";
 import { file } from "./files.ts";
+import { Interpreter, type Listeners } from "./interpreter.ts";
 import { Reply } from "./replies.ts";
 
 export type Status =
   "Loading Python" | "Restarting Python" | "Loading NumPy" | "Running" | "Ready" | "Not loaded";
 
-type Prepare = () => [name: string, request: object] | undefined;
+/** With `seconds`, Python itself gives up after that long. */
+export type Request = object & { seconds?: number };
+type Prepare = () => [name: string, request: Request] | undefined;
+
+interface Watcher extends Omit<Listeners, "onCrash"> {
+  onStatus(): void;
+  onNotLoaded(message: string): void;
+}
 
 const NOTICEABLE = 250; // milliseconds; a shorter run does not count as running
+const RESTART = 3; // seconds that a restart costs, and so the least that a run is worth waiting for
 const CRASHED = "Python crashed, and is starting again. Your code is kept.";
-
-/** One life of the interpreter. */
-class Interpreter {
-  private frame = make("iframe", { src: SITE.sandbox, hidden: true });
-  private channel = new MessageChannel();
-  pending?: { resolve(reply: string): void; reject(error: Error): void };
-  ended = false;
-
-  constructor(onPrint: (text: string) => void, onCrash: () => void) {
-    this.channel.port1.onmessage = ({ data }) => {
-      if (typeof data?.printed === "string") onPrint(data.printed);
-      else if (typeof data?.reply === "string") this.pending?.resolve(data.reply);
-      else {
-        console.warn(data?.crash);
-        onCrash();
-      }
-    };
-  }
-
-  async boot() {
-    const [script, wasm, stdlib, packages] = await Promise.all([
-      file("worker"),
-      file("wasm"),
-      file("stdlib"),
-      file("packages"),
-    ]);
-    this.frame.sandbox.add("allow-scripts");
-    await new Promise((resolve) => {
-      document.body.appendChild(this.frame).onload = resolve;
-    });
-    this.frame.contentWindow?.postMessage(new TextDecoder().decode(script), "*", [this.channel.port2]);
-    await this.send({ boot: { wasm, stdlib, packages } });
-  }
-
-  send(order: Order): Promise<string> {
-    this.channel.port1.postMessage(order);
-    return new Promise((resolve, reject) => {
-      this.pending = { resolve, reject };
-    });
-  }
-
-  end(reason: string) {
-    this.ended = true;
-    this.channel.port1.close();
-    this.frame.remove();
-    this.pending?.reject(new Error(reason));
-  }
-}
 
 export class Runtime {
   status: Status = "Not loaded";
@@ -67,46 +26,46 @@ export class Runtime {
   lives = 0;
   private interpreter?: Interpreter;
   private queue: Promise<unknown> = Promise.resolve();
+  private running?: { reply: Promise<string>; overdue: number };
 
-  constructor(
-    private onStatus: () => void,
-    private onPrint: (text: string) => void,
-    private onFailure: (message: string) => void,
-  ) {}
+  constructor(private watcher: Watcher) {}
 
   private report(status: Status) {
     this.status = status;
-    this.onStatus();
+    this.watcher.onStatus();
   }
 
   /** Ends any run with an error that gives `reason`, and drops those that wait behind it. */
   restart(reason = "") {
     this.interpreter?.end(reason);
+    this.running = undefined;
     this.report(this.lives++ ? "Restarting Python" : "Loading Python");
-    let booted = false;
-    const python = new Interpreter(this.onPrint, () =>
-      booted ? this.restart(CRASHED) : python.end("this browser could not start it"),
-    );
+    const python = new Interpreter({ ...this.watcher, onCrash: () => this.restart(CRASHED) });
     this.interpreter = python;
     this.queue = python.boot().then(
-      () => {
-        booted = true;
-        this.report("Ready");
-      },
+      () => this.report("Ready"),
       (error) => {
+        if (python !== this.interpreter) return;
         this.report("Not loaded");
-        this.onFailure(`Python did not load: ${error.message}. Press Run to try again.`);
+        this.watcher.onNotLoaded(`Python did not load: ${error.message}. Press Run to try again.`);
       },
     );
   }
 
   /** A run that is about to end by itself is spared, and with it all that Python holds. */
   stop() {
-    const running = this.interpreter?.pending;
-    const end = () => {
-      if (this.status === "Running" && running === this.interpreter?.pending) this.restart("Stopped.");
-    };
+    const { running } = this;
+    const end = () => running && running === this.running && this.restart("Stopped.");
     setTimeout(end, this.status === "Running" ? 0 : NOTICEABLE);
+  }
+
+  /** Waits for the present run to end, and ends it if it is overdue. */
+  async vacate() {
+    const { running } = this;
+    if (!running) return;
+    const overdue = new Promise((resolve) => setTimeout(resolve, running.overdue - performance.now()));
+    await Promise.race([running.reply.catch(() => {}), overdue]);
+    if (running === this.running) this.restart();
   }
 
   /** Requests take turns. When its turn comes, `prepare` gives one, or nothing to withdraw it. */
@@ -121,24 +80,29 @@ export class Runtime {
   }
 
   private async exchange(python: Interpreter, prepare: Prepare) {
-    const send = async () => {
-      const request = !python.ended && JSON.stringify(prepare());
-      if (!request) return;
-      const timer = setTimeout(() => python.ended || this.report("Running"), NOTICEABLE);
-      const reply = await python.send({ request }).finally(() => clearTimeout(timer));
-      return v.parse(Reply, JSON.parse(reply));
-    };
     try {
-      const reply = await send();
+      const reply = await this.send(python, prepare);
       if (!reply || !("needsNumPy" in reply)) return reply;
       this.report("Loading NumPy");
       const install = await file("numpy").catch((error) => {
         throw new Error(`NumPy did not load: ${error.message}. Press Run to try again.`);
       });
       await python.send({ install });
-      return await send();
+      return await this.send(python, prepare);
     } finally {
       if (!python.ended) this.report("Ready");
     }
+  }
+
+  private async send(python: Interpreter, prepare: Prepare) {
+    const request = !python.ended && prepare();
+    if (!request) return;
+    const timer = setTimeout(() => python.ended || this.report("Running"), NOTICEABLE);
+    const reply = python.send({ request: JSON.stringify(request) }).finally(() => {
+      clearTimeout(timer);
+      if (!python.ended) this.running = undefined;
+    });
+    this.running = { reply, overdue: performance.now() + 1000 * ((request[1].seconds ?? 0) + RESTART) };
+    return v.parse(Reply, JSON.parse(await reply));
   }
 }

@@ -1,58 +1,123 @@
-// Keeping work across a reload. Work that came from a link stays in its tab, apart from your own.
+// Keeping work in the browser. Work from a link or a file is kept apart from your own, under its
+// address: for as long as the tab while it is only read, and for good once it is edited.
 import { notify } from "./dom.ts";
-import { emptyWork, fromFragment, LINK_PREFIX, readWork, VIEWS } from "./work.ts";
+import { shelve, sweep, unshelve } from "./shelf.ts";
+import { type Draft, emptyWork, fromFragment, LINK_PREFIX, VIEWS, type Work } from "./work.ts";
 
 const KEY = "micrograd-playground";
+export const FILE_PREFIX = "#file=";
+const NOT_SAVING = "This browser is not saving your work. To keep it, save a file under My work.";
 
 export class Store {
   work = emptyWork();
-  fromLink = false;
-  private key = KEY;
+  /** Of the link or file that is open. Your own work has none. */
+  address = "";
+  /** What the link itself holds. */
+  sent?: Work;
+  edited = false;
+  /** There are edits that closing the tab would lose. */
+  unsaved = false;
+  onSave = () => {};
+  private saving = Promise.resolve();
+  private refused = false;
+  /** What is stored could be neither read nor set aside, so nothing may be written over it. */
+  private locked = false;
 
-  constructor(fragment: string) {
+  async open(fragment: string) {
     if (fragment.startsWith(LINK_PREFIX)) {
       try {
-        this.work = fromFragment(fragment);
-        this.fromLink = true;
-        this.key = KEY + fragment;
+        [this.work, this.sent, this.address] = [fromFragment(fragment), fromFragment(fragment), fragment];
       } catch (error) {
         notify(`This link ${(error as Error).message}, so it was not opened.`);
       }
+    } else if (fragment.startsWith(FILE_PREFIX)) {
+      if (await this.read(fragment)) this.address = fragment;
+      else notify("This address is of a file that is no longer open. Open the file under My work.");
     }
-    this.withStorage((storage) => this.load(storage));
+    this.work = (await this.read(this.address)) ?? this.work;
+    this.edited = this.addresses().includes(this.address);
     this.work.view = VIEWS.find((view) => fragment === `#${view}`) ?? this.work.view;
+    this.tidy().catch(() => {}); // there is no storage to tidy
   }
 
-  private load(storage: Storage) {
-    const text = storage.getItem(this.key);
+  private async tidy() {
+    await sweep([...Object.values(localStorage), ...Object.values(sessionStorage)]);
+  }
+
+  /** Go on with other work, which is your own if it has no address. */
+  switchTo(address: string, work: Work) {
+    Object.assign(this, { address, work, sent: undefined, edited: false, unsaved: false });
+  }
+
+  /** Of your own work, and of each link or file that has been edited. */
+  addresses(): string[] {
     try {
-      if (text !== null) this.work = readWork(() => text);
-    } catch (error) {
-      const spare = `${this.key}-unread-${Date.now()}`;
-      storage.setItem(spare, `${text}`);
-      storage.removeItem(this.key);
-      notify(`Your saved work ${(error as Error).message}. The browser's storage keeps it as ${spare}.`);
+      const keys = Object.keys(localStorage).filter((key) => key === KEY || key.startsWith(`${KEY}#`));
+      return keys.map((key) => key.slice(KEY.length)).sort();
+    } catch {
+      return [];
     }
   }
 
-  save() {
-    this.withStorage((storage) => storage.setItem(this.key, JSON.stringify(this.work)));
+  async read(address: string): Promise<Work | undefined> {
+    const key = KEY + address;
+    try {
+      const storage = key in localStorage ? localStorage : sessionStorage;
+      const text = storage.getItem(key);
+      if (text === null) return;
+      return await unshelve(text).catch((error) => {
+        const spare = `unread-${Date.now()}-${KEY}`;
+        localStorage.setItem(spare, text);
+        storage.removeItem(key);
+        notify(`Your saved work ${error.message}. The browser's storage keeps it as ${spare}.`);
+        return undefined;
+      });
+    } catch {
+      this.locked = true;
+    }
+  }
+
+  forget(address: string) {
+    for (const storage of [localStorage, sessionStorage]) storage.removeItem(KEY + address);
+  }
+
+  /** An edit. With no draft, the example is back as it came. */
+  put(key: string, draft: Draft | undefined) {
+    if (draft) this.work.drafts[key] = draft;
+    else delete this.work.drafts[key];
+    this.edited = this.unsaved = true;
+    this.save();
+  }
+
+  /** Saves take turns, so an older one never lands on a newer one. True if this one worked. */
+  async save(): Promise<boolean> {
+    const { address, work, edited } = this;
+    const write = async () => {
+      try {
+        if (this.locked) throw new Error();
+        const text = await shelve(work);
+        (address && !edited ? sessionStorage : localStorage).setItem(KEY + address, text);
+        this.unsaved = this.refused = false;
+      } catch {
+        if (!this.refused) notify(NOT_SAVING);
+        this.refused = true;
+      }
+      this.onSave();
+    };
+    this.saving = this.saving.then(write);
+    await this.saving;
+    return !this.refused;
   }
 
   /** Take in what another tab saves, or our next save would undo it. */
   onOtherTab(refresh: () => void) {
-    addEventListener("storage", ({ key, newValue }) => {
-      if (key !== this.key || !newValue) return;
-      this.work.drafts = readWork(() => newValue).drafts;
+    addEventListener("storage", async ({ storageArea, key, newValue }) => {
+      if (storageArea !== localStorage || key !== KEY + this.address || !newValue) return;
+      const { drafts, exercises } = await unshelve(newValue);
+      if (this.unsaved) return;
+      Object.assign(this.work, { drafts, exercises });
+      this.edited = true;
       refresh();
     });
-  }
-
-  private withStorage(use: (storage: Storage) => void) {
-    try {
-      use(this.fromLink ? sessionStorage : localStorage);
-    } catch {
-      notify("This browser is not saving your work. Press Share for a link that keeps it.");
-    }
   }
 }

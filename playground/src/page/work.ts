@@ -1,10 +1,10 @@
-// What links and saved work hold. Both outlive this version of the site: tests/playground/stored
-// has a sample of each, which must keep opening. A change that would break them needs a new FORMAT.
+// What links, files and saved work hold. They outlive this version of the site: the samples in
+// tests/playground/stored must keep opening. Whatever an older site would misread needs a new FORMAT.
 import { deflateSync, inflateSync, strFromU8, strToU8 } from "fflate";
 import * as v from "valibot";
 import { TRAIN_SETTINGS } from "../views/train-settings.ts";
 
-const FORMAT = 1;
+const FORMAT = 2;
 export const LONGEST_LINK = 8000; // characters after the #
 export const LINK_PREFIX = "#share=";
 
@@ -27,6 +27,8 @@ const Draft = v.object({
       mistake: v.nullable(v.picklist(["overwrite", "unsorted", "stale"])),
       lr: v.nullable(size),
       done: v.boolean(),
+      /** What its author last wrote in Share's form for an exercise. */
+      wording: v.object({ title: v.string(), task: v.string() }),
       table: TableFile,
       ...TRAIN_SETTINGS,
     }),
@@ -34,23 +36,58 @@ const Draft = v.object({
 });
 export type Draft = v.InferOutput<typeof Draft>;
 
+/** An example that is not the site's: a teacher's, or a copy that saved a draft from being replaced. */
+const Exercise = v.object({
+  title: v.string(),
+  /** Plain text. A copy has none, and shows its preset's note. */
+  task: v.optional(v.string()),
+  /** The id of the preset that it was made from. In Build, that decides the stage. */
+  preset: v.string(),
+  start: Draft,
+});
+export type Exercise = v.InferOutput<typeof Exercise>;
+
+/** Format 1 is the same, but has no exercises and no tables. */
 const Work = v.object({
-  format: v.literal(FORMAT),
+  format: v.pipe(
+    v.picklist([1, FORMAT]),
+    v.transform(() => FORMAT),
+  ),
   view: v.picklist(VIEWS),
   /** The example that each view has open. */
   open: v.record(v.picklist(VIEWS), v.string()),
-  /** By "view/example". */
+  /** Both by "view/example". */
   drafts: v.record(v.string(), Draft),
+  exercises: v.optional(v.record(v.string(), Exercise), () => ({})),
 });
 export type Work = v.InferOutput<typeof Work>;
 
-export const emptyWork = (): Work => ({ format: FORMAT, view: "graph", open: {}, drafts: {} });
+export const emptyWork = (): Work => ({ format: FORMAT, view: "graph", open: {}, drafts: {}, exercises: {} });
+
+/** Equal drafts give equal text. The tick is left out, since it is the page's doing. */
+function essence({ done: _, moved = {}, ...rest }: Draft) {
+  return JSON.stringify(
+    Object.entries({ ...rest, moved })
+      .filter(([, x]) => x !== undefined)
+      .sort(),
+  );
+}
+
+export const same = (a: Draft, b?: Draft) => a === b || (b !== undefined && essence(a) === essence(b));
+
+/** The id follows the content (FNV-1a), so the same exercise always gets the same link. */
+export function idOf(exercise: Exercise) {
+  let hash = 0x811c9dc5;
+  const bytes = strToU8([exercise.title, exercise.task, exercise.preset, essence(exercise.start)].join());
+  for (const byte of bytes) hash = Math.imul(hash ^ byte, 0x01000193);
+  return `exercise-${(hash >>> 0).toString(36)}`;
+}
 
 /** The message of its error completes a sentence such as "This link …". */
-export function readWork(read: () => string): Work {
+export function readWork(read: () => unknown): Work {
   let stored: { format?: unknown } | undefined;
   try {
-    stored = JSON.parse(read());
+    stored = read() as typeof stored;
     return v.parse(Work, stored);
   } catch {
     const newer = Number(stored?.format) > FORMAT;
@@ -69,5 +106,5 @@ export function fromFragment(fragment: string): Work {
     throw new Error(`is longer than the limit of ${LONGEST_LINK.toLocaleString("en")} characters`);
   }
   const base64 = fragment.slice(LINK_PREFIX.length).replaceAll("-", "+").replaceAll("_", "/");
-  return readWork(() => strFromU8(inflateSync(strToU8(atob(base64), true))));
+  return readWork(() => JSON.parse(strFromU8(inflateSync(strToU8(atob(base64), true)))));
 }

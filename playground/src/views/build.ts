@@ -1,8 +1,9 @@
 // The Build view: the lesson's stages, with check_engine's report on each.
 import { BUILD_GOAL, type Examples } from "../examples.ts";
 import { type Bench, UNASKED, type View } from "../page/bench.ts";
-import { byId, make } from "../page/dom.ts";
+import { agreed, byId, download, make } from "../page/dom.ts";
 import { BuildResult, type Report } from "../page/replies.ts";
+import { engineFile } from "./engine-file.ts";
 
 const { setup, stages } = SITE.lesson;
 const MARKS = { right: "✓", wrong: "✗", "not reached": "·" };
@@ -14,15 +15,17 @@ export class BuildView implements View {
   constructor(
     private bench: Bench,
     private openStage: (id: string) => void,
-  ) {}
+  ) {
+    byId("save-engine").onclick = () => this.saveEngine();
+  }
 
   /** The goal comes before the first stage, at -1. */
   private get index() {
-    return stages.findIndex(({ id }) => `build/${id}` === this.bench.key);
+    return stages.findIndex(({ id }) => id === this.bench.preset);
   }
 
-  reliesOn() {
-    return this.foundation.map(({ key }) => key);
+  belongsWith() {
+    return stages.map(({ id }) => `build/${id}`);
   }
 
   open(rehearsed: unknown) {
@@ -40,12 +43,62 @@ export class BuildView implements View {
     this.report.classList.add("stale");
   }
 
-  /** The stages before this one, each with the learner's draft if they have begun it. */
-  private get foundation() {
-    return stages.slice(0, Math.max(0, this.index)).map(({ id, draft, solution }, k) => {
-      const own = this.bench.store.work.drafts[`build/${id}`];
-      return { key: `build/${id}`, number: k + 1, solution, own: own?.code === draft.code ? undefined : own };
+  /** Each stage, with the learner's draft if they have begun it. An open exercise is its stage's draft. */
+  private get progress() {
+    const { bench } = this;
+    const open = bench.store.work.view === "build" ? this.index : -1;
+    return stages.map(({ id, title, draft, solution }, k) => {
+      const own = k === open ? bench.draft : bench.store.work.drafts[`build/${id}`];
+      return { id, number: k + 1, title, solution, own: own?.code === draft.code ? undefined : own };
     });
+  }
+
+  /** The stages before this one. */
+  private get foundation() {
+    return this.progress.slice(0, Math.max(0, this.index));
+  }
+
+  /** The learner's earlier stages in which this one's report finds a fault. */
+  private atFault(report: Report | null) {
+    const wrong = Object.keys(report?.stages ?? {}).filter((name) => report?.stages[name] === "wrong");
+    return this.foundation.filter(
+      ({ own, number }) => own && wrong.some((name) => name.startsWith(`stage ${number}:`)),
+    );
+  }
+
+  /** What to do after this report. */
+  private nextSteps(report: Report, done: boolean) {
+    const button = (text: string, onclick: () => void) =>
+      make("button", { className: "primary", onclick }, text);
+    if (!done)
+      return this.atFault(report).map(({ id, number }) =>
+        button(`Back to stage ${number}`, () => this.openStage(id)),
+      );
+    if (this.bench.entry.exercise) return [];
+    const next = stages[this.index + 1];
+    if (next) return [button(`Go to stage ${this.index + 2}`, () => this.openStage(next.id))];
+    return [button("Download your engine", () => this.saveEngine())];
+  }
+
+  private async saveEngine() {
+    const { progress } = this;
+    const reached = progress.slice(0, progress.findLastIndex(({ own }) => own) + 1);
+    const borrowed = reached.filter(({ own }) => !own).map(({ number }) => number);
+    if (!reached.length) {
+      if (await agreed("You have not begun a stage, so there is no engine to save yet.", "Go to stage 1")) {
+        byId<HTMLDialogElement>("keeping").close();
+        this.openStage(stages[0]?.id ?? "");
+      }
+      return;
+    }
+    const question = `The solution stands in for each stage that you have not begun: ${borrowed.join(", ")}. The file will say so.`;
+    if (borrowed.length && !(await agreed(question, "Save it"))) return;
+    const parts = reached.map(({ title, own, solution }) => ({
+      title,
+      code: own?.code ?? solution,
+      own: Boolean(own),
+    }));
+    download("engine.py", engineFile(parts));
   }
 
   private earlier() {
@@ -69,12 +122,13 @@ export class BuildView implements View {
   private async ask(seconds?: number) {
     const { bench, index } = this;
     const { code } = bench.draft;
-    const request = { setup, earlier: this.earlier(), code, trains: index === stages.length - 1, seconds };
+    const request = { setup, earlier: this.earlier(), code, seconds };
     this.report.classList.add("stale");
     const result = await bench.ask("build_view.run", request, BuildResult);
     if (!result) return;
     const done = this.show(result);
-    if (index >= 0 && code === bench.draft.code && done !== Boolean(bench.draft.done)) bench.change({ done });
+    if (index >= 0 && code === bench.draft.code && done !== Boolean(bench.draft.done)) bench.tick(done);
+    for (const { id } of this.atFault(result.report)) bench.tick(false, `build/${id}`);
   }
 
   /** True if the stage is done. */
@@ -87,14 +141,11 @@ export class BuildView implements View {
     return done;
   }
 
-  private describe({ summary, stages: checks, faults, notes }: Report, done: boolean) {
+  private describe(report: Report, done: boolean) {
+    const { summary, stages: checks, faults, notes } = report;
     const verdict = done ? "right" : faults.length ? "wrong" : "";
     const heading = make("header", {}, make("h2", { className: verdict }, summary));
-    const next = stages[this.index + 1];
-    if (done && next) {
-      const onclick = () => this.openStage(next.id);
-      heading.append(make("button", { className: "primary", onclick }, `Go to stage ${this.index + 2}`));
-    }
+    heading.append(...this.nextSteps(report, done));
     const items = Object.entries(checks).map(([name, state]) =>
       make("li", { className: state }, `${MARKS[state]} ${name}`),
     );
@@ -106,6 +157,7 @@ export class BuildView implements View {
       return make("article", {}, make("h3", {}, title), make("dl", {}, ...cells));
     });
     const remarks = [...this.remarks(), ...notes].map((note) => make("p", {}, note));
-    return [heading, make("ul", {}, ...items), ...explained, ...remarks];
+    // The replay of a fault goes between the two, so that it is on the screen with its explanation.
+    return [make("div", {}, heading, ...explained), make("footer", {}, make("ul", {}, ...items), ...remarks)];
   }
 }

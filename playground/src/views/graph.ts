@@ -1,10 +1,12 @@
 // The Graph view. It runs as you type, and at each move of a slider.
 import { GRAPH_EXAMPLES } from "../examples.ts";
 import { type Bench, UNASKED, type View } from "../page/bench.ts";
-import { byId } from "../page/dom.ts";
+import { byId, make } from "../page/dom.ts";
 import { GraphResult } from "../page/replies.ts";
 import type { Draft } from "../page/work.ts";
 import { Sliders } from "./sliders.ts";
+
+const READS_GRAD = /\.grad\b(?!\s*\()|\bgrad_of\(/;
 
 export class GraphView implements View {
   examples = GRAPH_EXAMPLES;
@@ -26,7 +28,8 @@ export class GraphView implements View {
     this.mistake.value = this.bench.draft.mistake ?? "";
     this.update.value = String(this.bench.draft.lr ?? "");
     this.sliders.show([]);
-    this.putBack.hidden = true;
+    this.offerPutBack();
+    byId("remarks").replaceChildren();
     if (rehearsed) this.show(rehearsed as GraphResult);
     else this.ask({ seconds: UNASKED });
   }
@@ -47,20 +50,42 @@ export class GraphView implements View {
 
   private async ask({ seconds = undefined as number | undefined, typing = false, afresh = false } = {}) {
     const { code, moved, mistake, lr } = this.bench.draft;
+    this.offerPutBack();
     const request = { code, moved, mistake, lr, seconds };
     const result = await this.bench.ask("graph_view.run", request, GraphResult, { typing });
     if (result) this.show(result, afresh);
   }
 
-  private show({ picture, leaves, backward }: GraphResult, afresh = false) {
-    const { moved = {} } = this.bench.draft;
-    this.bench.pane.show(
-      picture,
-      "To see a graph, give its result to backprop, as in backprop(loss).",
-      afresh,
-    );
-    this.sliders.show(leaves, moved);
-    this.putBack.hidden = !Object.keys(moved).length;
+  private offerPutBack() {
+    this.putBack.hidden = !Object.keys(this.bench.draft.moved ?? {}).length;
+  }
+
+  private show(result: GraphResult, afresh = false) {
+    const { picture, leaves, backward, error } = result;
+    this.sliders.show(leaves, this.bench.draft.moved);
     this.mistake.disabled = this.update.disabled = !backward;
+    if (error) return this.bench.fail(error);
+    const instead = "To see a graph, give its result to backprop, as in backprop(loss).";
+    this.bench.pane.show(picture, instead, afresh);
+    byId("remarks").replaceChildren(...this.remarks(result).map((remark) => make("p", {}, remark)));
+  }
+
+  /** Answers to what a newcomer is about to ask. */
+  private remarks({ picture, unlabelled, gradsAreZero }: GraphResult) {
+    const remarks = [];
+    if (picture && "drawing" in picture)
+      remarks.push("draw_dot gives a still picture. For sliders and steps, use backprop.");
+    if (unlabelled.length) {
+      const names = unlabelled.length > 4 ? [...unlabelled.slice(0, 3), "others"] : unlabelled;
+      const have = names.length > 1 ? "have" : "has";
+      remarks.push(
+        `${new Intl.ListFormat("en-GB").format(names)} ${have} no slider, since only a leaf with a label gets one: Value(…, label="${names[0]}").`,
+      );
+    }
+    if (gradsAreZero && (READS_GRAD.test(this.bench.draft.code) || this.bench.output.text.includes("grad=")))
+      remarks.push(
+        "Every .grad is 0, since backprop shows the backward pass without changing your Values. To fill them in, call .backward() on the result, as in loss.backward().",
+      );
+    return remarks;
   }
 }

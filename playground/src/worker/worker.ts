@@ -10,7 +10,7 @@ export interface Boot {
 }
 export type Order = { boot: Boot } | { install: ArrayBuffer } | { request: string };
 
-async function boot({ wasm, stdlib, packages }: Boot): Promise<Python> {
+async function boot({ wasm, stdlib, packages }: Boot, port: MessagePort): Promise<Python> {
   const realFetch = fetch;
   globalThis.fetch = async (url) =>
     String(url).endsWith(".wasm")
@@ -22,7 +22,7 @@ async function boot({ wasm, stdlib, packages }: Boot): Promise<Python> {
     createPyodideModule,
   });
   globalThis.fetch = realFetch;
-  return prepare(pyodide, new Uint8Array(packages));
+  return prepare(pyodide, new Uint8Array(packages), (slow, line) => port.postMessage({ slow, line }));
 }
 
 self.onmessage = ({ ports: [port] }) => {
@@ -31,7 +31,7 @@ self.onmessage = ({ ports: [port] }) => {
   port.onmessage = async ({ data: order }: MessageEvent<Order>) => {
     try {
       let reply = "null";
-      if ("boot" in order) python = await boot(order.boot);
+      if ("boot" in order) python = await boot(order.boot, port);
       else if ("install" in order) python.install(new Uint8Array(order.install));
       else reply = python.answer(order.request, (printed) => port.postMessage({ printed }));
       port.postMessage({ reply });

@@ -127,6 +127,21 @@ class Described(Plain):
 
     through = Through()
 
+    def __repr__(self):
+        return str(self.k)
+
+
+class Five(Plain):
+    k = 5.0
+
+
+def with_metaclass():
+    return type("Meta", (type,), {"k": 2.0, "__module__": __name__})("Own", (), {})
+
+
+def relabel(value):
+    value.label = "5"
+
 
 NAME = "k"
 HOLDERS = {  # how to make something that holds 2, how to read it, and how to change it to 5
@@ -162,6 +177,12 @@ HOLDERS = {  # how to make something that holds 2, how to read it, and how to ch
     "descriptor": (lambda: Described(), lambda h: h.through, set_k),
     "constructor": (own_class, lambda h: h().k, set_k),
     "our own layer": (with_layer, lambda h: h.k, set_k),
+    "format": (Plain, lambda h: float("{0.k}".format(h)), set_k),  # noqa: UP030, UP032
+    "f-string": (Described, lambda h: float(f"{h}"), set_k),
+    "metaclass": (with_metaclass, lambda h: h.k, lambda h: set_k(type(h))),
+    "new class": (Plain, lambda h: h.k, lambda h: setattr(h, "__class__", Five)),
+    "new __dict__": (Plain, lambda h: h.k, lambda h: setattr(h, "__dict__", {"k": 5})),
+    "label": (lambda: Value(0, label="2"), lambda h: int(h.label), relabel),
     "on a Value": (lambda: Value(0), lambda h: getattr(h, "k", 2.0), set_k),
 }
 

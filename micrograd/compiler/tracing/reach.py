@@ -54,9 +54,9 @@ _GUARDED = {"_apply", "data", "grad"}  # on Value: another thread's trace swaps 
 
 # Python calls special methods unnamed, so all are followed. These wait for a sign of their use.
 _CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
-_AWAIT_A_SIGN = {*_CONSTRUCTORS, "__repr__", "__init_subclass__"}
+_AWAIT_A_SIGN = {*_CONSTRUCTORS, "__repr__", "__init_subclass__", "__annotate_func__"}
 _SIGNS = {"type": _CONSTRUCTORS, "__class__": _CONSTRUCTORS, "cls": _CONSTRUCTORS}
-_SIGNS |= {"repr": {"__repr__"}, "str": {"__repr__"}}
+_SIGNS |= {"repr": {"__repr__"}, "str": {"__repr__"}, "format": {"__repr__"}}
 # Code that uses one of these can read an attribute without naming it.
 _BY_ANY_NAME = {"getattr", "vars", "__dict__", "__getattribute__", "asdict", "astuple"}
 _TYPE_TESTS = {"isinstance", "type", "hasattr", "getattr", "__class__", "isscalar", "dtype"}
@@ -119,6 +119,9 @@ class Reach:
         self._watch_unnamed_parameters()
         if "training" in self.words:
             self.probes.append((Place("the training mode"), mode.get))
+        if "label" in self.words:
+            labelled = [*itertools.chain(*self.rows)]
+            self.probes.append((Place("a Value's label"), lambda: [p.label for p in labelled]))
 
     def _search(self) -> None:
         while self._queue:
@@ -271,7 +274,7 @@ class Reach:
         for name in dict.fromkeys(names.variables):
             self._follow(Place(name, code), partial(space.get, name, ABSENT))
             if name not in space:
-                self._note(Place(name, code), getattr(builtins, name, None))
+                self._follow(Place(name, code), partial(vars(builtins).get, name))
         for name in names.imports:
             name = resolve_name(name, space.get("__package__") or "__main__")
             for module in name, name.partition(".")[0]:
@@ -295,7 +298,7 @@ class Reach:
 
     def _class(self, place: Place, kind: type) -> bool:
         """Follow its methods and attributes. False if it has an unknown base."""
-        for base in kind.__mro__:
+        for base in kind.__mro__ + type(kind).__mro__:
             owner = "pure" if base is Namespace else owner_of(base.__module__)
             if owner == "unknown":
                 return False
@@ -333,7 +336,9 @@ class Reach:
             for name in slots:
                 self._follow(place / f".{name}", partial(getattr, thing, name, ABSENT))
         else:
+            self.readers.append(partial(type, thing))
             if hasattr(thing, "__dict__"):
+                self.readers.append(partial(vars, thing))
                 self._namespace(place, thing)
             if slots:
                 self._waiting.append(_Attributes(place, thing, {*slots}, partial(getattr, thing)))

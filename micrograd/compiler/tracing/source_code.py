@@ -2,6 +2,7 @@
 
 import dis
 import os
+import re
 import sys
 from functools import lru_cache
 from itertools import pairwise
@@ -21,8 +22,11 @@ PURE = (
 IMPURE = {
     "open", "input", "eval", "exec", "globals", "__import__", "attrgetter", "methodcaller",
     "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "open_memmap", "datetime64",
+    "geterr", "get_printoptions",
 }  # fmt: skip
 
+# What `case Point(x, y)` and an f-string call, in effect.
+_STANDS_FOR = {"MATCH_CLASS": "getattr", "FORMAT_VALUE": "format", "FORMAT_SIMPLE": "format"}
 _STANDARD = os.path.dirname(os.__file__)
 
 
@@ -43,8 +47,8 @@ def names_in(code: CodeType) -> Names:
             names.variables.append(step.argval)
         elif step.opname == "IMPORT_NAME":
             names.imports.append("." * steps[i - 1].argval + step.argval)
-        elif step.opname == "MATCH_CLASS":  # `case Point(x, y)` reads attributes unnamed
-            names.variables.append("getattr")
+        elif step.opname in _STANDS_FOR:
+            names.variables.append(_STANDS_FOR[step.opname])
         elif step.opname == "STORE_ATTR" and code.co_name == "__init__":
             pass  # that is an attribute of a new object
         elif step.opcode in dis.hasname:
@@ -57,7 +61,8 @@ def names_in(code: CodeType) -> Names:
             names.words.update(inner.words)
             names.of_self.update(inner.of_self)
         items = constant if isinstance(constant, tuple) else [constant]
-        names.words.update(item for item in items if isinstance(item, str))
+        for text in (item for item in items if isinstance(item, str)):
+            names.words.update([text], re.findall(r"\{\w*\.(\w+)", text))  # as in "{0.scale}"
     return names
 
 

@@ -137,7 +137,9 @@ def _written(op: Op, *xs: Symbol) -> Symbol:
             exponent = str(int(b.constant)).translate(SUPERSCRIPTS)
         return Symbol(a.within(ATOM) + exponent, POWER)
     if op is ops.where:
-        return Symbol(f"{xs[1].within(SUM)} if {a.within(SUM)} > 0 else {b.text}", CHOICE)
+        equality = re.fullmatch(r"1 if ((?:(?! if ).)*) else 0", a.text)
+        test = equality[1] if equality else f"{a.within(SUM)} > 0"
+        return Symbol(f"{xs[1].within(SUM)} if {test} else {b.text}", CHOICE)
     if op is ops.equal:
         return Symbol(f"1 if {a.within(SUM)} = {b.within(SUM)} else 0", CHOICE)
     return _call(op.name, xs)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from engines import edit
 
+from micrograd import check_engine
 from micrograd.__main__ import main
 from micrograd.graph.lesson_check import check_stage
 
@@ -243,6 +244,14 @@ def test_other_right_ways_pass(run, changes):
         assert check_stage(stage, run.namespace).passed
     run(edit(solved(8), *changes.get(8, ())).split("if check(")[0])
     assert check_stage(8, run.namespace).passed
+
+
+@pytest.mark.parametrize("row", [x for x in SLIPS if x[1] == 8], ids=lambda row: row[0])
+def test_an_engine_with_a_wrong_learn_does_not_pass_when_handed_in(run, row):
+    work_up_to(run, 8, {8: row[3:]})
+    report = check_engine(run.namespace["Value"])
+    assert [fault.operation for fault in report.faults] == ["learn()"]
+    assert report.marks["backward"] == "passed"
 
 
 def test_a_method_is_not_blamed_for_one_that_is_not_written(run):

@@ -11,7 +11,7 @@ from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.features import BASICS, feature_names, listed
 from micrograd.graph.engine_check.forward import check_forward
 from micrograd.graph.engine_check.gradients import check_gradients
-from micrograd.graph.engine_check.learning import check_depth, check_learning
+from micrograd.graph.engine_check.learning import check_depth, check_learn_method, check_learning
 from micrograd.graph.engine_check.marks import judge
 from micrograd.graph.engine_check.report import FORWARD, STAGES, Fault, Report
 from micrograd.graph.engine_check.shared_state import SharedState
@@ -42,6 +42,7 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
             check_gradients(exam)
             if "backward" not in exam.missing and exam.sound("+", "*") and not exam.faults:
                 check_learning(exam)
+                check_learn_method(exam)
                 check_depth(exam)
             shared.explain_faults()
         exam.merge_common_faults()
@@ -71,7 +72,8 @@ def _limits(exam: Exam) -> Iterator[str]:
             "sums over an axis and @ were not checked."
         )
     public = [name for name, _ in inspect.getmembers(cls, inspect.isfunction) if name[0] != "_"]
-    untried = [name for name in public if name not in {*METHODS, "backward", names.backward}]
+    tried = {*METHODS, *exam.other_methods, "backward", names.backward}
+    untried = [name for name in public if name not in tried]
     if untried and not issubclass(cls, Value):
         yield f"These methods were not checked: {', '.join(untried)}."
 

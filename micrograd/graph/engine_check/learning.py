@@ -1,5 +1,6 @@
 """The last stage, which makes many passes over the same weights, and a remark on deep graphs."""
 
+import inspect
 import math
 import sys
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.report import LEARNING
 from micrograd.graph.engine_check.trial import agree
-from micrograd.graph.structure import held_gradient, is_node, number_of
+from micrograd.graph.structure import held_gradient, is_node, is_written, number_of
 
 # Two hidden neurons, written so that + and * are enough.
 NETWORK = """\
@@ -21,6 +22,11 @@ for step in range({steps}):
     for p in w: p.grad = {zero}
     y.backward()
     for p in w: p.data = p.data - 0.05 * {grad}"""
+TWO_STEPS = """\
+w = Value(3.0)
+for step in range(2):
+    y = w * w
+    {learn}"""
 STEPS, CHAIN = 30, 100  # a far longer chain would overflow a browser's stack when it is freed
 
 
@@ -41,6 +47,25 @@ def check_learning(exam: Exam) -> None:
         if not (agree(expected, actual) or math.isclose(expected, actual, rel_tol=1e-2)):
             exam.report(LEARNING, "does not learn", trial, ("the loss y.data", expected, actual))
             return
+
+
+def check_learn_method(exam: Exam) -> None:
+    """An engine from lesson 2 takes its own steps, with `loss.learn(weights, rate)`."""
+    learn = getattr(exam.cls, "learn", None)
+    if not (inspect.isfunction(learn) and is_written(exam.cls, "learn")):
+        return
+    if list(inspect.signature(learn).parameters)[1:] != ["weights", "rate"]:
+        return
+    exam.other_methods.add("learn")
+    ours = TWO_STEPS.format(learn="w.grad = 0.0; y.backward(); w.data -= 0.125 * w.grad")
+    trial = exam.run(TWO_STEPS.format(learn="y.learn([w], 0.125)"), reference=ours)
+    if trial.error:
+        exam.report_error(LEARNING, trial, "learn()")
+        return
+    w = trial.theirs["w"]
+    expected, actual = trial.right["w"].data, number_of(w) if is_node(w) else math.nan
+    if not agree(expected, actual):
+        exam.report(LEARNING, "wrong steps", trial, ("w.data", expected, actual), "learn()")
 
 
 def check_depth(exam: Exam) -> None:

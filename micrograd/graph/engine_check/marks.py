@@ -44,6 +44,8 @@ def _marks(
         named = {fault.operation, *fault.also} & BY_NAME.keys()
         if fault.slip == "starts above zero":
             named = {"grad"}
+        elif fault.operation == "learn()":
+            continue
         faulty |= named or {"data" if fault.stage == FORWARD else "backward"}
     if faulty & {"+", "*"}:
         faulty.add("rules")

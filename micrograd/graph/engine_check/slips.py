@@ -192,6 +192,12 @@ SLIPS = {
         "Are two nodes that hold equal numbers the same node?",
     ),
     # Learning
+    "wrong steps": (
+        "{op} does not move the weights as it should",
+        "Each call must zero the weights' gradients, run backward(), and subtract rate times each "
+        "gradient.",
+        "Stage 8 of lesson 2 checks this method in more detail.",
+    ),
     "does not learn": (
         "a small network does not learn as it should",
         "One pass is right, but something survives from one step to the next: a saved order, a "

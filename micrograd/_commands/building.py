@@ -1,5 +1,6 @@
 """Running a file's statements as Python would, to get its class."""
 
+import ast
 import builtins
 import sys
 from collections.abc import Coroutine
@@ -46,7 +47,9 @@ class Builder(Loader):
                 break
             packages, self.home = [folder, *packages], folder.parent
         self.folders = [Path.cwd(), self.path.parent, self.home]
-        self.chosen = could_change(name, self.statements, self._is_theirs)
+        self.is_notebook = self.path.suffix.lower() == ".ipynb"
+        runnable = [s for s in self.statements if self.is_notebook or not _is_main_block(s.tree)]
+        self.chosen = could_change(name, runnable, self._is_theirs)
         words = [x.replace(".", "_") for x in (*(p.name for p in packages), self.path.stem)]
         if words[0] in sys.stdlib_module_names:
             words[0] = "submission"
@@ -58,13 +61,14 @@ class Builder(Loader):
 
     def build(self) -> type:
         sys.path += map(str, self.folders)
-        if self.path.suffix.lower() == ".ipynb":
+        if self.is_notebook:
             sys.modules["__main__"] = ModuleType("__main__")
             self.exec_module(sys.modules["__main__"])
         else:
             self._import()
         if self.cls is None:
-            raise Problem(f"{self.name} could not be defined. {' '.join(self.remarks)}")
+            why = " ".join(self.remarks) or "Importing the file does not make such a class."
+            raise Problem(f"{self.name} could not be defined. {why}")
         return self.cls
 
     def _import(self) -> None:
@@ -95,7 +99,7 @@ class Builder(Loader):
     def exec_module(self, module: ModuleType) -> None:
         namespace = vars(module)
         namespace["get_ipython"] = SilentShell
-        if self.path.suffix == ".py":
+        if not self.is_notebook:
             sys.modules.setdefault(self.path.stem, module)
         for statement in filter(self.chosen.__contains__, self.statements):
             before = vars(builtins) | namespace
@@ -133,7 +137,8 @@ class Builder(Loader):
 
         def count_lines(frame: FrameType, *_: Any) -> Any:
             file = frame.f_code.co_filename
-            if file not in places and (not file.startswith(home) or "site-packages" in file):
+            is_library = file.startswith(sys.base_prefix) or "site-packages" in file
+            if file not in places and (is_library or not file.startswith(home)):
                 return None
             if next(lines) > MOST_LINES:
                 raise Stopped(f"after {MOST_LINES:,} lines")
@@ -152,6 +157,12 @@ class Builder(Loader):
             [*x] for ran, x in groupby(self.statements, self.chosen.__contains__) if not ran
         ]
         return [" to ".join(dict.fromkeys([str(x[0]), str(x[-1])])) for x in stretches]
+
+
+def _is_main_block(tree: ast.stmt) -> bool:
+    """An import would not run it."""
+    is_plain_if = isinstance(tree, ast.If) and not tree.orelse
+    return is_plain_if and ast.unparse(tree).startswith("if __name__ == '__main__':")
 
 
 def _is_code(thing: object) -> bool:

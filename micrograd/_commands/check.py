@@ -51,7 +51,8 @@ def main(arguments: list[str]) -> int:
         check = partial(check_entry, name=options.name, require=require, seconds=options.timeout)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
             checked = pool.map(check, entries)
-            results = list(tqdm(checked, "Checking", len(entries), unit="file", delay=1))
+            count = len(entries)
+            results = list(tqdm(checked, "Checking", count, unit="file", disable=count == 1))
 
     if options.json:
         print(json.dumps(results, indent=2, ensure_ascii=False))

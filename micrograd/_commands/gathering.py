@@ -15,7 +15,7 @@ CODE = (".py", ".ipynb")
 CLUTTER = re.compile(r"\..*|__MACOSX|__pycache__|venv|site-packages|Thumbs\.db|desktop\.ini")
 # These give the student, and then the name that the student gave the file.
 MOODLE = re.compile(r"(.+_\d+)_assignsubmission_[a-z]+_?(.*)")
-CANVAS = re.compile(r"(\D+_\d+)_(?:\d{3,}_(.+)|(?:text|link)\.html)")
+CANVAS = re.compile(r"(.+?_\d+)_(?:\d{3,}_(.+)|(?:text|link)\.html)")
 
 
 class Entry(NamedTuple):
@@ -48,8 +48,11 @@ class Gatherer:
         while len(inside) == 1 and inside[0].is_dir() and not MOODLE.fullmatch(inside[0].name):
             inside = _contents(inside[0])  # a zip of a folder has that folder at its top
         students: dict[str, list[tuple[Path, str]]] = {}
+        # Canvas numbers each file differently, unlike cs_101_2024_ada.py and cs_101_2024_bo.py
+        numbers = [x[0].removesuffix(x[2] or "") for p in inside if (x := CANVAS.fullmatch(p.name))]
+        naming = CANVAS if numbers and len(set(numbers)) == len(numbers) else MOODLE
         for path in inside:
-            if named := MOODLE.fullmatch(path.name) or CANVAS.fullmatch(path.name):
+            if named := MOODLE.fullmatch(path.name) or naming.fullmatch(path.name):
                 students.setdefault(named[1], []).append((path, named[2] or path.name))
             elif path.is_dir() or path.suffix.lower() in (*CODE, ".zip"):
                 students[path.name] = [(path, path.name)]

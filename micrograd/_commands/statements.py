@@ -14,7 +14,8 @@ from micrograd.graph.engine_check.features import OPERATIONS
 METHODS = {op.method for op in OPERATIONS} | {"backward"}
 ONLY_LOOK = {"isinstance", "print", "issubclass", "check_engine", "check_stage"}
 FIND_BY_NAME = {"exec", "eval", "globals", "locals"}
-REACH_ANYTHING = {*FIND_BY_NAME, "setattr", "sys.path", "sys.modules", "sys.setrecursionlimit"}
+REACH_ANYTHING = {*FIND_BY_NAME, "setattr", "__import__", "importlib", "import_module"}
+REACH_ANYTHING |= {"sys.path", "sys.modules", "sys.setrecursionlimit"}
 NAME_OR_GLOBALS = r"\w+|globals\(\)"
 ANYTHING = "*"  # in place of a name, where we cannot tell which; it is also what `import *` binds
 
@@ -42,10 +43,10 @@ class Statement:
 
     def modules(self) -> Iterator[str]:
         """Those that it imports. A relative import starts with its dots."""
-        for x in self.imports:
+        for x in ast.walk(self.tree):
             if isinstance(x, ast.ImportFrom):
                 yield "." * x.level + (x.module or "")
-            else:
+            elif isinstance(x, ast.Import):
                 yield from (alias.name for alias in x.names)
 
 

@@ -88,6 +88,11 @@ def test_canvas():
     ]
 
 
+def test_names_that_only_look_like_canvas_are_kept_apart():
+    files = {"cs_101_2024_ada.py": "", "cs_101_2024_bo.py": ""}
+    assert [row["submission"] for row in marks(files)] == list(files)
+
+
 def test_a_zipped_folder_and_a_student_with_two_engines(capsys):
     files = {"ada.py": RIGHT, "bo/new.py": RIGHT, "bo/old.py": WRONG_TANH, "notes.txt": ""}
     rows = marks({f"week 1/{name}": content for name, content in files.items()})

@@ -242,6 +242,14 @@ def test_a_students_files_import_each_other(check, folder, line, others):
     assert status == 0, printed
 
 
+def test_a_script_is_judged_as_an_import_would_build_it(check):
+    lazy = edit(RIGHT, "def tanh(self):", "def tanh(self):\n        from .tools import math")
+    files = {"a/tools.py": "import math", "a/b.py": lazy + "if __name__ == '__main__': del V.tanh"}
+    status, (result,) = check(files, "--json", "--require", "tanh", only=["a/b.py"])
+    assert status == 0
+    assert result["left_out"][-1] == f"b.py, line {len(lazy.splitlines()) + 1}"
+
+
 def test_another_file_that_changes_the_class_counts(check):
     wrong = "import math\nfrom engine import V" + edit(TANH, "1 - out", "1 + out") + "V.tanh = tanh"
     files = {"engine.py": RIGHT + "import patch", "patch.py": wrong}

@@ -17,6 +17,7 @@ from micrograd.viz import graphviz_process
 from micrograd.viz.diagram.box_numbers import data_rows, gradient_rows
 from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.diagram.selection import FOLD_OR_CROP, MOST_BOXES, Selection
+from micrograd.viz.matrices.limits import graph_within_limit
 from micrograd.viz.player.geometry import arrange
 from micrograd.viz.text import columns
 
@@ -54,11 +55,14 @@ def draw_dot(
 
     names: a namespace, such as `globals()`, that names the nodes without a label.
     model: names and marks its parameters, and lets a large graph fold.
-    fold:  "neurons", "layers" or False. By default, the most detail that stays readable.
+    fold:  "neurons", "layers", "matrices" or False. By default, the most that stays readable.
     near:  draw only the nodes within `depth` steps of this one.
     digits: how many significant digits a number has.
     """
     check_node(root, "draw_dot", needs_gradient=False)  # your class may have no backward pass yet
+    if fold == "matrices":
+        graph = graph_within_limit(root)
+        return _arrays(Selection(graph, rankdir, names, model, fold, near, depth, digits), format)
     try:
         graph = Graph(root, limit=MOST_BOXES if model is None and near is None else None)
     except GraphTooLarge:
@@ -70,13 +74,7 @@ def draw_dot(
     numeral, now = selection.names.numeral, [number_of(node) for node in graph.nodes]
     grads = [gradient_of(node) for node in graph.nodes]
     gap = "0.9" if diagram.columns else "0.4"  # edges fan out between layers of neurons
-    drawing = Drawing(
-        format=format,
-        graph_attr={"nodesep": "0.2", "ranksep": gap, "pad": "0.1"},
-        node_attr={"shape": "box", "margin": "0.06,0.04", "width": "0", "height": "0"},
-        edge_attr={"color": MUTED, "arrowsize": "0.7"},
-    )
-    drawing.node_attr.update(fontname=FONT, fontsize="12", fontcolor=INK)
+    drawing = _empty(format, gap)
     labels: dict[tuple[int, int], str] = {}
     for b, box in enumerate(diagram.boxes):
         rows = []
@@ -92,6 +90,27 @@ def draw_dot(
     if labels:
         drawing.edge_attr.update(fontname=FONT, fontsize="11", fontcolor=CHANGED)
     arrange(drawing, selection, labels)
+    return drawing
+
+
+def _empty(format: str, gap: str) -> "Drawing":
+    drawing = Drawing(
+        format=format,
+        graph_attr={"nodesep": "0.2", "ranksep": gap, "pad": "0.1"},
+        node_attr={"shape": "box", "margin": "0.06,0.04", "width": "0", "height": "0"},
+        edge_attr={"color": MUTED, "arrowsize": "0.7"},
+    )
+    drawing.node_attr.update(fontname=FONT, fontsize="12", fontcolor=INK)
+    return drawing
+
+
+def _arrays(selection: Selection, format: str) -> "Drawing":
+    from micrograd.viz.matrices.paper import drawn  # only this part needs NumPy
+
+    drawing, (selection.diagram, numbers) = _empty(format, "0.4"), drawn(selection)
+    for b, (box, (data, grads)) in enumerate(zip(selection.diagram.boxes, numbers)):
+        drawing.node(f"n{b}", _table(box, data, grads), **STYLES[box.kind], **{"class": box.kind})
+    arrange(drawing, selection)
     return drawing
 
 

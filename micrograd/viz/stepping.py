@@ -3,14 +3,16 @@
 import math
 from collections.abc import Collection, Mapping
 from copy import copy
+from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from micrograd._support import messages
 from micrograd._support.nesting import flatten, nest
-from micrograd.graph.reading import Graph, Node, check_node, takes_gradient
+from micrograd.graph.reading import Graph, GraphTooLarge, Node, check_node, takes_gradient
 from micrograd.graph.structure import is_node
 from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.matrices.limits import graph_within_limit
 from micrograd.viz.player.sheet import EIGHT_POINTS, Sheet, blanks
 from micrograd.viz.player.still import Picture
 from micrograd.viz.playing import Playable
@@ -25,6 +27,11 @@ from micrograd.viz.steps.passes import BackwardPass
 from micrograd.viz.steps.timeline import Timeline
 from micrograd.viz.steps.update import Update, add_update
 from micrograd.viz.text import aligned, left_out
+
+if TYPE_CHECKING:
+    from micrograd._support.arrays import Array
+    from micrograd.viz.matrices.checking import Verdict
+    from micrograd.viz.matrices.view import MatrixView
 
 
 def backprop(
@@ -62,8 +69,9 @@ def backprop(
         raise ValueError(f"Expected lr to be a finite number from 0 up, got {lr!r}.")
     if not takes_gradient(root):
         raise messages.no_gradient(root)
-    selection = Selection(Graph(root), rankdir, names, model, fold, near, depth, digits)
-    return Steps(selection, mistake, lr)
+    graph = graph_within_limit(root) if fold == "matrices" else Graph(root)
+    selection = Selection(graph, rankdir, names, model, fold, near, depth, digits)
+    return (MatrixSteps if fold == "matrices" else Steps)(selection, mistake, lr)
 
 
 class Steps(Playable[Step]):
@@ -87,6 +95,29 @@ class Steps(Playable[Step]):
         """The node's right gradient, as a sum over the nodes that use it."""
         i = self._selection.graph.find(node)
         return chain_rules(self._right(), {i})[i]
+
+    def formula(self, array: Any) -> str | None:
+        """The array's gradient as NumPy code in the names of `arrays`, or None if it has none."""
+        return self._matrices.formula(array)
+
+    @property
+    def arrays(self) -> "dict[str, Array]":
+        """The numbers behind each name that a formula may use, such as "X" and "dZ"."""
+        return self._matrices.numbers()
+
+    def jacobian(self, outputs: Any, inputs: Any) -> "Array":
+        """The slope of each output for each input, shaped like `outputs` and then `inputs`."""
+        return self._matrices.jacobian(outputs, inputs)
+
+    def check(self, array: Any, gradient: Any) -> "Verdict":
+        """Judge a gradient that you derived by hand. It names the slip, but not the formula."""
+        return self._matrices.check(array, gradient)
+
+    @cached_property
+    def _matrices(self) -> "MatrixView":
+        from micrograd.viz.matrices.view import MatrixView  # only this part needs NumPy
+
+        return MatrixView(self._selection, self._right().grads)
 
     def _right(self) -> BackwardPass:
         if self._pass.unknowable:
@@ -146,11 +177,26 @@ class Steps(Playable[Step]):
         return [["parameter", *answers], *rows] if rows else []
 
     def _tell(self) -> Timeline:
+        if self._prefers_matrices():
+            return self._matrices.timeline(self.update, self._steps)
         kind = FoldedTimeline if self._selection.diagram.folded else BackwardTimeline
         timeline = kind(self._selection, self._pass)
         if self.update:
             add_update(timeline, self.update)
         return timeline
+
+    def _prefers_matrices(self) -> bool:
+        """True if the steps would show only mean sizes, where the arrays could be shown."""
+        selection = self._selection
+        if selection.fold not in (None, True) or self._pass.title or self._pass.unknowable:
+            return False
+        boxes = selection.diagram.boxes
+        if not any(box.parameters and len(box.outputs) > 1 for box in boxes):
+            return False
+        try:
+            return self._matrices.explains_the_model()
+        except GraphTooLarge:
+            return False
 
     def _rows(self, limit: int | None) -> list[list[str]]:
         shown, numeral = self._pass, self._selection.names.numeral
@@ -172,4 +218,32 @@ class Steps(Playable[Step]):
         lines += shown.remarks(called)
         if self.update:
             lines += ["", self.update.table(limit)]
+        return "\n".join(lines)
+
+
+class MatrixSteps(Steps):
+    """With fold="matrices", a step is one array passing its gradient back to another."""
+
+    def __init__(self, selection: Selection, mistake: str | None, lr: float | None) -> None:
+        super().__init__(selection, mistake, lr)
+        if self._pass.title or self._pass.unknowable:
+            raise ValueError(
+                "The matrix form shows a right backward pass, and this one is not: "
+                f"{self._pass.unknowable or self._pass.title} Leave out fold= to see it."
+            )
+        self._steps = self._matrices.steps  # type: ignore[assignment]
+
+    def latex(self) -> str:
+        return self._matrices.latex(self.update)
+
+    def worksheet(self, blank: str | Collection[str] = ("grad",)) -> Picture:
+        return self._matrices.worksheet(blanks(blank))
+
+    def _tell(self) -> Timeline:
+        return self._matrices.timeline(self.update)
+
+    def _table(self, limit: int | None) -> str:
+        lines = self._matrices.table(limit) + left_out(len(self), limit, "steps")
+        if self.update:
+            lines += ["", f"After the update, {self.update.verdict(self._matrices.form.root.name)}"]
         return "\n".join(lines)

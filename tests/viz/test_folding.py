@@ -53,7 +53,7 @@ def test_a_layers_numbers_are_those_of_its_outputs_and_parameters(penalty):
     hidden = [model.layers[0]([k, 1 - k / 3]) for k in range(4)]
     outputs = [model.layers[1](h) for h in hidden]
     loss = sum(losses.hinge(o, -1) for o in outputs) + penalty(model.parameters())
-    played = boxes(backprop(loss, model=model).svg())
+    played = boxes(backprop(loss, model=model, fold="neurons").svg())
     assert "L0.n4 tanh" in played
     played = boxes(backprop(loss, model=model, fold="layers").svg())
     loss.backward()

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from micrograd._support import messages
@@ -15,6 +16,8 @@ from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.text import aligned, numeral
 
 VANISHING = 1e-3  # of the last layer's mean size
+FLAT = 0.1  # of an activation's steepest slope: past |x| = 1.8 for tanh, and 3.6 for sigmoid
+STEEPEST = {"tanh": 1.0, "sigmoid": 0.25}
 BLUE, ORANGE = "#1668a8", "#c24a00"
 
 
@@ -27,6 +30,7 @@ class LayerGradient:
     neurons: dict[str, float]  # the size for each neuron
     dead: list[str]  # neurons whose ReLU gave 0 for every example in the graph
     cut: bool = False  # the loss was not computed from any of its parameters
+    saturated: float = 0.0  # the share of its tanh or sigmoid outputs where the curve is flat
 
 
 class LayerGradients(list[LayerGradient]):
@@ -48,6 +52,8 @@ class LayerGradients(list[LayerGradient]):
             return "← not finite"
         if 2 * len(layer.dead) >= len(layer.neurons):
             return "← dead ReLUs"
+        if layer.saturated >= 0.5:
+            return f"← saturated: {layer.saturated:.0%} of its outputs are where the curve is flat"
         if layer.size == 0:
             return "← no gradient"
         last = next(other for other in reversed(self) if not other.cut)
@@ -79,10 +85,7 @@ class LayerGradients(list[LayerGradient]):
             ax.set_ylim(low * (low / high) ** 0.15, high)
             strip = {"transform": ax.get_xaxis_transform(), "label": "neuron with gradient 0"}
             ax.plot(silent, [0.04] * len(silent), "x", color=ORANGE, markersize=5, **strip)
-        labels = [
-            layer.name + f"\n{len(layer.dead)} dead" * bool(layer.dead) + "\ncut off" * layer.cut
-            for layer in self
-        ]
+        labels = [_tick_label(layer) for layer in self]
         ax.set_xticks(range(len(self)), labels, fontsize="small", parse_math=False)
         if sum(len(layer.name) for layer in self) > 60:
             plt.setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
@@ -91,6 +94,14 @@ class LayerGradients(list[LayerGradient]):
         ax.grid(axis="y", alpha=0.25)
         ax.legend(fontsize="small")
         return ax
+
+
+def _tick_label(layer: LayerGradient) -> str:
+    if layer.cut:
+        return f"{layer.name}\ncut off"
+    if layer.dead:
+        return f"{layer.name}\n{len(layer.dead)} dead"
+    return f"{layer.name}\nsaturated" if layer.saturated >= 0.5 else layer.name
 
 
 def gradients_by_layer(loss: Node, model: Any) -> LayerGradients:
@@ -104,10 +115,13 @@ def gradients_by_layer(loss: Node, model: Any) -> LayerGradients:
     graph, grads = selection.graph, backward_pass(selection.names).grads
     fires: dict[Place, bool] = {}
     finished: dict[str, int] = {}
+    flat: dict[str, list[bool]] = defaultdict(list)
     for i, (node, place) in enumerate(zip(graph.nodes, places_of(graph, selection.parameters))):
         finished[place.layer] = i
         if graph.ops[i].lower() == "relu":
             fires[place] = fires.get(place, False) or node.data != 0
+        if steepest := STEEPEST.get(graph.ops[i].lower()):
+            flat[place.layer] += [slope < FLAT * steepest for slope in graph.records[i].slopes]
     grad_of = {id(node): grad for node, grad in zip(graph.nodes, grads)}
     layers: dict[str, list[Parameter]] = defaultdict(list)
     for parameter in parameters_of(model).values():
@@ -116,7 +130,10 @@ def gradients_by_layer(loss: Node, model: Any) -> LayerGradients:
     # Layers in the order of the forward pass; one that is cut off keeps its place in the model.
     used = iter(sorted(filter(finished.__contains__, layers), key=finished.__getitem__))
     order = [next(used) if name in finished else name for name in layers]
-    return LayerGradients(_measure(name, layers[name], grad_of, fires) for name in order)
+    found = LayerGradients(_measure(name, layers[name], grad_of, fires) for name in order)
+    for layer in found:
+        layer.saturated = fmean(flat[layer.name] or [0])
+    return found
 
 
 def _measure(

@@ -35,15 +35,18 @@ class Selection:
     ) -> None:
         if rankdir not in DIRECTIONS:
             raise ValueError(f"Expected rankdir to be one of {DIRECTIONS}, got {rankdir!r}.")
-        if fold not in (None, False, True, "neurons", "layers"):
-            raise ValueError(f"Expected fold to be 'neurons', 'layers' or False, got {fold!r}.")
-        if fold and model is None:
+        if fold not in (None, False, True, "neurons", "layers", "matrices"):
+            raise ValueError(
+                f"Expected fold to be 'neurons', 'layers', 'matrices' or False, got {fold!r}."
+            )
+        if fold and fold != "matrices" and model is None:
             raise ValueError("Folding needs to know the layers: pass model=your_model.")
         if fold and near is not None:
             raise ValueError("near= shows single nodes, so it cannot be combined with fold=.")
         if not isinstance(depth, int) or depth < 0:
             raise ValueError(f"Expected depth to be a whole number from 0 up, got {depth!r}.")
         self.graph, self.rankdir, self.fold, self.depth = graph, rankdir, fold, depth
+        self.namespace, self.model = names, model
         self.near = None if near is None else graph.find(near)
         self.parameters = {} if model is None else parameters_in(graph, model)
         self.names = Names(graph, names, self.parameters, digits)

@@ -26,4 +26,5 @@ def listing(timeline: Timeline, state: dict[int, tuple[str, str]]) -> list[str]:
     shown = list(rows.values())[-MOST_LISTED:]
     longest = max(map(len, shown), default=0)
     lines = aligned([row + [""] * (longest - len(row)) for row in shown])
-    return [f"… {count(len(rows) - len(shown), 'earlier node')}"] * (len(rows) > len(shown)) + lines
+    earlier = len(rows) - len(shown)
+    return [f"… {count(earlier, 'earlier node')}", *lines] if earlier else lines

@@ -18,6 +18,7 @@ from micrograd.viz.steps.timeline import Frame, Timeline
 SCRIPTS = (
     "camera.js",
     "graph.js",
+    "board.js",
     "panel.js",
     "quiz.js",
     "surroundings.js",
@@ -80,6 +81,7 @@ def _frame_data(timeline: Timeline, geometry: Geometry, frame: Frame) -> dict[st
     fields = {
         **vars(frame),
         "callouts": None,
+        "pieces": None,
         "inputs": sorted({a for a, _ in curves}) if frame.phase != "update" else [],
         "overlay": overlay(geometry, frame).replace('"', "'"),  # JSON would escape each quote
         "gathered": gathered(timeline, frame).replace('"', "'"),

@@ -67,14 +67,18 @@ class Geometry:
         self.weights: dict[int, Rectangle] = {}  # by slot
         for s, slot in enumerate(timeline.slots):
             (self.slots_of if slot.source is None else self.weights_of)[slot.box].append(s)
+        is_map = timeline.selection.fold == "matrices"  # over a board, which needs the height
+        nodesep = "0.1" if is_map else "0.38"
         dot = graphviz.Digraph(
-            graph_attr={"ranksep": f"{self._gap() / 72:.2f}", "nodesep": "0.38"},
+            graph_attr={"ranksep": f"{self._gap() / 72:.2f}", "nodesep": nodesep},
             node_attr={"shape": "box", "fixedsize": "true", "label": ""},
             edge_attr={"arrowhead": "none"},
         )
         sizes = self._sizes()
         for b, (width, height) in enumerate(sizes):
             dot.node(f"n{b}", width=f"{width / 72:.3f}", height=f"{height / 72:.3f}")
+            if is_map and timeline.diagram.boxes[b].kind == "computed":
+                dot.node(f"n{b}", group="in one line")
         arrange(dot, timeline.selection)
         self._read(_laid_out(dot.source), sizes)
         for b, slots in enumerate(self.weights_of):
@@ -110,7 +114,7 @@ class Geometry:
         widest = [4] * len(timeline.slots)
         if self._steady:
             updates = any(frame.phase == "update" for frame in timeline.frames)
-            rest = {"data": f" → {WIDEST_NUMBER}" * updates, "grad": " + …"}
+            rest = {"data": f" → {WIDEST_NUMBER}" if updates else "", "grad": " + …"}
             widest = [len(WIDEST_NUMBER + rest.get(slot.role, "")) for slot in timeline.slots]
         for frame in timeline.frames:
             for slot, text, _ in frame.changes:

@@ -36,9 +36,11 @@ class Panel {
     const most = (size) => frames.reduce((a, b) => (size(b) > size(a) ? b : a));
     const words = (frame) => (frame.heading + frame.text + frame.alert).length;
     const cells = (frame) => frame.table.flat().join("  ").length;
+    const verdict = this.$(".feedback").textContent;
     this.element.style.minHeight = "";
     this.$(".question").hidden = !quizzing;
     this.$(".prompt").textContent = most((frame) => frame.questions[0]?.[0].length ?? 0).questions[0]?.[0];
+    this.$(".feedback").textContent = quizzing ? "✗ Not 0.1234. Try again, or press Reveal." : "";
     const wordiest = [most(words), most(cells), most((frame) => words(frame) + cells(frame))];
     const height = (beside) => {
       this.element.classList.toggle("beside", beside);
@@ -50,5 +52,6 @@ class Panel {
     this.show(most(cells), false);
     const fits = !this.$(".wrapped") && this.element.scrollWidth <= this.element.clientWidth;
     this.element.style.minHeight = `${height(fits && height(true) < under)}px`;
+    this.$(".feedback").textContent = verdict;
   }
 }

@@ -14,7 +14,8 @@ class MicrogradPlayer {
     host.toggleAttribute("data-fill", fill);
     this.camera = new Camera(this.$(".stage"), () => this.labelFit());
     this.panel = new Panel(this.$(".panel"));
-    this.quiz = new Quiz(this.root, () => this.show());
+    this.board = new BoardView(this.$(".board"));
+    this.quiz = new Quiz(this.root, () => this.show(), () => this.showVerdict());
     this.listen();
     this.update(data);
     watchSurroundings(host, this.ended.signal, {
@@ -36,6 +37,7 @@ class MicrogradPlayer {
     this.$(".quiz").hidden = !this.frames.some((frame) => frame.questions.length);
     this.$(".moved").hidden = !this.frames.some((frame) => frame.phase === "update");
     this.$(".player").classList.toggle("slopes", this.graph.svg.matches(".slopes"));
+    this.$(".player").classList.toggle("boards", this.frames.some((frame) => frame.board));
     this.matchTheme();
     if (same) {
       const { open } = this.quiz;
@@ -80,13 +82,14 @@ class MicrogradPlayer {
   }
 
   matchTheme() {
-    for (const part of [".player", "svg"]) this.$(part).classList.toggle("dark", isDark(this.host));
+    for (const part of this.root.querySelectorAll(".player, svg")) part.classList.toggle("dark", isDark(this.host));
   }
 
   key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
     event.stopPropagation();
     if (event.target.matches(".answer")) return;
+    if (this.board.key(event)) return event.preventDefault();
     const [back, on] = [() => this.seek(this.at - 1), () => (this.pause(), this.advance())];
     const actions = {
       ArrowLeft: back,
@@ -145,12 +148,19 @@ class MicrogradPlayer {
     if (!this.fill) this.host.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
+  // The quiz's verdict is the last thing in the player, and so the first to fall off the screen.
+  showVerdict() {
+    this.comeIntoView();
+    this.$(".feedback").scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
   arrange() {
     if (!this.host.clientWidth) return; // not on screen yet
     const { whole, scales } = this.camera;
     const scale = Math.min(scales.most, this.host.clientWidth / whole.width);
     this.$(".player").style.setProperty("--room", `${roomFor(this.host)}px`);
-    this.$(".scene").style.height = `${Math.ceil(whole.height * (scale < scales.least ? scales.comfortable : scale))}px`;
+    const height = Math.ceil(whole.height * (scale < scales.least ? scales.comfortable : scale));
+    this.$(".player").style.setProperty("--graph", `${height}px`);
     this.panel.reserve(this.frames, this.quiz.on);
     this.show();
   }
@@ -181,6 +191,7 @@ class MicrogradPlayer {
     this.panel.show(frame, asking);
     this.quiz.show();
     this.graph.show(this.at, asking);
+    this.board.show(frame, this.quiz.open[0]);
     if (typing) this.quiz.focus();
     if (this.host.clientWidth) {
       const area = this.graph.areaOf(this.at);

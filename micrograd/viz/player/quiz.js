@@ -1,8 +1,18 @@
+function readNumber(typed) {
+  const [top, bottom = 1, ...extra] = typed.split("/").map((part) => (part.trim() ? Number(part) : NaN));
+  return extra.length || Number.isNaN(top / bottom) ? null : top / bottom;
+}
+
+// 4×3, 4x3, 4 by 3 and (4, 3) are all one shape.
+function readShape(typed) {
+  return typed.match(/\d+/g)?.map(Number).join("×") ?? null;
+}
+
 // The questions of one frame. No <form>: the frames of VS Code and Jupyter forbid submitting one.
 class Quiz {
-  constructor(root, onSettled) {
+  constructor(root, onSettled, onVerdict) {
     this.$ = (selector) => root.querySelector(selector);
-    Object.assign(this, { onSettled, open: [], drafts: new Map() });
+    Object.assign(this, { onSettled, onVerdict, open: [], drafts: new Map() });
     // The second click of a double click would land on the next question.
     const once = (action) => (event) => (event.detail > 1 ? this.focus() : action());
     this.$(".check").addEventListener("click", once(() => this.check()));
@@ -42,12 +52,14 @@ class Quiz {
   check(event) {
     event?.preventDefault(); // or Enter would go on to press the button that gets the focus
     const typed = this.$(".answer").value.replaceAll("−", "-").replaceAll(",", ".").trim();
-    const [top, bottom = 1, ...extra] = typed.split("/").map((part) => (part.trim() ? Number(part) : NaN));
-    const [, , low, high] = this.open[0];
-    if (extra.length || Number.isNaN(top / bottom)) this.say("Type a number, such as -0.5 or 1/3, or press Reveal.");
-    else if (low <= top / bottom && top / bottom <= high) return this.settle("✓ Right:");
-    else this.say(`✗ Not ${typed}. Try again, or press Reveal.`);
+    const [, answer, low, high] = this.open[0];
+    const isShape = typeof answer === "string";
+    const given = isShape ? readShape(typed) : readNumber(typed);
+    if (given === null) this.say(`Type ${isShape ? "a shape, such as 5×2" : "a number, such as -0.5 or 1/3"}, or press Reveal.`);
+    else if (isShape ? given === answer : low <= given && given <= high) return this.settle("✓ Right:");
+    else this.say(`✗ Not ${isShape ? given : typed}. Try again, or press Reveal.`);
     this.focus();
+    this.onVerdict();
   }
 
   focus() {
@@ -57,8 +69,9 @@ class Quiz {
   settle(verdict) {
     this.drafts.delete(this.key);
     const [, answer] = this.open.shift();
-    this.say(`${verdict} ${Number(answer.toPrecision(4))}`);
+    this.say(`${verdict} ${typeof answer === "string" ? answer : Number(answer.toPrecision(4))}`);
     this.onSettled();
     this.focus();
+    this.onVerdict();
   }
 }

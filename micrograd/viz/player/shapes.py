@@ -29,7 +29,7 @@ def rectangle(place: Rectangle, style: str, radius: int) -> str:
 
 
 def text(x: float, y: float, words: str, style: str) -> str:
-    keep_spaces = ' xml:space="preserve"' * ("  " in words)
+    keep_spaces = ' xml:space="preserve"' if "  " in words else ""
     return f'<text{_class(style)} x="{x:.0f}" y="{y:.0f}"{keep_spaces}>{escape(words)}</text>'
 
 

@@ -5,6 +5,8 @@ import os
 from html import escape
 from pathlib import Path
 
+from micrograd._support.writing import write_whole
+
 REMOVED = 'To keep the picture here, export with "Sanitize HTML output" unticked.'
 
 
@@ -44,5 +46,5 @@ def write(path: str | os.PathLike[str], text: str, suffixes: tuple[str, ...]) ->
     if target.suffix.lower() not in suffixes:
         raise ValueError(f"Expected a file name that ends in {suffixes[0]}, got {target.name!r}.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(text, encoding="utf-8")
+    write_whole(target, text.encode())
     return target

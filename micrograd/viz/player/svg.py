@@ -4,11 +4,14 @@ import math
 from importlib.resources import files
 
 from micrograd.viz.player import shapes
+from micrograd.viz.player.board import BoardFrame, flowed
 from micrograd.viz.player.captions import listing
 from micrograd.viz.player.geometry import CHARACTER, MARGIN, PADDING, ROW, Geometry, Rectangle
 from micrograd.viz.player.highlights import overlay
 from micrograd.viz.player.still import Picture
 from micrograd.viz.steps.timeline import Timeline
+
+BOARD_WIDTH = 1200  # pixels of a slide, past which a board goes on to another line
 
 
 def asset(name: str) -> str:
@@ -28,18 +31,31 @@ def picture(
     for k, (style, line) in enumerate(caption):
         parts.append(shapes.text(MARGIN, geometry.height + 4 + k * ROW, line, style))
     size = geometry.slide_size if captioned else (geometry.width, geometry.height)
-    width, height = map(math.ceil, size)
-    looks = " dark" * dark + " slopes" * any(frame.phase == "tangent" for frame in frames)
-    result = Picture(
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="micrograd{looks}" '
-        f'width="{width}" height="{height}" viewBox="0 0 {width} {height}">'
-        f"<style>{asset('graph.css')}</style>"
-        f'<rect class="paper" width="{width}" height="{height}"/>{"".join(parts)}</svg>'
-    )
+    looks = " dark" if dark else ""
+    if any(frame.phase == "tangent" for frame in frames):
+        looks += " slopes"
+    width, height = size
+    if captioned and isinstance(frames[at], BoardFrame):  # with room for the largest board
+        room = max(width - 2 * MARGIN, BOARD_WIDTH)
+        boards = [flowed(frame.pieces, room) for frame in frames if isinstance(frame, BoardFrame)]
+        parts.append(f'<g transform="translate({MARGIN} {height:.0f})">{boards[at].svg}</g>')
+        width = max(width, *(board.width + 2 * MARGIN for board in boards))
+        height += max(board.height for board in boards) + ROW
+    result = canvas("".join(parts), width, height, looks)
     result.description = f"The computation graph of {timeline.names[timeline.root]}"
     ending = [line for _, line in caption] or [timeline.title]
     result.words = "\n".join([*listing(timeline, state), "", *ending]).strip()
     return result
+
+
+def canvas(body: str, width: float, height: float, looks: str = "") -> Picture:
+    width, height = math.ceil(width), math.ceil(height)
+    return Picture(
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="micrograd{looks}" '
+        f'width="{width}" height="{height}" viewBox="0 0 {width} {height}">'
+        f"<style>{asset('graph.css')}</style>"
+        f'<rect class="paper" width="{width}" height="{height}"/>{body}</svg>'
+    )
 
 
 def _box(timeline: Timeline, geometry: Geometry, b: int, state: dict[int, tuple[str, str]]) -> str:

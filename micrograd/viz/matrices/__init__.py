@@ -1,0 +1,6 @@
+"""The matrix form of a backward pass, read off the scalar graph.
+
+`finding` and `layers` choose the arrays. `recognising` writes each as an expression in the others,
+`derivatives` differentiates that, and `form` holds the result, which `checking` compares with a
+learner's. `boards` and `timeline` tell it step by step.
+"""

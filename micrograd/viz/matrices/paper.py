@@ -1,0 +1,112 @@
+"""The matrix form away from the player: as text, LaTeX, a worksheet, or the boxes of a drawing."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from micrograd._support.arrays import Array
+from micrograd.graph.rules import gradient_of
+from micrograd.graph.sweep import gradients
+from micrograd.viz.diagram.box_numbers import Row
+from micrograd.viz.diagram.boxes import Diagram
+from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.matrices import grids
+from micrograd.viz.matrices.boards import Grid
+from micrograd.viz.matrices.form import MatrixForm
+from micrograd.viz.matrices.telling import diagram_of
+from micrograd.viz.matrices.timeline import MatrixTimeline
+from micrograd.viz.player import shapes
+from micrograd.viz.player.board import flowed
+from micrograd.viz.player.geometry import MARGIN, ROW
+from micrograd.viz.player.still import Picture
+from micrograd.viz.player.svg import canvas
+from micrograd.viz.steps import latex
+from micrograd.viz.text import Numerals
+
+SHEET_WIDTH = 810  # pixels. With its margins, that is the width of an A4 page at 8 pt
+MOST_ROWS, MOST_COLUMNS = 8, 6  # that are written out of one array
+NO_BREAK = "\u00a0"  # a space that Graphviz keeps
+SIGNS = {"⊙": r"\odot", "⊗": r"\otimes", "←": r"\leftarrow", "ᵀ": r"{}^{\top}", " ": r"\,"}
+
+
+def _corner(values: Array, numeral: Numerals) -> list[list[str]]:
+    """The first rows and columns, with … for any others."""
+    table = values.reshape(-1, (1, *values.shape)[-1])
+    rows = [[numeral(x) for x in row[:MOST_COLUMNS]] for row in table[:MOST_ROWS].tolist()]
+    if table.shape[1] > MOST_COLUMNS:
+        rows = [[*row, "…"] for row in rows]
+    return [*rows, ["…"] * len(rows[0])] if len(table) > MOST_ROWS else rows
+
+
+def drawn(selection: Selection) -> tuple[Diagram, list[tuple[list[Row], list[Row]]]]:
+    """For `draw_dot`: the boxes, and in each its data and the `.grad` that its Values hold now."""
+    numeral, true = selection.names.numeral, gradients(selection.graph)
+    form = MatrixForm(selection, [true[i] for i in range(len(selection.graph))])
+    diagram, arrays = diagram_of(form, numeral)
+
+    def rows(key: str, values: Array) -> list[Row]:
+        corner = _corner(values, numeral)
+        width = max(len(text) for row in corner for text in row)
+        lines = (NO_BREAK.join(text.rjust(width, NO_BREAK) for text in row) for row in corner)
+        return [(NO_BREAK if k else key, line) for k, line in enumerate(lines)]
+
+    numbers = [(rows("data", x.value), list[Row]()) for x in arrays]
+    for matrix, (_, grads) in zip(form.matrices, numbers):
+        if form.has_gradient(matrix):
+            held = [gradient_of(form.graph.nodes[i]) for i in matrix.positions]
+            grads += rows("grad", np.reshape(held, matrix.cells.shape))
+    return diagram, numbers
+
+
+def document(timeline: MatrixTimeline) -> str:
+    """Each frame of the player as its equation, and the numbers of its result."""
+    parts = [latex.PREAMBLE]
+    for frame, board in zip(timeline.frames, timeline.boards):
+        heading, _, equation = frame.heading.partition(": ")
+        parts.append(
+            rf"\medskip\textbf{{{heading}.}} " + (_maths(equation) or latex.text(frame.text))
+        )
+        if frame.phase == "backward":
+            parts.append(f"{latex.text(frame.text)} {_maths(board.shapes)}")
+        for grid in board.grids[:1] if equation else board.grids:
+            rows = [" & ".join(map(_number, row)) for row in _corner(grid.table, timeline.numeral)]
+            matrix = r"\begin{bmatrix}" + r" \\ ".join(rows) + r"\end{bmatrix}"
+            parts.append(f"{_maths(grid.label)} $= {matrix if grid.values.shape else rows[0]}$")
+    return "\n\n".join([*parts, "\\end{document}\n"])
+
+
+def _maths(formula: str) -> str:
+    """Names stay text, whatever they hold."""
+    tokens = filter(None, re.split(f"([{''.join(SIGNS)}+=])", formula))
+    signs = {**SIGNS, "+": "+", "=": "="}
+    body = "".join(f"{signs[x]} " if x in signs else rf"\text{{{latex.text(x)}}}" for x in tokens)
+    return body and f"${body}$"
+
+
+def _number(digits: str) -> str:
+    return rf"\text{{{latex.text(digits)}}}"
+
+
+def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:
+    """Every equation, with empty grids for the gradients or for what the forward pass computes."""
+    computed = {matrix.name for matrix in timeline.form.definitions}
+    arrays = {x.detail for x in timeline.arrays}
+
+    def is_blank(grid: Grid) -> bool:
+        is_gradient = not grid.reads <= arrays or bool(grid.whole)
+        is_computed = not computed.isdisjoint(grid.reads)
+        return "grad" in blank if is_gradient else "data" in blank and is_computed
+
+    parts, words, y, width = [], [], float(MARGIN), float(SHEET_WIDTH)
+    for frame, board in zip(timeline.frames[1:], timeline.boards[1:]):
+        if frame.phase == "done":
+            break
+        placed = flowed(grids.pieces(board, timeline.numeral, is_blank), SHEET_WIDTH)
+        parts.append(shapes.text(MARGIN, y, frame.heading, "title"))
+        parts.append(f'<g transform="translate({MARGIN} {y + 4:.0f})">{placed.svg}</g>')
+        words.append(frame.heading)
+        y, width = y + placed.height + ROW, max(width, placed.width)
+    result = canvas("".join(parts), width + 2 * MARGIN, y)
+    result.description, result.words = f"A worksheet: {timeline.subject}", "\n".join(words)
+    return result

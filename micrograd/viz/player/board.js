@@ -1,0 +1,208 @@
+// An equation set out as grids. A chosen cell lights up the cells that made it, and shows its sum.
+// matrices/boards.py explains the template that the sum is written from.
+const MOST_TERMS = 12; // of a longer sum, only the first are written
+
+function unravel(at, shape) {
+  return shape.map((n, axis) => Math.floor(at / shape.slice(axis + 1).reduce((a, b) => a * b, 1)) % n);
+}
+
+// A line that wraps only between its terms.
+function inPieces(line) {
+  const element = document.createElement("span");
+  for (const piece of line.split(/(?= [+=] )/)) {
+    element.appendChild(document.createElement("i")).textContent = piece;
+  }
+  return element;
+}
+
+class BoardView {
+  constructor(element) {
+    this.element = element;
+    this.$ = (selector) => element.querySelector(selector);
+    this.$(".grids").addEventListener("click", (event) => this.click(event));
+    this.$(".grids").addEventListener("focusin", (event) => {
+      const grid = this.gridOf(event.target);
+      if (event.target.matches(":focus-visible") && this.chosen?.grid !== grid) this.choose(grid, 0);
+    });
+  }
+
+  // `question` is the quiz's open one, if any: it hides the result, and may pick the cell.
+  show(frame, question) {
+    this.element.hidden = !frame.board;
+    if (!frame.board) return (this.board = null);
+    if (frame.board !== this.board) this.build(frame.board);
+    this.hides = question && (typeof question[1] === "string" ? "shape" : "numbers");
+    this.element.dataset.hides = this.hides ?? "";
+    if (this.hides) this.chosen = this.hides === "shape" ? null : { grid: this.grids[0], at: frame.asked };
+    this.open();
+    this.fit();
+  }
+
+  build(board) {
+    const hadFocus = this.$(".grids:focus-within");
+    Object.assign(this, { board, chosen: null, grids: [] });
+    this.$(".grids").innerHTML = board.pieces
+      .map(({ svg, width, height }) => `<svg class="micrograd" viewBox="0 0 ${width} ${height}"
+        style="--width:${width}px;--height:${height}px"><g class="lit"></g>${svg}<g class="cursor"></g></svg>`)
+      .join("");
+    board.pieces.forEach((piece, k) => {
+      const svg = this.$(".grids").children[k];
+      svg.classList.toggle("dark", Boolean(this.element.closest(".dark")));
+      if (!piece.cells) return;
+      this.grids[piece.grid] = { ...piece, svg, numbers: piece.numbers.split(" ") };
+      svg.classList.add(piece.grid || !board.cell ? "operand" : "result");
+      svg.setAttribute("tabindex", "0");
+      svg.setAttribute("role", "application");
+      svg.setAttribute("aria-label", `${svg.querySelector(".title").textContent}. The arrow keys choose a cell.`);
+    });
+    if (hadFocus) this.element.closest(".player").focus({ preventScroll: true });
+  }
+
+  // The largest size at which all of it shows, on one line if that is legible.
+  fit() {
+    const grids = this.$(".grids");
+    const font = parseFloat(getComputedStyle(grids).fontSize) / 13;
+    const fits = (zoom, wrap) => {
+      grids.style.setProperty("--zoom", zoom * font);
+      grids.style.flexWrap = wrap;
+      return grids.scrollWidth <= grids.clientWidth && grids.scrollHeight <= grids.clientHeight;
+    };
+    const zooms = [1.5, 1.35, 1.2, 1.1, 1, 0.92, 0.85, 0.78, 0.72, 0.66];
+    if (!zooms.some((zoom) => fits(zoom, "nowrap"))) zooms.slice(4).some((zoom) => fits(zoom, "wrap"));
+  }
+
+  gridOf(element) {
+    return this.grids.find((grid) => grid.svg.contains(element));
+  }
+
+  click(event) {
+    const grid = this.gridOf(event.target);
+    if (!grid) return;
+    const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(grid.svg.getScreenCTM().inverse());
+    const [x, y, width, height] = grid.cells;
+    this.chooseAt(grid, Math.floor((point.y - y) / height), Math.floor((point.x - x) / width));
+  }
+
+  // True if the key was for a grid. Esc leaves it, so that the arrows step again.
+  key(event) {
+    const grid = this.board && this.gridOf(event.target);
+    const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+    if (!grid || !(move || event.key === "Escape")) return false;
+    if (move) {
+      const [row, column] = unravel(this.chosen?.at ?? 0, grid.table);
+      this.chooseAt(grid, row + move[0], column + move[1]);
+    } else {
+      this.chosen = null;
+      this.open();
+      this.element.closest(".player").focus({ preventScroll: true });
+    }
+    return true;
+  }
+
+  chooseAt(grid, row, column) {
+    const within = (k, n) => Math.max(0, Math.min(n - 1, k));
+    this.choose(grid, within(row, grid.table[0]) * grid.table[1] + within(column, grid.table[1]));
+  }
+
+  choose(grid, at) {
+    if (this.hides === "shape" && !grid.grid) return;
+    this.chosen = { grid, at };
+    this.open();
+  }
+
+  open() {
+    this.lit = this.grids.map(() => new Set());
+    const { grid, at } = this.chosen ?? {};
+    const [working, opened] = [this.$(".working"), this.$(".opened")];
+    const invitation = this.board.cell ? "Click a cell of the result for its sum." : "Click a cell for its number.";
+    const colours = this.board.isHeatMap ? " Red is positive, blue negative, and blank is 0." : "";
+    this.$(".invitation").textContent = grid || this.hides ? "" : invitation + colours;
+    for (this.mostTerms = MOST_TERMS; this.mostTerms > 1; this.mostTerms--) { // as many as there is room for
+      const lines = grid ? this.working(grid, at) : [this.hides === "shape" ? "" : this.board.shapes];
+      working.replaceChildren(...lines.map(inPieces));
+      if (opened.scrollHeight <= opened.clientHeight) break;
+    }
+    for (const each of this.grids) {
+      const outline = (cells) => this.outline(each, cells);
+      each.svg.classList.toggle("dimmed", this.lit[each.grid].size > 0);
+      each.svg.querySelector(".lit").innerHTML = outline([...this.lit[each.grid]]);
+      each.svg.querySelector(".cursor").innerHTML = outline(each === grid ? [at] : [...this.lit[each.grid]]);
+    }
+  }
+
+  // One rectangle if the cells fill one, as a row or a column does, and otherwise one for each.
+  outline(grid, cells) {
+    const [x, y, width, height] = grid.cells;
+    const places = cells.map((at) => unravel(at, grid.table));
+    const rectangle = ([top, left], rows = 1, columns = 1) =>
+      `<rect x="${x + left * width - 1}" y="${y + top * height - 1}" width="${columns * width + 2}" height="${rows * height + 2}" rx="2"/>`;
+    if (!cells.length) return "";
+    const [first, last] = [places[0], places.at(-1)];
+    const [rows, columns] = [last[0] - first[0] + 1, last[1] - first[1] + 1];
+    const isBlock = rows * columns === cells.length && places.every(([, c]) => first[1] <= c && c <= last[1]);
+    return isBlock ? rectangle(first, rows, columns) : places.map((place) => rectangle(place)).join("");
+  }
+
+  name(grid, at) {
+    const index = unravel(at, grid.shape);
+    return grid.name + (grid.flipped ? index.reverse() : index).map((k) => `[${k}]`).join("");
+  }
+
+  slopeName(source, moved) {
+    const [result, { name }, upstream] = this.grids; // dW, the Jacobian under the name Z, and dZ
+    return `∂${this.name({ ...upstream, name }, moved)}/∂${this.name(result, source).slice(1)}`;
+  }
+
+  // The cell's sum in symbols, then in numbers.
+  working(grid, at) {
+    const isJacobian = grid.grid === 1 && this.board.jacobian.length;
+    const name = isJacobian ? this.slopeName(...unravel(at, grid.table)) : this.name(grid, at);
+    if (grid.grid || !this.board.cell) return [`${name} = ${grid.numbers[at]}`];
+    const letters = { 0: 0 };
+    for (const [names, shape] of Object.entries(this.board.indices)) {
+      unravel(at, shape).forEach((k, axis) => (letters[names[axis]] = k));
+    }
+    const [symbols, numbers] = [0, 1].map((form) => this.written(at, letters, form));
+    const result = this.hides ? "?" : grid.numbers[at];
+    const isCopy = /^«[^»]*»$/.test(this.board.cell);
+    return [`${name} = ${symbols}`, isCopy ? `= ${result}` : `= ${numbers} = ${result}`];
+  }
+
+  written(at, letters, form) {
+    const fill = (template, values) =>
+      template.replace(/«(\d+):(\w*)»/g, (_, g, index) => {
+        const [name, number] = this.factor(this.grids[g], index, values, at);
+        return form ? number.replace(/^-.*/, "($&)") : name;
+      });
+    const sums = this.board.cell.replace(/‹(.*?)\|(.*?)›/g, (_, ranges, body) => {
+      const terms = this.range(ranges, at).map((values) => fill(body, { ...letters, ...values }));
+      const extra = terms.length - this.mostTerms + 1;
+      if (extra > 1) terms.splice(this.mostTerms - 1, extra, `… ${extra} more`);
+      return terms.join(" + ") || "0";
+    });
+    return fill(sums, letters);
+  }
+
+  // The values that a sum's letters take, term by term.
+  range(ranges, at) {
+    if (ranges === "J") {
+      const entries = this.board.jacobian[at].split(" ").filter(Boolean);
+      return entries.map((entry) => ({ J: Number(entry.split(":")[0]), slope: entry.split(":")[1] }));
+    }
+    const axes = ranges.split(",");
+    const shape = axes.map((axis) => Number(axis.slice(1)));
+    const values = (_, term) => Object.fromEntries(unravel(term, shape).map((k, n) => [axes[n][0], k]));
+    return Array.from({ length: shape.reduce((a, b) => a * b) }, values);
+  }
+
+  // The name and the number of a cell that a term reads, which it also lights.
+  factor(grid, index, values, at) {
+    if (index === "J" && grid.grid === 1) {
+      if (at < grid.table[0] && values.J < grid.table[1]) this.lit[1].add(at * grid.table[1] + values.J);
+      return [this.slopeName(at, values.J), values.slope];
+    }
+    const cell = index === "J" ? values.J : [...index].reduce((sum, letter, axis) => sum * grid.shape[axis] + values[letter], 0);
+    this.lit[grid.grid].add(cell);
+    return [this.name(grid, cell), grid.numbers[cell]];
+  }
+}

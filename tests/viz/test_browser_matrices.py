@@ -1,0 +1,108 @@
+"""The matrix form in Chromium: cells that open, the quiz, and small screens."""
+
+import random
+import re
+
+import pytest
+from browsing import every_frame, expect, press, survey
+from test_matrices import LAYER, SOFTMAX, random_program, run
+
+pytestmark = pytest.mark.browser
+WIDE = "X, W = V(32, 64), V(64, 10); Z = X @ W; loss = np.sum(Z**2)"
+
+
+def go_to(player, heading):
+    next(at for at in every_frame(player) if heading in player.locator(".heading").text_content())
+
+
+def click_cell(player, row, column, shape):
+    place = player.locator(".result .frame").bounding_box()
+    x = place["x"] + place["width"] * (column + 0.5) / shape[1]
+    player.page.mouse.click(x, place["y"] + place["height"] * (row + 0.5) / shape[0])
+
+
+def test_a_cell_opens_by_click_and_by_keyboard(play, page):
+    player = play(run(LAYER)[1])
+    go_to(player, "dW = Xᵀ dZ")
+    click_cell(player, 1, 2, (3, 3))
+    working = player.locator(".working")
+    expect(working).to_contain_text(
+        "dW[1][2] = X[0][1]·dZ[0][2] + X[1][1]·dZ[1][2] + X[2][1]·dZ[2][2]"
+    )
+    row, column = (rect.bounding_box() for rect in player.locator(".lit rect").all())
+    assert row["width"] > row["height"] * 3 and column["height"] > row["height"] * 2
+    page.keyboard.press("Escape")
+    expect(working).to_have_text("(3×3) = (3×3)(3×3)")
+    player.get_by_label("Quiz").focus()
+    while not player.locator(".result:focus").count():
+        page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
+    expect(working).to_contain_text("dW[1][0] = ")
+    page.keyboard.press("Escape")
+    page.keyboard.press("ArrowRight")
+    expect(player.locator(".heading")).not_to_contain_text("dW")
+
+
+def test_a_heat_maps_cells_open(play):
+    player = play(run(WIDE)[1])
+    go_to(player, "dW = Xᵀ dZ")
+    click_cell(player, 40, 7, (64, 10))
+    expect(player.locator(".working")).to_contain_text("dW[40][7] = X[0][40]·dZ[0][7] + ")
+
+
+OPEN_ALL = """(host) => {
+  const $ = (selector) => host.shadowRoot.querySelector(selector), found = [];
+  const keydown = (key) => new KeyboardEvent("keydown", { key, bubbles: true });
+  const press = (key) => $(".result").dispatchEvent(keydown(key));
+  for (let at = 0; at <= $(".slider").max; at++) {
+    $(".slider").value = at;
+    $(".slider").dispatchEvent(new Event("input"));
+    for (const key of $(".grids .result") ? ["ArrowDown", "ArrowRight", "ArrowDown"] : []) {
+      press(key);
+      found.push($(".working").lastChild.textContent);
+    }
+  }
+  return found;
+}"""
+
+
+def test_the_sum_that_a_cell_shows_adds_up(play, page):
+    page.set_viewport_size({"width": 3000, "height": 900})
+    checked = 0
+    for code in [SOFTMAX, *(random_program(random.Random(seed)) for seed in range(25))]:
+        for line in play(run(code, lr=0.1, digits=12)[1]).evaluate(OPEN_ALL):
+            *_, left, right = (
+                line.replace("·", "*").replace("−", "-").replace("²", "**2").split("= ")
+            )
+            assert "undefined" not in line
+            if re.fullmatch(r"[-+*/(). \de]+", left):
+                checked += 1
+                assert eval(left) == pytest.approx(float(right), rel=1e-6, abs=1e-9), code
+    assert checked > 500
+
+
+def test_the_quiz_asks_for_a_shape_and_then_for_a_cell(play):
+    names, steps = run(SOFTMAX)
+    player = play(steps)
+    player.get_by_label("Quiz").check()
+    go_to(player, "dW = Xᵀ dZ")
+    answer, feedback = player.locator(".answer"), player.locator(".feedback")
+    expect(player.locator(".result .frame")).to_be_hidden()
+    for typed, verdict in (("3x2", "✗ Not 3×2"), ("(2, 3)", "✓ Right: 2×3")):
+        answer.fill(typed)
+        press(player, "Check")
+        expect(feedback).to_contain_text(verdict)
+    expect(player.locator(".result .numbers")).to_be_hidden()
+    expect(player.locator(".working")).to_contain_text("= ?")
+    i, j = map(int, re.findall(r"\d", player.locator(".prompt").text_content()))
+    answer.fill(f"{steps.grad(names['W'])[i, j]:.3g}")
+    press(player, "Check")
+    expect(feedback).to_contain_text("✓")
+    expect(player.locator(".result .numbers")).to_be_visible()
+
+
+@pytest.mark.parametrize(("width", "height"), [(1920, 1080), (1366, 650), (390, 750)])
+def test_nothing_is_out_of_sight(play, page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    lost, _ = survey(play(run(SOFTMAX, lr=0.1)[1]))
+    assert not lost

@@ -1,27 +1,23 @@
 """`batched`: the mean of a function over many rows, compiled, as one ordinary Value."""
 
-import functools
 import random
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from micrograd._support import messages, modes
+from micrograd._support import messages
 from micrograd._support.nesting import flatten
 from micrograd.compiler.executable import Executable
-from micrograd.compiler.tracing.state import Cache
+from micrograd.compiler.wrapper import Keywords, Wrapper
 from micrograd.engine import Value, as_value
 from micrograd.ops import Op
 from micrograd.training import columns
 from micrograd.training.columns import Columns
 from micrograd.training.data import Table, check_aligned, read_by_shape
-from micrograd.training.tracing import trace_row
-
-Form = Callable[[Table, int], Any]  # gives a row as plain numbers, or as Values
+from micrograd.training.tracing import compile_row, signature
 
 
 class _Group(NamedTuple):
@@ -31,78 +27,45 @@ class _Group(NamedTuple):
     tables: list[Table]
 
 
-class Batched:
+class _Compiled(NamedTuple):
+    executable: Executable
+    inputs: "_Inputs"
+
+
+class Batched(Wrapper):
     """What `batched` returns. It traces once for each shape of row."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        if not callable(function):
-            raise TypeError(f"batched needs a function, got {type(function).__name__}.")
-        functools.update_wrapper(self, function, updated=())
-        self._function = function
-        self._replays = Cache[Executable]({"function": function})
-        self._columns: dict[int, Columns] = {}  # of each argument that has been a DataFrame
-        self._lock = threading.RLock()  # calls share their evaluator's memory
+        super().__init__(function)
+        self._columns: dict[object, Columns] = {}  # of each argument that has been a DataFrame
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return batched, (self._function,)  # a copy traces for itself
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Value:
+        data, keywords = self._spread(args, kwargs)
+        names = [*range(1, len(data) - len(keywords) + 1), *keywords]
+        groups = _by_shape(dict(self._by_name(f"argument {k}", x) for k, x in zip(names, data)))
+        score = partial(self._score, keywords)
+        keys = [(keywords, signature(group.tables)) for group in groups]
+        makers = {key: partial(self._compile, score, group) for key, group in zip(keys, groups)}
+        made = dict(zip(makers, self._cache.get_many(makers)))
+        return _mean(score, groups, [made[key] for key in keys])
 
-    def __call__(self, *data: Any) -> Value:
-        groups = _by_shape([self._by_name(i, x) for i, x in enumerate(data)])
-        with self._lock:
-            keys = [(modes.mode.get(), *(t.nesting for t in group.tables)) for group in groups]
-            makers = {key: partial(self._trace, group) for key, group in zip(keys, groups)}
-            replays = self._replays.get_many(makers)
-            return self._mean(groups, replays)
-
-    def _by_name(self, i: int, data: Any) -> Any:
+    def _by_name(self, name: str, data: Any) -> tuple[str, Any]:
         """A DataFrame's columns stay in the order that they were first met in."""
-        if (found := columns.names_of(data)) and i not in self._columns:
-            self._columns[i] = columns.learnt(data, columns.modules_in(self._function)) or found
-        return columns.in_order(data, self._columns.get(i), f"argument {i + 1}")
+        if (found := columns.names_of(data)) and name not in self._columns:
+            self._columns[name] = columns.learnt(data, columns.modules_in(self._function)) or found
+        return name, columns.in_order(data, self._columns.get(name), name)
 
-    def _trace(self, group: _Group) -> Executable:
-        def eagerly(form: Form, k: int) -> list[float]:
-            return [self._eagerly(group, k, form).data]
+    def _compile(self, score: Callable[..., Value], group: _Group) -> _Compiled:
+        forms = [[form] * len(group.tables) for form in (Table.plain, Table.values)]
+        roots, place = self._cache.roots, f"row {group.rows[0]}"
+        executable = compile_row(score, group.tables, forms, roots, place)
+        return _Compiled(executable, _Inputs(executable.parameters))
 
-        eager_runs = [partial(eagerly, Table.plain), partial(eagerly, Table.values)]
-        return Executable(trace_row(self._score, group.tables, eager_runs, self._replays.roots))
-
-    def _score(self, *row: Any) -> Value:
-        scores, _ = flatten(self._function(*row))
+    def _score(self, keywords: Keywords, *row: Any) -> Value:
+        scores, _ = flatten(self._call(row, keywords))
         if len(scores) != 1:
             raise TypeError(f"batched needs one number for each row, got {len(scores)}. Sum them.")
         return as_value(scores[0])
-
-    def _eagerly(self, group: _Group, k: int, form: Form = Table.values) -> Value:
-        with messages.located(f"row {group.rows[k]}"):
-            return self._score(*(form(table, k) for table in group.tables))
-
-    def _mean(self, groups: list[_Group], replays: list[Executable]) -> Value:
-        count = sum(len(group.rows) for group in groups)
-        noisy = any(replay.trace.draws for replay in replays)
-        before_noise = random.getstate() if noisy else None
-        parts = [(g, slice(None)) for g in range(len(groups))]
-        if noisy and len(groups) > 1:  # noise is drawn row by row, so keep to the rows' order
-            parts = [(g, slice(k, k + 1)) for _, g, k in _in_order(groups)]
-
-        total, sums, faults = 0.0, defaultdict[int, Any](float), []
-        for g, part in parts:
-            found = replays[g].total(np.hstack([t.numbers[part] for t in groups[g].tables]))
-            if isinstance(found, int):
-                k = (part.start or 0) + found
-                faults.append((groups[g].rows[k], g, k))
-            else:
-                total += found[0]
-                sums[g] += found[1]
-        if faults:  # eager mode raises the error
-            if before_noise:
-                random.setstate(before_noise)
-            else:
-                _, g, k = min(faults)
-                self._eagerly(groups[g], k)
-            scores = [self._eagerly(groups[g], k) for _, g, k in _in_order(groups)]
-            return sum(scores[1:], scores[0]) / count
-        return _node(total / count, [(replays[g].parameters, x / count) for g, x in sums.items()])
 
 
 def batched(function: Callable[..., Any]) -> Batched:
@@ -120,14 +83,59 @@ def batched(function: Callable[..., Any]) -> Batched:
     return Batched(function)
 
 
-def _by_shape(data: list[Any]) -> list[_Group]:
+def _mean(score: Callable[..., Value], groups: list[_Group], compiled: list[_Compiled]) -> Value:
+    count = sum(len(group.rows) for group in groups)
+    noisy = any(executable.trace.draws for executable, _ in compiled)
+    before_noise = random.getstate() if noisy else None
+    parts = [(g, slice(None)) for g in range(len(groups))]
+    if noisy and len(groups) > 1:  # noise is drawn row by row, so keep to the rows' order
+        parts = [(g, slice(k, k + 1)) for _, g, k in _in_order(groups)]
+
+    weights = [[p.data for p in inputs.values] for _, inputs in compiled]
+    total, sums, faults = 0.0, [np.zeros(len(numbers)) for numbers in weights], []
+    for g, part in parts:
+        rows = np.concatenate([table.numbers[part] for table in groups[g].tables], axis=1)
+        found = compiled[g].executable.total(rows, weights[g])
+        if isinstance(found, int):
+            k = (part.start or 0) + found
+            faults.append((groups[g].rows[k], g, k))
+        else:
+            total += found[0]
+            sums[g] += found[1]
+
+    def eagerly(row: int, g: int, k: int) -> Value:
+        with messages.located(f"row {row}"):
+            return score(*(table.values(k) for table in groups[g].tables))
+
+    if faults:  # eager mode raises the error
+        if before_noise:
+            random.setstate(before_noise)
+        else:
+            eagerly(*min(faults))
+        scores = [eagerly(*place) for place in _in_order(groups)]
+        return sum(scores[1:], scores[0]) / count
+
+    inputs, numbers, slopes = compiled[0].inputs, weights[0], sums[0]
+    if len(groups) > 1:  # each shape of row may use other parameters
+        summed: defaultdict[Value, float] = defaultdict(float)
+        for (_, used), gradients in zip(compiled, sums):
+            for p, slope in zip(used.values, gradients.tolist()):
+                summed[p] += slope
+        inputs, numbers = _Inputs(summed), [p.data for p in summed]
+        slopes = np.array([*summed.values()])
+    if not numbers:
+        return as_value(total / count)
+    return _Mean(total / count, inputs, numbers, (slopes / count).tolist())
+
+
+def _by_shape(data: dict[str, Any]) -> list[_Group]:
     if not data:
         raise TypeError("A batched function needs data: a list or an array for each argument.")
-    read = {f"argument {i}": x for i, x in enumerate(data, 1)}
-    shapes = {name: read_by_shape(x, name, constants_only=True) for name, x in read.items()}
+    shapes = {name: read_by_shape(x, name, constants_only=True) for name, x in data.items()}
     check_aligned({name: sum(len(table) for table, _ in found) for name, found in shapes.items()})
     if all(len(found) == 1 for found in shapes.values()):
-        return [_Group(shapes["argument 1"][0][1], [found[0][0] for found in shapes.values()])]
+        tables = [found[0][0] for found in shapes.values()]
+        return [_Group(range(len(tables[0])), tables)]
 
     places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # table and row within it
     for found in shapes.values():
@@ -150,31 +158,57 @@ def _in_order(groups: list[_Group]) -> list[tuple[int, int, int]]:
     return sorted((row, g, k) for g, group in enumerate(groups) for k, row in enumerate(group.rows))
 
 
-def _node(mean: float, gradients: list[tuple[list[Value], Any]]) -> Value:
-    """One operation, whose local derivatives have already been worked out."""
-    parameters, slopes = gradients[0][0], gradients[0][1].tolist()
-    if len(gradients) > 1:
-        summed: defaultdict[Value, float] = defaultdict(float)
-        for used, found in gradients:
-            for p, slope in zip(used, found.tolist()):
-                summed[p] += slope
-        parameters, slopes = list(summed), list(summed.values())
-    if not parameters:
-        return as_value(mean)
-    node: Value = Op("batched", _Known(mean), partial(_slopes, slopes))(*parameters)
-    return node
+class _Inputs:
+    """The Values that a mean is made from."""
+
+    def __init__(self, values: Iterable[Value]) -> None:
+        self.values = tuple(values)
+        self._leaves = all(type(x) is Value and not x._prev for x in self.values)
+        self._attributes = list(map(vars, self.values))  # a `_backward` of the user's would go here
+
+    def are_plain_leaves(self) -> bool:
+        return self._leaves and not any(self._attributes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()  # a copy of a mean takes the engine's own backward pass
+
+
+class _Mean(Value):
+    """One operation on all the parameters, whose local derivatives are already worked out."""
+
+    __slots__ = ("_inputs",)
+
+    def __init__(
+        self, mean: float, inputs: _Inputs, numbers: list[float], slopes: list[float]
+    ) -> None:
+        super().__init__(mean, inputs.values, "batched")
+        self.requires_grad = any(p.requires_grad for p in self._prev)
+        self._inputs: _Inputs | None = inputs
+        self._rule = Op("batched", _Known(mean, numbers), partial(_slopes, slopes))
+        self._numbers = (mean, *numbers)
+
+    def backward(self) -> None:
+        """With only leaves below it, there is nothing to put in order."""
+        if not (self.requires_grad and self._inputs and self._inputs.are_plain_leaves()) or vars(
+            self
+        ):
+            return super().backward()
+        assert self._rule
+        self.grad = 1.0
+        for p, slope in zip(self._prev, self._rule.derivatives(self.data)):
+            if p.requires_grad:
+                p.grad += slope
 
 
 class _Known:
     """A result that holds only for the numbers that it was first asked about."""
 
-    def __init__(self, result: float) -> None:
-        self.result = result
-        self.numbers: tuple[float, ...] | None = None
+    def __init__(self, result: float, numbers: Sequence[float] = ()) -> None:
+        self.result, self.numbers = result, numbers
 
     def __call__(self, *numbers: float) -> float:
         self.numbers = self.numbers or numbers
-        if numbers != self.numbers:
+        if numbers != tuple(self.numbers):
             raise ValueError("its rows are not in the graph, so call the batched function again")
         return self.result
 

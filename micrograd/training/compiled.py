@@ -20,28 +20,33 @@ from micrograd.compiler.tracing.state import cache_for
 from micrograd.compiler.tracing.verified import as_defined, collection_paused
 from micrograd.training import eager
 from micrograd.training.data import Examples, Table
-from micrograd.training.tracing import check_trainable, trace_row
+from micrograd.training.tracing import check_trainable, compile_row, signature
 
 
 class Trainer(eager.Trainer):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._replays = cache_for({"model": self.model, "loss": self.loss})
+        self._roots = {"model": self.model, "loss": self.loss}
+        self._cache = cache_for(self._roots)
         self._scorers: dict[object, _Scorer] = {}
-        self._compile(self._loss_replay(self.examples, store=False))
+        self._compile(self._compiled_loss(self.examples))
 
-    def _loss_replay(self, examples: Examples, store: bool = True) -> Executable:
-        def trace() -> Executable:
-            if store:
+    def _compiled_loss(self, examples: Examples) -> Executable:
+        """The same object for as long as the Python state behind it stays the same."""
+
+        def make() -> Executable:
+            if hasattr(self, "learner"):
                 self.store()
-            eagerly, roots = partial(self._row_loss, examples), self._replays.roots
-            return Executable(trace_row(self.example_loss, examples.tables, [eagerly], roots))
+            forms, place = [(Table.values, Table.plain)], f"{examples.name} 0"
+            return compile_row(self.example_loss, examples.tables, forms, self._roots, place)
 
-        return self._replays.get(_key(examples.tables), trace)
+        self._cache.roots = self._roots  # a callback may have used the cache with another loss
+        found: Executable = self._cache.get(signature(examples.tables), make)
+        return found
 
     @collection_paused()
-    def _compile(self, replay: Executable) -> None:
-        examples, self._replay, self.trace = self.examples, replay, replay.trace
+    def _compile(self, executable: Executable) -> None:
+        examples, self._executable, self.trace = self.examples, executable, executable.trace
         check_trainable(self.trace.tape, self.optimizer)
         data = examples.arrays
         if draws := self.trace.draws:  # then each row is copied beside its noise, a few at a time
@@ -55,9 +60,9 @@ class Trainer(eager.Trainer):
         self._scorers.clear()
 
     def refresh(self) -> None:
-        if (replay := self._loss_replay(self.examples)) is not self._replay:
+        if (executable := self._compiled_loss(self.examples)) is not self._executable:
             self.learner.close()
-            self._compile(replay)
+            self._compile(executable)
 
     def epoch(self, order: Any) -> float:
         if not self.trace.draws:
@@ -91,17 +96,15 @@ class Trainer(eager.Trainer):
         drawn = self._noise[first : first + count].ravel().tolist() if self.trace.draws else []
         return as_defined(run, iter(drawn).__next__)
 
-    def _row_loss(self, examples: Examples, row: int) -> list[float]:
-        return [self.row_loss(examples, row).data]
-
     def mean_loss(self, examples: Examples) -> float:
-        scorer = self._scorer("loss", examples, self._loss_replay)
-        return float(scorer.run(*examples.arrays, partial(self._row_loss, examples)).mean())
+        scorer = self._scorer("loss", examples, self._compiled_loss)
+        losses = scorer.run(*examples.arrays, lambda row: [self.row_loss(examples, row).data])
+        return float(losses.mean())
 
     def outputs(self, examples: Examples) -> tuple[Array, Nesting]:
-        scorer = self._scorer("outputs", examples, partial(_output_replay, self.model))
+        scorer = self._scorer("outputs", examples, partial(_compiled_model, self.model))
         outputs = scorer.run(examples.inputs.numbers, None, _eagerly(self.model, examples))
-        return outputs, scorer.replay.trace.nesting
+        return outputs, scorer.executable.trace.nesting
 
     def _scorer(
         self, of: str, examples: Examples, make: Callable[[Examples], Executable]
@@ -130,7 +133,7 @@ class Trainer(eager.Trainer):
         """Take up the weights and the optimiser's settings as they are now."""
         if self._setup != self._optimizer_setup():
             self.learner.close()
-            self._compile(self._loss_replay(self.examples))
+            self._compile(self._compiled_loss(self.examples))
         else:
             self.learner.load()
             for scorer in self._scorers.values():
@@ -147,13 +150,13 @@ class Trainer(eager.Trainer):
 class _Scorer:
     """Runs a trace in evaluation mode, on weights that the learner has not stored yet."""
 
-    def __init__(self, replay: Executable, trainer: Trainer) -> None:
-        self.replay, self._trainer = replay, trainer
-        self._which, self._homes = trainer.learner.positions(replay.parameters)
+    def __init__(self, executable: Executable, trainer: Trainer) -> None:
+        self.executable, self._trainer = executable, trainer
+        self._which, self._homes = trainer.learner.positions(executable.parameters)
         self.load()
 
     def load(self) -> None:
-        self._weights = np.array([p.data for p in self.replay.parameters], float)
+        self._weights = np.array([p.data for p in self.executable.parameters], float)
 
     def run(self, X: Array, Y: Array | None, eagerly: Callable[[int], Sequence[float]]) -> Array:
         def evaluated(row: int) -> Sequence[float]:
@@ -161,27 +164,21 @@ class _Scorer:
                 return eagerly(row)
 
         self._weights[self._which] = self._trainer.learner.weights[self._homes]
-        return self.replay.outputs(X, Y, evaluated, weights=self._weights)
+        return self.executable.outputs(X, Y, evaluated, weights=self._weights)
 
 
 def predict_all(model: eager.Model, examples: Examples) -> tuple[Array, Nesting]:
-    replay = _output_replay(model, examples)
-    outputs = replay.outputs(examples.inputs.numbers, None, _eagerly(model, examples))
-    return outputs, replay.trace.nesting
+    executable = _compiled_model(model, examples)
+    outputs = executable.outputs(examples.inputs.numbers, None, _eagerly(model, examples))
+    return outputs, executable.trace.nesting
 
 
 def _eagerly(model: eager.Model, examples: Examples) -> Callable[[int], list[float]]:
     return lambda row: eager.predict_row(model, examples, row)[0]
 
 
-def _output_replay(model: eager.Model, examples: Examples) -> Executable:
-    replays, tables = cache_for({"model": model}), [examples.inputs]
-
-    def trace() -> Executable:
-        return Executable(trace_row(model, tables, [_eagerly(model, examples)], replays.roots))
-
-    return replays.get(_key(tables), trace)
-
-
-def _key(tables: list[Table]) -> tuple[object, ...]:
-    return modes.mode.get(), *(table.nesting for table in tables)
+def _compiled_model(model: eager.Model, examples: Examples) -> Executable:
+    cache, tables = cache_for({"model": model}), [examples.inputs]
+    make = partial(compile_row, model, tables, [[Table.values]], cache.roots, f"{examples.name} 0")
+    found: Executable = cache.get(examples.inputs.nesting, make)
+    return found

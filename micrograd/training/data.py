@@ -6,6 +6,8 @@ This is the one boundary: all data are copied here, so later changes to them hav
 import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -40,6 +42,14 @@ class Table:
     def plain(self, index: int) -> Any:
         """A row as a loss gets its target, with a plain number of the type that was given."""
         return nest(map(plain, self.given[index].tolist()), self.nesting, plain_array)
+
+    @cached_property
+    def types(self) -> dict[object, int]:
+        """Each type of number that was given, with a row that holds one."""
+        if self.given.dtype != object:
+            return {self.given.dtype.kind: 0}
+        last_places = dict(zip(map(type, self.given.ravel().tolist()), count()))
+        return {kind: place // self.given.shape[1] for kind, place in last_places.items()}
 
     def only(self, rows: Sequence[int]) -> "Table":
         return replace(self, numbers=self.numbers[rows], given=self.given[rows])
@@ -89,11 +99,11 @@ def read_examples(
 
 
 def check_aligned(lengths: dict[str, int]) -> None:
-    (first, count), *others = lengths.items()
+    (first, rows), *others = lengths.items()
     for name, length in others:
-        if length != count:
+        if length != rows:
             raise ValueError(
-                f"{first} has {count} rows but {name} has {length}, so row {min(count, length)} "
+                f"{first} has {rows} rows but {name} has {length}, so row {min(rows, length)} "
                 "has no partner. Give each one row for each example."
             )
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from micrograd._support.arrays import Array
 from micrograd._support.modes import evaluation
 from micrograd._support.nesting import flatten
-from micrograd.compiler.executable import Executable
 from micrograd.engine import number
 from micrograd.nn.module import in_mode
 from micrograd.optim import Optimizer
@@ -18,7 +16,7 @@ from micrograd.training.compiled import Trainer
 from micrograd.training.data import Examples, Table, read_examples
 from micrograd.training.eager import Loss, Model
 from micrograd.training.monitors import Runaway
-from micrograd.training.tracing import trace_row
+from micrograd.training.tracing import compile_row
 
 __all__ = ["Examples", "Probe", "Stepper", "evaluation", "read_examples"]
 
@@ -75,21 +73,17 @@ class Probe:
     def __init__(self, function: Callable[..., Any], examples: Examples, **roots: Any) -> None:
         self._function, self._nesting = function, examples.inputs.nesting
         with evaluation():
-            eagerly = [partial(self._eagerly, examples.inputs.numbers)]
-            self._replay = Executable(trace_row(function, [examples.inputs], eagerly, roots))
+            self._executable = compile_row(function, [examples.inputs], [[Table.values]], roots)
 
     def __call__(self, X: Array) -> Array:
         """A flat row of outputs for each row. It is all nan where the arithmetic fails."""
 
         def eagerly(row: int) -> list[float]:
             try:
-                return self._eagerly(X, row)
+                outputs = self._function(Table(X, X, self._nesting).values(row))
+                return [number(y) for y in flatten(outputs)[0]]
             except (ArithmeticError, ValueError):
-                return [np.nan] * len(self._replay.trace.tape.outputs)
+                return [np.nan] * len(self._executable.trace.tape.outputs)
 
         with evaluation():
-            return self._replay.outputs(X, None, eagerly)
-
-    def _eagerly(self, X: Array, row: int) -> list[float]:
-        outputs = self._function(Table(X, X, self._nesting).values(row))
-        return [number(y) for y in flatten(outputs)[0]]
+            return self._executable.outputs(X, None, eagerly)

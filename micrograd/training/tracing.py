@@ -1,41 +1,74 @@
 """Tracing a function of one example, and what compiled training refuses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
-from micrograd._support.nesting import nest
+import numpy as np
+
+from micrograd._support import messages, scalars
+from micrograd._support.nesting import flatten, nest
 from micrograd._support.walking import inputs_first
+from micrograd.compiler.executable import Executable
 from micrograd.compiler.tape import Tape
 from micrograd.compiler.tracing.agreement import distinct_rows
 from micrograd.compiler.tracing.guards import has_own_backward
 from micrograd.compiler.tracing.refusals import refusal
-from micrograd.compiler.tracing.tracer import Trace
 from micrograd.compiler.tracing.verified import Example, trace
-from micrograd.engine import Value
+from micrograd.engine import Value, number
 from micrograd.optim import SGD, Adam, Optimizer
 from micrograd.training.data import Table
 from micrograd.training.eager import NOTHING_CAN_LEARN
 
+Form = Callable[[Table, int], Any]  # `Table.values` or `Table.plain`
 
-def trace_row(
+
+def signature(tables: Sequence[Table]) -> Hashable:
+    """All that a trace depends on in the data."""
+    return tuple([(table.nesting, frozenset(table.types)) for table in tables])
+
+
+def compile_row(
     function: Callable[..., Any],
     tables: Sequence[Table],
-    eager_runs: Sequence[Callable[[int], Sequence[float]]],
+    eager_forms: Sequence[Sequence[Form]],
     roots: dict[str, Any],
-) -> Trace:
-    """Trace `function` on the first row of each table. Those rows in turn are the tape's inputs."""
+    first_row: str = "row 0",
+) -> Executable:
+    """Trace `function` on the first row of each table, and check it on a few more.
+
+    Each of `eager_forms` says how eager mode might hand over each table's row. The first that
+    the function accepts is the check.
+    """
+    samples = _samples(tables)
 
     def on_flat_inputs(inputs: list[Value]) -> Any:
         leaves = iter(inputs)
         return function(*[nest(leaves, table.nesting) for table in tables])
 
-    def example(row: int) -> Example:
-        numbers = [x for table in tables for x in table.numbers[row].tolist()]
-        return Example(numbers, [partial(run, row) for run in eager_runs])
+    def eagerly(forms: Sequence[Form], row: int) -> list[float]:
+        with messages.located(first_row):  # an error on any other row waits for that row's turn
+            outputs = function(*[form(table, row) for form, table in zip(forms, samples)])
+            return [scalars.to_float(number(y)) for y in flatten(outputs)[0]]
 
+    examples = [
+        Example(numbers, [partial(eagerly, forms, row) for forms in eager_forms])
+        for row, numbers in enumerate(np.hstack([table.numbers for table in samples]).tolist())
+    ]
+    return Executable(trace(on_flat_inputs, examples, inputs_take_gradient=False, roots=roots))
+
+
+def _samples(tables: Sequence[Table]) -> list[Table]:
+    """Rows that differ in their numbers and types. If all are alike, a second one is made up."""
     rows = distinct_rows([table.numbers for table in tables])
-    return trace(on_flat_inputs, [*map(example, rows)], inputs_take_gradient=False, roots=roots)
+    rows += [row for table in tables if len(table.types) > 1 for row in table.types.values()]
+    if len(rows) > 1:
+        return [table.only(rows) for table in tables]
+    pairs = [table.only([0, 0]) for table in tables]
+    for pair in pairs:
+        pair.given[1] = ~pair.given[0] if pair.given.dtype == bool else pair.given[0] + 1
+        pair.numbers[1] = pair.given[1]
+    return pairs
 
 
 def check_trainable(traced: Tape, optimizer: Optimizer) -> None:

@@ -7,7 +7,19 @@ import random
 import numpy as np
 import pytest
 
-from micrograd import Value, backprop, batched, dot, fit, grad, gradcheck, losses, nn, no_grad
+from micrograd import (
+    TraceError,
+    Value,
+    backprop,
+    batched,
+    dot,
+    fit,
+    grad,
+    gradcheck,
+    losses,
+    nn,
+    no_grad,
+)
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(21, 3)), RNG.integers(2, size=21)
@@ -147,3 +159,44 @@ def test_the_function_and_its_result_can_be_copied():
     for twin in pickle.loads(pickle.dumps(loss)), copy.deepcopy(loss):
         twin.backward()
         assert twin._prev[-1].grad == pytest.approx(1)
+
+
+def test_it_works_on_a_method_and_takes_keywords():
+    class Line(nn.Module):
+        def __init__(self, w):
+            self.w = Value(w)
+
+        @batched
+        def error(self, x, t, *, weight=1):
+            return weight * (self.w * x - t) ** 2
+
+    one, two = Line(1.0), Line(2.0)
+    assert (one.error([1, 2], [1, 2]).data, two.error(t=[0, 0], x=[1, 2]).data) == (0, 10)
+    assert two.error([1, 2], [0, 0], weight=[1, 0]).data == 2
+    with pytest.raises(ValueError, match="argument weight has 1"):
+        two.error([1, 2], [0, 0], weight=[1])
+
+
+def test_the_short_backward_pass_does_all_that_the_engines_does():
+    w, held, heard = Value(2.0), Value(3.0), []
+    mean = batched(lambda x: w * held * x)
+    loss = mean([1, 3])
+    held.requires_grad = False
+    loss.backward()
+    loss.backward()
+    assert (loss.grad, w.grad, held.grad) == (1, 12, 0)
+    w._backward = lambda: heard.append(w.grad)
+    loss.backward()
+    assert heard == [18]
+
+
+@pytest.mark.parametrize(
+    "calls", [[[0, 1]], [[0]], [[1.0, 2.0], [1, 2]], [[1.0, 5.0, 0.0, 2.0, 3]]]
+)
+def test_a_branch_on_the_type_of_a_number_is_never_replayed_wrongly(calls):
+    w = Value(1.0)
+    mean = batched(lambda t: w * (2 * t if isinstance(t, int) else t))
+    for data in calls[:-1]:
+        assert mean(data).data == np.mean(data)
+    with pytest.raises(TraceError):
+        mean(calls[-1])

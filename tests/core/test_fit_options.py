@@ -3,6 +3,7 @@
 import copy
 import gc
 import math
+import os
 import pickle
 import random
 import subprocess
@@ -286,6 +287,7 @@ def test_a_live_plot_leaves_one_picture_in_a_notebook():
     assert "epochs=50" in output.metadata["image/png"]["alt"]
 
 
+@pytest.mark.filterwarnings("ignore:.*history.loss")
 def test_a_penalty_that_reads_the_history_is_followed(fit):
     w, history = Value(0.0), History()
 
@@ -388,8 +390,7 @@ def test_a_model_keeps_its_traces_until_it_changes_or_goes(monkeypatch):
 
     def traces(model):
         runs.clear()
-        options = {"optimizer": optim.SGD(model.parameters()), "validation": (X, Y)}
-        micrograd.fit(model, X, Y, epochs=1, progress=False, compiled=True, **options)
+        micrograd.fit(model, X, Y, epochs=1, validation=(X, Y), progress=False, compiled=True)
         assert micrograd.predict(model, X, compiled=True) == approx(micrograd.predict(model, X))
         return len(runs)
 
@@ -463,3 +464,28 @@ def test_data_that_are_well_scaled_are_not_blamed_for_divergence(fit):
     model = nn.MLP(3, [1])
     with pytest.raises(DivergenceError, match="and inputs scaled to about ±1. The model"):
         fit(model, X, Y / 10, optimizer=optim.SGD(model.parameters(), 1e4))
+
+
+def test_a_fit_inside_a_callback_does_not_change_the_outer_loss(fit):
+    model = nn.MLP(3, [1])
+    still = {"optimizer": optim.SGD(model.parameters(), 0)}
+
+    def inner(history):
+        fit(model, X, Y, lambda output, _: 0 * output, **still)
+
+    history = fit(model, X, Y, callback=inner, **still)
+    assert history.loss == approx([history.loss[0]] * 3)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_state_that_cannot_be_watched_is_read_again_each_epoch(fit, monkeypatch):
+    def raise_it(history):
+        monkeypatch.setenv("SCALE", str(len(history.loss) + 1))
+
+    w = Value(1.0)
+    raise_it(History())
+    history = fit(
+        lambda x: w * x * int(os.getenv("SCALE")), [1], [0], optimizer=optim.SGD([w], 0),
+        validation=([2], [0]), callback=raise_it,
+    )  # fmt: skip
+    assert (history.loss, history.val_loss) == ([1, 4, 9], [4, 16, 36])

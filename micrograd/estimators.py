@@ -62,7 +62,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         """Learn from scratch. After an error or Ctrl-C, the estimator is as it was before."""
         fresh = copy.copy(self)
         fresh._learn(X, y)
-        self.__dict__ = vars(fresh)
+        self.__dict__ = fresh.__dict__
         return self
 
     def _train(self, X: Array, y: Any, outputs: int, loss: Loss, alpha: float) -> None:
@@ -106,11 +106,11 @@ class _Network(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, stored: dict[str, Any]) -> None:
         """Pickles of 0.2.0 keep the scaling beside the model."""
         super().__setstate__(stored)
-        if inputs := vars(self).pop("scaler_", None):
+        if inputs := self.__dict__.pop("scaler_", None):
             self.model_ = copy.deepcopy(self.model_)  # something else in the pickle may share it
             drowns_the_bias = (inputs.var_ == 0) & (abs(inputs.mean_) > 1e6)
             self._absorb_input_scaling(inputs, ignored=drowns_the_bias)
-        if targets := vars(self).pop("target_scaler_", None):
+        if targets := self.__dict__.pop("target_scaler_", None):
             self._absorb_output_scaling(targets.mean_, targets.scale_)
 
     def _new_model(self, inputs: int, outputs: int, generator: Any) -> nn.MLP:

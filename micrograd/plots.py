@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence, Sized
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -248,9 +249,8 @@ def decision_boundary(
 
 
 def _named(grid: Array, names: Any) -> Any:
-    import pandas as pd  # an estimator that learnt from a DataFrame expects one
-
-    return pd.DataFrame(grid, columns=names)
+    pandas = import_module("pandas")  # an estimator that learnt from a DataFrame expects one
+    return pandas.DataFrame(grid, columns=names)
 
 
 def _draw_regions(ax: Axes, across: Array, up: Array, scores: Array) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from micrograd._support import messages
+from micrograd._support.arrays import Array
 from micrograd._support.nesting import flatten
 from micrograd.compiler.executable import Executable
 from micrograd.compiler.wrapper import Keywords, Wrapper
@@ -125,7 +126,7 @@ def _mean(score: Callable[..., Value], groups: list[_Group], compiled: list[_Com
         slopes = np.array([*summed.values()])
     if not numbers:
         return as_value(total / count)
-    return _Mean(total / count, inputs, numbers, (slopes / count).tolist())
+    return _Mean(total / count, inputs, numbers, slopes / count)
 
 
 def _by_shape(data: dict[str, Any]) -> list[_Group]:
@@ -176,47 +177,50 @@ class _Inputs:
 class _Mean(Value):
     """One operation on all the parameters, whose local derivatives are already worked out."""
 
-    __slots__ = ("_inputs",)
+    __slots__ = ("_inputs", "_slopes")
 
-    def __init__(
-        self, mean: float, inputs: _Inputs, numbers: list[float], slopes: list[float]
-    ) -> None:
+    def __init__(self, mean: float, inputs: _Inputs, numbers: list[float], slopes: Array) -> None:
         super().__init__(mean, inputs.values, "batched")
         self.requires_grad = any(p.requires_grad for p in self._prev)
         self._inputs: _Inputs | None = inputs
-        self._rule = Op("batched", _Known(mean, numbers), partial(_slopes, slopes))
-        self._numbers = (mean, *numbers)
+        self._slopes, self._numbers = slopes, (mean, *numbers)
+        self._rule = Op("batched", partial(_as_recorded, self._numbers), partial(_slopes, slopes))
 
     def backward(self) -> None:
         """With only leaves below it, there is nothing to put in order."""
-        if not (self.requires_grad and self._inputs and self._inputs.are_plain_leaves()) or vars(
-            self
-        ):
+        plain = self._inputs and self._inputs.are_plain_leaves() and not vars(self)
+        if not (plain and self.requires_grad):
             return super().backward()
-        assert self._rule
         self.grad = 1.0
-        for p, slope in zip(self._prev, self._rule.derivatives(self.data)):
+        for p, slope in zip(self._prev, self._slopes.data):
             if p.requires_grad:
                 p.grad += slope
+
+
+def _as_recorded(recorded: tuple[float, ...], *numbers: float) -> float:
+    """A result holds only for the inputs that were recorded after it."""
+    if numbers != recorded[1:]:
+        raise ValueError("its rows are not in the graph, so call the batched function again")
+    return recorded[0]
 
 
 class _Known:
     """A result that holds only for the numbers that it was first asked about."""
 
-    def __init__(self, result: float, numbers: Sequence[float] = ()) -> None:
-        self.result, self.numbers = result, numbers
+    def __init__(self, result: float) -> None:
+        self.result = result
+        self.numbers: tuple[float, ...] | None = None
 
     def __call__(self, *numbers: float) -> float:
         self.numbers = self.numbers or numbers
-        if numbers != tuple(self.numbers):
-            raise ValueError("its rows are not in the graph, so call the batched function again")
-        return self.result
+        return _as_recorded((self.result, *self.numbers), *numbers)
 
 
-def _slopes(slopes: list[float], out: Any, *parameters: Any) -> Sequence[Any]:
+def _slopes(slopes: Array, out: Any, *parameters: Any) -> Sequence[Any]:
+    found: list[float] = np.asarray(slopes).tolist()
     if not isinstance(out, Value):
-        return slopes
-    return [Op("∂batched", _Known(slope), _no_second_derivative)(out) for slope in slopes]
+        return found
+    return [Op("∂batched", _Known(slope), _no_second_derivative)(out) for slope in found]
 
 
 def _no_second_derivative(*_: Any) -> NoReturn:

@@ -1,7 +1,8 @@
 // Runs the examples in the browser's own Python, so that the page has something to show at once.
 import { loadPyodide } from "pyodide";
 import { BUILD_GOAL, GRAPH_EXAMPLES } from "../src/examples.ts";
-import { TRAIN_EXAMPLES, trainRequest } from "../src/views/train-examples.ts";
+import { TRAIN_EXAMPLES } from "../src/train/examples.ts";
+import { startRequest } from "../src/train/requests.ts";
 import { prepare } from "../src/worker/python.ts";
 import { lesson } from "./lesson.ts";
 
@@ -19,7 +20,7 @@ export async function rehearse(packages: Uint8Array, numpy: Uint8Array) {
       printed += text;
     });
     const { result } = JSON.parse(reply);
-    if (!result || result.error) throw new Error(`An example failed: ${reply}`);
+    if (!result || result.error || result.failure) throw new Error(`An example failed: ${reply}`);
     return { result, printed };
   };
   const results: Record<string, Rehearsed> = {};
@@ -29,7 +30,7 @@ export async function rehearse(packages: Uint8Array, numpy: Uint8Array) {
   results[`build/${BUILD_GOAL.id}`] = ask("build_view.run", finished);
   python.install(numpy);
   const [{ id, draft }] = TRAIN_EXAMPLES;
-  results[`train/${id}`] = ask("train_view.start", trainRequest(draft));
+  results[`train/${id}`] = ask("train_view.start", startRequest(draft));
   const player = pyodide.pyimport("micrograd.viz.player.embedding");
   return { results, playerScript: String(player.script()), graphStyle: String(player.asset("graph.css")) };
 }

@@ -7,7 +7,7 @@ import { Sharing } from "./page/sharing.ts";
 import { Store } from "./page/store.ts";
 import { BuildView } from "./views/build.ts";
 import { GraphView } from "./views/graph.ts";
-import { TrainView } from "./views/train.ts";
+import { TrainView } from "./train/view.ts";
 
 async function main() {
   const store = new Store();

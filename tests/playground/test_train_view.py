@@ -20,6 +20,15 @@ def number(site, name):
     return float(site[name].inner_text().replace(",", "").rstrip("%"))
 
 
+def begin(site, example):
+    """The example as it came, at step 0: a run outlasts a visit to another."""
+    if site["back"].is_visible():
+        site.press("Back to the network")
+    site.open("Train", example)
+    site.press("Reset")
+    expect(site["steps"]).to_have_text("0")
+
+
 def play_to(site, step):
     site.press("Play")
     reached = "n => parseInt(document.getElementById('steps').textContent.replaceAll(',', '')) >= n"
@@ -30,7 +39,9 @@ def play_to(site, step):
 
 
 def on_desktop(site, folder):
-    return runpy.run_path(str(site.download("Export", folder)))
+    script = runpy.run_path(str(site.download("Export", folder)))
+    rows = script["playground_run"]["training"]
+    return script | {"X": [row[:-1] for row in rows], "y": [row[-1] for row in rows]}
 
 
 def click_at(site, x1, x2):
@@ -46,7 +57,7 @@ def expect_the_same_losses(site, capsys):
 
 
 def test_the_script_repeats_a_run_with_changes_on_the_way(site, tmp_path, capsys):
-    site.open("Train", "moons")
+    begin(site, "moons")
     play_to(site, 30)
     site["rate"].select_option("0.1")
     site["batch"].select_option("32")
@@ -64,9 +75,9 @@ def test_the_script_repeats_a_run_with_changes_on_the_way(site, tmp_path, capsys
     assert number(site, "training-accuracy") == round(100 * accuracy)
 
 
-@pytest.mark.parametrize(("example", "code"), [("three", DROPOUT), ("own", None)])
+@pytest.mark.parametrize(("example", "code"), [("three", DROPOUT), ("own", None), ("curve", None)])
 def test_the_script_repeats_other_models(site, example, code, tmp_path, capsys):
-    site.open("Train", example)
+    begin(site, example)
     if code:
         site.write(code)
     play_to(site, 20)
@@ -75,7 +86,7 @@ def test_the_script_repeats_other_models(site, example, code, tmp_path, capsys):
 
 
 def test_step_and_reset(site):
-    site.open("Train", "moons")
+    begin(site, "moons")
     site["batch"].select_option("10")
     start = site["training-loss"].inner_text()
     for _ in range(3):
@@ -89,7 +100,7 @@ def test_step_and_reset(site):
 
 
 def test_a_click_opens_that_point_s_backward_pass(site, tmp_path):
-    site.open("Train", "moons")
+    begin(site, "moons")
     play_to(site, 25)
     script = on_desktop(site, tmp_path)
     model, x, target = script["model"], script["X"][7], script["y"][7]
@@ -116,7 +127,7 @@ def test_a_click_opens_that_point_s_backward_pass(site, tmp_path):
 
 
 def test_the_map_is_coloured_as_the_model_decides(site, tmp_path):
-    site.open("Train", "moons")
+    begin(site, "moons")
     play_to(site, 60)
     model = on_desktop(site, tmp_path)["model"]
     places = [(x1, x2) for x1 in (-2, -1, 0, 1, 2) for x2 in (-1.5, -0.5, 0.5, 1.5)]
@@ -146,7 +157,7 @@ def test_the_map_is_coloured_as_the_model_decides(site, tmp_path):
     ],
 )
 def test_each_example_does_what_its_note_says(site, example, steps, least, most):
-    site.open("Train", example)
+    begin(site, example)
     play_to(site, steps)
     assert least <= number(site, "training-accuracy") <= most
     if example == "dead":
@@ -154,7 +165,7 @@ def test_each_example_does_what_its_note_says(site, example, steps, least, most)
 
 
 def test_too_large_a_rate_fails_where_a_smaller_one_learns(site):
-    site.open("Train", "rate")
+    begin(site, "rate")
     play_to(site, 500)
     assert number(site, "training-loss") > 0.5
     site["rate"].select_option("0.3")
@@ -167,23 +178,94 @@ def test_too_large_a_rate_fails_where_a_smaller_one_learns(site):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("network = 1", "should make a model"),
-        ("model = nn.MLP(2, [4, 5])", "needs 1 output, and it has 5"),
-        ("model = nn.MLP(3, [4, 1])", "Expected 3 inputs"),
-        ("model = nn.MLP(2, [1])\nX, y = [[0, 0, 1], [1, 1, 0]], [0, 1]", "two numbers in each"),
-        ("model = nn.MLP(2, [1])\nX = [[0, 0], [1, 1]]", "needs a y"),
-        ("model = nn.MLP(2, [1])\nloss = lambda y, t: (99 * y - t) ** 4", "diverged"),
+        ("model = nn.MLP(3, [4, 1])", "Line 2 ValueError: Expected 3 inputs"),
+        ("model = nn.MLP(2, [1])\nloss = lambda y, t: (99 * y - t) ** 4", "then press Reset"),
     ],
 )
 def test_a_mistake_is_explained(site, code, message):
-    site.open("Train", "rate")
+    begin(site, "rate")
     site.run(f"from micrograd import nn\n{code}")
     expect(site["error"]).to_contain_text(message)
     expect(site["play"]).to_have_text("Play")
 
 
-def test_by_keyboard_and_on_a_phone(site):
-    site.open("Train", "moons")
+def test_right_follows_the_reader_s_own_loss(site):
+    begin(site, "moons")
+    site.write(f"{site.code}\nloss = lambda output, target: (output - target) ** 2")
+    play_to(site, 400)
+    assert number(site, "training-loss") < 0.05
+    assert number(site, "training-accuracy") >= 95
+
+
+def trained(site):
+    """The step at which a run on the moons is paused."""
+    begin(site, "moons")
+    play_to(site, 20)
+    site.press("Open the worst point")  # which waits for the last steps
+    site.press("Back to the network")
+    return int(number(site, "steps"))
+
+
+def test_a_run_outlasts_all_that_does_not_change_it(site, tmp_path):
+    steps = trained(site)
+    site.write(site.code + "# a comment")
+    script = on_desktop(site, tmp_path)
+    click_at(site, *script["X"][0])
+    expect(site["inspected"]).to_contain_text(f"at step {steps}.")
+    site.press("Graph")
+    site.press("Train")
+    site["example"].select_option("linear")
+    site["example"].select_option("moons")
+    site.page.get_by_label("Add class 1").check()
+    click_at(site, -2, 2)
+    site.press("Remove added")
+    expect(site["remove-added"]).to_be_hidden()
+    site.press("Step")
+    expect(site["steps"]).to_have_text(str(steps + 1))
+    expect(site["run-note"]).to_be_hidden()
+
+
+def test_a_new_run_is_announced_and_the_old_one_waits(site, tmp_path):
+    steps, code = trained(site), site.code
+    site.write(code.replace("4, 3", "5"))
+    expect(site["run-note"]).to_contain_text("The code has changed")
+    assert len(on_desktop(site, tmp_path)["model"].parameters()) == 31
+    site.press("Step")
+    expect(site["parameters"]).to_have_text("21")
+    site.press(f"Go back to step {steps}")
+    expect(site["steps"]).to_have_text(str(steps))
+    assert site.code == code
+
+    site["shape"].select_option("xor")
+    expect(site["steps"]).to_have_text("0")
+    site.press(f"Go back to step {steps}")
+    expect(site["steps"]).to_have_text(str(steps))
+    expect(site["shape"]).to_have_value("moons")
+
+
+def test_a_run_that_python_lost_is_not_exported_as_a_new_one(site):
+    steps = trained(site)
+    site.press("Graph")
+    site.run("while True: pass")
+    expect(site["status"]).to_contain_text("Running")
+    site.press("Stop")
+    site.press("Train")
+    expect(site["run-note"]).to_contain_text(f"ended the run at step {steps}")
+
+
+def test_added_points_stay_with_their_data(site):
+    begin(site, "own")
+    site.page.get_by_label("Add class 1").check()
+    site["points"].click(position={"x": 3, "y": 3})
+    expect(site["row-counts"]).to_contain_text("151 rows for training")
+    site.write(site.code.replace("range(200)", "range(100)"))
+    site.press("Step")
+    expect(site["row-counts"]).to_contain_text("75 rows for training")
+
+
+def test_by_keyboard(site):
+    begin(site, "moons")
+    site.page.get_by_label("Add class 0").check()
     site["points"].focus()
     for key in ["ArrowUp"] * 23 + ["Enter"]:
         site.page.keyboard.press(key)
@@ -191,8 +273,109 @@ def test_by_keyboard_and_on_a_phone(site):
     site.page.keyboard.press("Enter")
     expect(site["inspected"]).to_contain_text("The point (0, 2.024) of class")
 
-    site.page.set_viewport_size({"width": 390, "height": 800})
-    for view in ("Graph", "Build", "Train"):
-        site.press(view)
-        assert site.page.evaluate("document.documentElement.scrollWidth") == 390
-    site.page.set_viewport_size({"width": 1366, "height": 768})
+
+def test_on_a_phone(site, tmp_path):
+    begin(site, "moons")
+    x1, x2 = max(on_desktop(site, tmp_path)["X"], key=lambda x: x[1])
+    site.page.set_viewport_size({"width": 390, "height": 660})
+    try:
+        site.press("Play")
+        site["plot"].evaluate("plot => plot.scrollIntoView({block: 'center'})")
+        for name in ("play", "map"):
+            expect(site[name]).to_be_in_viewport(ratio=1)
+        click_at(site, x1, x2 + 0.25)  # a near miss
+        expect(site["inspected"]).to_contain_text("The point")
+        expect(site["remove-added"]).to_be_hidden()
+        begin(site, "table")
+        site["picture"].select_option("map")
+        expect(site["plane"]).to_be_visible()
+        for view in ("Graph", "Build", "Train"):
+            site.press(view)
+            assert site.page.evaluate("document.documentElement.scrollWidth") == 390
+    finally:
+        site.page.set_viewport_size({"width": 1366, "height": 768})
+
+
+PETS = "Pets, 2024\r\n\r\nkg;cm;coat;kind\r\n" + "".join(
+    f"{3 + 20 * (k % 2) + k % 5},5;{25 + k};{['long', '<b>short</b>', 'none'][k % 3]};"
+    f"{['cat', '<img src=x>dog'][k % 2]}\r\n"
+    for k in range(40)
+)
+
+
+def open_table(site, content):
+    site.press("Your table")
+    site["table-file"].set_input_files({"name": "t.csv", "mimeType": "text/csv", "buffer": content})
+
+
+def test_a_file_is_previewed_learned_inspected_and_exported(site, tmp_path, capsys):
+    begin(site, "moons")
+    open_table(site, (PETS + "4;;long;cat\r\n").encode("utf-16"))
+    expect(site["table-summary"]).to_contain_text("1 row with a missing cell left out")
+    expect(site["table-rows"]).to_contain_text("From 3.5 to 27.5")
+    expect(site["table-rows"]).to_contain_text("<b>short</b>")
+    site.press("Use this table")
+    expect(site["across-axis"]).to_contain_text("kg")
+    expect(site["slice"]).to_contain_text("coat = ")
+    expect(site["adding"]).to_contain_text("<img src=x>dog")
+    play_to(site, 60)
+    site["up"].select_option(label="coat")
+    expect(site["up-axis"]).to_contain_text("<b>short</b>")
+    assert number(site, "held-out-accuracy") == 100 > number(site, "baseline")
+    site.press("Open the worst point")
+    expect(site["inspected"]).to_contain_text("The row on line")
+    expect(site.player.locator(".player")).to_contain_text("kg")
+    site.press("Back to the network")
+    on_desktop(site, tmp_path)
+    expect_the_same_losses(site, capsys)
+    site["standardise"].uncheck()
+    expect(site["scale-warning"]).to_contain_text("cm runs from 25 to 64")
+
+
+def test_pasted_cells_with_a_chosen_target_and_features(site):
+    begin(site, "moons")
+    paste = """(body, text) => {
+        const clipboardData = new DataTransfer();
+        clipboardData.setData("text", text);
+        body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    }"""
+    site.page.locator("body").evaluate(paste, PETS.replace(";", "\t"))
+    site.page.get_by_label("Target: cm").check()
+    expect(site["table-summary"]).to_contain_text("predicts a number, with n_inputs = 6")
+    site.press("Use this table")
+    expect(site["up-axis"]).to_contain_text("Predicted cm")
+    site.press("Your table")
+    for name, inputs in [("coat", 3), ("kind", 1)]:
+        site.page.get_by_label(f"Feature: {name}").uncheck()
+        expect(site["table-summary"]).to_contain_text(f"n_inputs = {inputs}")
+    site.press("Use this table")
+    expect(site["across-axis"]).to_contain_text("kg")
+    expect(site["score-name"]).to_have_text("Error")
+
+
+def test_a_dropped_file_that_is_ambiguous_or_too_large(site):
+    begin(site, "moons")
+    code = site.code
+    drop = """(editor, [text, times]) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text.repeat(times)], "dropped.csv"));
+        editor.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    }"""
+    for times, cause in [(7_000_000, "28 MB"), (20_001, "takes 20,000 rows")]:
+        site.editor.evaluate(drop, ["1,2\n", times])
+        expect(site["table-problem"]).to_contain_text(cause)
+    site.editor.evaluate(drop, ["x;y\n1.250;a\n2.500;b\n", 1])
+    expect(site["table-problem"]).to_contain_text("could be 1.25 or 1250")
+    expect(site["use-table"]).to_be_disabled()
+    site["table-decimal"].select_option(",")
+    expect(site["table-rows"]).to_contain_text("From 1,250 to 2,500")
+    site.press("Cancel")
+    expect(site["shape"]).to_have_value("moons")
+    assert site.code == code
+
+
+@pytest.mark.parametrize("example", ["curve", "hills", "table"])
+def test_each_regression_example_beats_its_baseline(site, example):
+    begin(site, example)
+    play_to(site, 400)
+    assert number(site, "held-out-accuracy") < 0.4 * number(site, "baseline")

@@ -2,7 +2,7 @@
 // tests/playground/stored must keep opening. Whatever an older site would misread needs a new FORMAT.
 import { deflateSync, inflateSync, strFromU8, strToU8 } from "fflate";
 import * as v from "valibot";
-import { TRAIN_SETTINGS } from "../views/train-settings.ts";
+import { TRAIN_SETTINGS } from "../train/settings.ts";
 
 const FORMAT = 2;
 export const LONGEST_LINK = 8000; // characters after the #

@@ -1,12 +1,21 @@
 // The training and held-out losses, step by step.
 import uPlot from "uplot";
 import { byId, onNewLook, themeColour } from "../page/dom.ts";
-import type { Snapshot } from "./train-replies.ts";
+import { tickLabel } from "./axes.ts";
+import type { Snapshot } from "./replies.ts";
 
 const MOST_POINTS = 800;
 
+export type Losses = [steps: number, training: number | null, heldOut: number | null][];
+
+/** The losses so far, and this snapshot's. A long run keeps every other one. */
+export function extended(losses: Losses, { steps, training, heldOut }: Snapshot): Losses {
+  const earlier = losses.filter(([step]) => step !== steps);
+  const kept = earlier.length > MOST_POINTS ? earlier.filter((_, k) => k % 2 === 0) : earlier;
+  return [...kept, [steps, training.loss, heldOut?.loss ?? null]];
+}
+
 export class Curves {
-  private rows: [steps: number, training: number | null, heldOut: number | null][] = [];
   private plot: uPlot;
 
   constructor() {
@@ -31,7 +40,7 @@ export class Curves {
       },
       axes: [
         { ...axis, size: 22, space: 70 },
-        { ...axis, size: 42, space: 24 },
+        { ...axis, size: 42, space: 24, values: (_, ticks) => ticks.map(tickLabel) },
       ],
       series: [{}, curve("ink", []), curve("good", [6, 4])],
     };
@@ -39,16 +48,7 @@ export class Curves {
     onNewLook(parent, () => this.plot.setSize({ width: parent.clientWidth, height: parent.clientHeight }));
   }
 
-  clear() {
-    this.rows = [];
-    this.plot.setData([[], [], []]);
-  }
-
-  add({ steps, training, heldOut }: Snapshot) {
-    this.rows = this.rows.filter(([step]) => step !== steps);
-    if (this.rows.length > MOST_POINTS) this.rows = this.rows.filter((_, k) => k % 2 === 0);
-    this.rows.push([steps, training.loss, heldOut?.loss ?? null]);
-    const { rows } = this;
+  show(rows: Losses) {
     this.plot.setData([rows.map((row) => row[0]), rows.map((row) => row[1]), rows.map((row) => row[2])]);
   }
 }

@@ -1,16 +1,30 @@
 // The Train view's presets. Links and saved work refer to them by id.
 import type { Examples } from "../examples.ts";
-import type { Draft } from "../page/work.ts";
 
 const mlp = (layers: string, activation: string, rest = "") => `from micrograd import nn
 
-# n_outputs suits the data.
+# Both sizes follow the data.
 model = nn.MLP(
-    2,
+    n_inputs,
     [${layers}, n_outputs],
     activation="${activation}",
 )
 ${rest}`;
+
+/** Made-up flats, as a spreadsheet would save them. */
+function flats() {
+  let state = 1;
+  const random = () => {
+    state = (state * 48271) % 2147483647;
+    return state / 2147483647;
+  };
+  const rows = Array.from({ length: 160 }, () => {
+    const [lift, area, distance] = [random() < 0.4, 25 + 95 * random(), 0.5 + 14 * random()];
+    const rent = area * (8 + 14 * Math.exp(-distance / 4)) + (lift ? 120 : 0) + 160 * (random() - 0.5);
+    return [area.toFixed(0), distance.toFixed(1), lift ? "yes" : "no", rent.toFixed(0)].join();
+  });
+  return { name: "flats.csv", text: ["area (m²),to centre (km),lift,rent (€)", ...rows].join("\n") };
+}
 
 export const TRAIN_EXAMPLES: Examples = [
   {
@@ -30,6 +44,24 @@ export const TRAIN_EXAMPLES: Examples = [
     title: "Three classes",
     note: "There is one output for each class, and the largest wins. ReLU makes the borders out of straight pieces.",
     draft: { code: mlp("8", "relu"), shape: "three" },
+  },
+  {
+    id: "curve",
+    title: "Regression: a curve",
+    note: "Here the model predicts a number, and the loss is the squared error. Each hidden neuron gives one bend. How few can follow this curve?",
+    draft: { code: mlp("8", "tanh"), shape: "curve" },
+  },
+  {
+    id: "hills",
+    title: "Regression: hills",
+    note: "The colour is the predicted height at each place, and each point has the colour of its true height. A point that stands out is badly predicted.",
+    draft: { code: mlp("10", "tanh"), shape: "hills", noise: 0.05 },
+  },
+  {
+    id: "table",
+    title: "Your own table",
+    note: "Press <b>Your table</b> to open a CSV file or paste cells from a spreadsheet. Nothing is uploaded. Until then, here are the rents of some made-up flats. What happens without <b>Standardise</b>?",
+    draft: { code: mlp("8", "tanh"), shape: "table", table: flats(), rate: 0.01 },
   },
   {
     id: "features",
@@ -72,7 +104,7 @@ y = [
     for a, b in X
 ]
 
-model = nn.MLP(2, [6, 1], activation="tanh")
+model = nn.MLP(n_inputs, [6, 1], "tanh")
 loss = losses.hinge
 `,
     },
@@ -99,12 +131,3 @@ loss = losses.hinge
     draft: { code: mlp("4, 3", "tanh"), optimizer: "sgd", rate: 10, batch: 10 },
   },
 ];
-
-const TRAIN_DEFAULTS = { shape: "moons", noise: 0.15, optimizer: "adam", rate: 0.03, batch: 0, added: [] };
-
-export const trainSettings = (draft: Draft) => ({ ...TRAIN_DEFAULTS, ...draft });
-
-export function trainRequest(draft: Draft) {
-  const { code, shape, noise, optimizer, rate, batch, added } = trainSettings(draft);
-  return { code, shape, noise, controls: { optimizer, rate, batch, added } };
-}

@@ -5,7 +5,18 @@ const [BLUE, ORANGE]: [Colour, Colour] = [
   [38, 128, 214],
   [240, 130, 20],
 ];
-const CLASSES: Colour[] = [BLUE, ORANGE, [20, 165, 120], [160, 100, 220], [226, 80, 140], [150, 150, 40]];
+const CLASSES: Colour[] = [
+  BLUE,
+  ORANGE,
+  [20, 165, 120],
+  [160, 100, 220],
+  [226, 80, 140],
+  [150, 150, 40],
+  [30, 185, 210],
+  [165, 105, 70],
+  [130, 135, 145],
+  [220, 50, 45],
+];
 
 const colourOf = (kind: number) => CLASSES[kind] ?? BLUE;
 export const classColour = (kind: number, alpha = 1) => `rgb(${colourOf(kind).join(" ")} / ${alpha})`;
@@ -30,7 +41,7 @@ function resized(grid: number[], width: number) {
 }
 
 /** Colours each pixel by the grid that leads there; `opacity` is told by how much. A single grid
- * competes with 0. */
+ * competes with 0. Where there is a tie or NaN, nothing is painted. */
 export function shade(canvas: HTMLCanvasElement, grids: number[][], opacity: (lead: number) => number) {
   const { width } = canvas;
   const layers = grids.map((grid) => resized(grid, width));
@@ -49,6 +60,7 @@ export function shade(canvas: HTMLCanvasElement, grids: number[][], opacity: (le
         kind = k;
       } else if (score > second) second = score;
     }
+    if (best === second || second === -Infinity) continue;
     const colour = colourOf(kind);
     data[4 * i] = colour[0];
     data[4 * i + 1] = colour[1];

@@ -1,9 +1,10 @@
 // The network: a small map for each neuron, and a line for each weight.
-import { byId, make, onNewLook, penFor } from "../page/dom.ts";
+import { byId, make, onNewLook, penFor, themeColour } from "../page/dom.ts";
+import type { Snapshot } from "./replies.ts";
 import { classColour, shade } from "./shading.ts";
-import type { Snapshot } from "./train-replies.ts";
 
 const [LARGEST, SMALLEST, GAP] = [84, 16, 0.16]; // a tile's size in pixels; the gap, as a share of it
+const LONGEST_NAME = 20;
 
 interface Column {
   element: HTMLElement;
@@ -14,18 +15,19 @@ export class Network {
   private element = byId("layers");
   private links = byId<HTMLCanvasElement>("links");
   private columns: Column[] = [];
+  private inputs: string[] = [];
   private snapshot?: Snapshot;
 
   constructor(private onHover: (map: number[] | null) => void) {
     onNewLook(this.element, () => this.arrange());
   }
 
-  show(snapshot: Snapshot | undefined) {
+  /** `inputs` are the names of the first column, if it holds the data's own inputs. */
+  show(snapshot: Snapshot | undefined, inputs: string[] = []) {
     this.snapshot = snapshot;
-    const sizes = snapshot
-      ? [...snapshot.columns.map(({ neurons }) => neurons.length), snapshot.scores.length]
-      : [];
-    if (sizes.join() !== this.columns.map(({ tiles }) => tiles.length).join()) {
+    const sizes = snapshot?.columns.map(({ neurons }) => neurons.length) ?? [];
+    if (inputs !== this.inputs || sizes.join() !== this.columns.map(({ tiles }) => tiles.length).join()) {
+      this.inputs = inputs;
       this.columns = sizes.map((size, c) => this.column(size, c, c === sizes.length - 1));
       this.element.replaceChildren(...this.columns.map(({ element }) => element));
       this.arrange();
@@ -33,7 +35,8 @@ export class Network {
     this.columns.forEach(({ tiles }, c) => {
       tiles.forEach((tile, n) => {
         shade(tile, [this.mapOf(c, n)], (lead) => lead / 108);
-        tile.classList.toggle("flat", Boolean(snapshot?.columns[c]?.neurons[n]?.flat));
+        const isOutput = c === this.columns.length - 1;
+        tile.classList.toggle("flat", !isOutput && Boolean(snapshot?.columns[c]?.neurons[n]?.flat));
       });
     });
     const flat = this.element.querySelectorAll(".flat").length;
@@ -43,14 +46,13 @@ export class Network {
 
   /** From -100 to 100. */
   private mapOf(c: number, n: number): number[] {
-    const map = this.snapshot?.columns[c]?.neurons[n]?.map;
-    return map ?? (this.snapshot?.scores[n] ?? []).map((score) => 100 * Math.tanh(score / 2));
+    return this.snapshot?.columns[c]?.neurons[n]?.map ?? [0];
   }
 
   private column(size: number, c: number, last: boolean): Column {
     const name = last ? "Output" : c ? `Hidden ${c}` : "Input";
     const tiles = Array.from({ length: size }, (_, n) => {
-      const label = `${name}, number ${n}`;
+      const label = `${name}, ${(c === 0 && this.inputs[n]) || `number ${n}`}`;
       const width = size > 8 ? 24 : 48;
       const tile = make("canvas", { width, height: width, role: "img", ariaLabel: label, title: label });
       tile.onpointerenter = () => this.onHover(this.mapOf(c, n));
@@ -93,6 +95,21 @@ export class Network {
           pen.stroke();
         });
       });
+    });
+    this.nameInputs(pen, boxes[0] ?? []);
+  }
+
+  /** Beside their tiles, if those stand in one file. */
+  private nameInputs(pen: CanvasRenderingContext2D, boxes: DOMRect[]) {
+    if (boxes.some((box) => box.left !== boxes[0]?.left)) return;
+    pen.font = `0.8rem ${getComputedStyle(this.element).fontFamily}`;
+    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [themeColour("ink"), themeColour("paper"), 3];
+    [pen.textBaseline, pen.lineJoin] = ["top", "round"];
+    boxes.forEach(({ right, top }, n) => {
+      const name = this.inputs[n] ?? "";
+      const short = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
+      pen.strokeText(short, right + 4, top + 2);
+      pen.fillText(short, right + 4, top + 2);
     });
   }
 }

@@ -43,7 +43,7 @@ def gradcheck(
         raise TypeError("gradcheck needs a function, as in gradcheck(lambda v: v[0] * 2, [3.0]).")
     if not 0 < rtol < 1:
         raise ValueError(f"Expected rtol between 0 and 1, got {rtol!r}.")
-    numbers, nesting = flatten(xs if getattr(xs, "ndim", 0) and not is_node(xs) else _listed(xs))
+    numbers, nesting = flatten(_nested(xs))
     find_names(cls)
     inputs = [_leaf(x, cls) for x in numbers]
     if not any(map(takes_gradient, inputs)):
@@ -67,10 +67,11 @@ def gradcheck(
     return True
 
 
-def _listed(xs: Any) -> list[Any]:
-    if is_node(xs):
+def _nested(xs: Any) -> Any:
+    """A list or a NumPy array of the inputs."""
+    if is_node(xs) or getattr(xs, "shape", None) == ():
         return [xs]
-    return list(xs) if isinstance(xs, list | tuple) else as_list(xs)
+    return xs if hasattr(xs, "flat") else as_list(xs)
 
 
 def _leaf(x: Any, cls: Any) -> Node:

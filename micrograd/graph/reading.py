@@ -39,7 +39,8 @@ class GraphTooLarge(ValueError):
 def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
     """Raise, saying what was looked for, unless this is a node that we can read."""
     kind = type(thing).__name__
-    if hasattr(thing, "__add__") or hasattr(thing, "__mul__"):  # other classes are not ours to run
+    has_arithmetic = hasattr(thing, "__add__") or hasattr(thing, "__mul__")
+    if has_arithmetic and not hasattr(thing, "iloc"):  # experiment on no model or table
         find_names(type(thing))
     names = names_of(thing)
     needs = [names.number, names.gradient] if needs_gradient else [names.number]

@@ -110,15 +110,19 @@ def unlisted_inputs(node: Node, inputs: Sequence[Node]) -> list[Node]:
 def _make_leaves(inputs: Sequence[Node]) -> dict[int, Node]:
     """Within `undone`, make these nodes forget their history, so that a gradient stops there.
 
-    Each takes the attributes of a new leaf, its twin. A closure among them writes to the twin.
+    Each takes the attributes and the pass of a new leaf, its twin, which may so get its gradient.
     """
     twins = {}
     for x in inputs:
-        with suppress(Exception):  # its constructor may need more than a number
-            twins[id(x)] = new_leaf(type(x), number_of(x))
-            for name, blank in fields(twins[id(x)]).items():
-                if not (is_number(blank) or isinstance(blank, str)):
-                    setattr(x, name, blank)
+        for cls in type(x).__mro__[:-1]:  # a result may be of a subclass, such as Sum(a, b)
+            with suppress(Exception):  # its constructor may need more than a number
+                twins[id(x)] = twin = new_leaf(cls, number_of(x))
+                for name, blank in fields(twin).items():
+                    if not (is_number(blank) or isinstance(blank, str)):
+                        setattr(x, name, blank)
+                if (name := names_of(x).backward or "") in fields(x) or cls is not type(x):
+                    setattr(x, name, getattr(twin, name))
+                break
     return twins
 
 

@@ -68,8 +68,14 @@ def held_gradient(node: Node) -> Any:
 
 def set_gradient(node: Node, grad: float | None) -> None:
     """A class that works on arrays may ask a gradient for its shape, so it is given an array."""
-    if grad is not None and hasattr(data := held_number(node), "__array_interface__"):
-        grad = sys.modules["numpy"].full(data.shape, grad, float)
+    if grad is not None:
+        data = held_number(node)
+        is_array = hasattr(data, "__array_interface__")
+        grad = (
+            sys.modules["numpy"].full(data.shape, grad, float)
+            if is_array
+            else names_of(node).held(grad)
+        )
     setattr(node, names_of(node).gradient, grad)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 from micrograd.engine import Value
@@ -35,6 +35,8 @@ def undone(
             try:
                 old = get(node, name)
             except AttributeError:
+                old = ABSENT
+            if isinstance(old, MethodType) and name not in fields(node):  # it is the class's
                 old = ABSENT
             originals.setdefault((id(node), name), (node, old))
 

@@ -27,7 +27,26 @@ ON_EACH_NODE = edit(
     "            for slope, x in paths: x.backward(share * slope)\n"
     "        self.backward = backward",
 )  # fmt: skip
+SUBCLASSES = """
+class V:
+    def __init__(self, value): self.value, self.partial = value, 0
+    def __add__(self, other): return Made(self.value + other.value, (self, 1), (other, 1))
+    def __mul__(self, other):
+        return Made(self.value * other.value, (self, other.value), (other, self.value))
+    def tanh(self):
+        t = math.tanh(self.value)
+        return Made(t, (self, 1 - t * t))
+    def derive(self, seed): self.partial += seed
+class Made(V):
+    def __init__(self, value, first, *others):
+        self.value, self.partial, self.edges = value, 0, (first, *others)
+    def derive(self, seed):
+        self.partial += seed
+        for x, slope in self.edges: x.derive(seed * slope)
+"""
 STYLES = {
+    "results of a subclass": SUBCLASSES,
+    "arrays for gradients only": edit(ARRAYS, "np.array(data, float)", "float(data)"),
     "value": edit(CLOSURES, ".data", ".value"),
     "all three": edit(CLOSURES, ".data", ".val", ".grad", ".gradient", "f backward", "f backprop"),
     "a private gradient": edit(STORED, ".grad", "._grad", '"grad"', '"_grad"'),

@@ -26,6 +26,12 @@ def mazur(**options):
     return backprop(error, model=model, names={"E": error}, lr=0.5, **options)
 
 
+def points(sheet):
+    """The size of its 13 px type on paper."""
+    millimetres, pixels = re.search(r"width: ([\d.]+)mm", sheet), re.search(r'width="(\d+)', sheet)
+    return 13 * float(millimetres[1]) / int(pixels[1]) / 25.4 * 72
+
+
 def test_mazurs_published_figures():
     steps = mazur(digits=9)
     key = texts(steps.worksheet(blank=()))
@@ -64,8 +70,13 @@ def test_a_sheet_can_be_solved_from_its_text_alone(sizes, loss):
     exec("\n".join([*parts, f"result {result}"]), scope)
     assert scope["result"] == pytest.approx(y.data)
     assert f"{y.data:.4g}" not in sheet
-    size = re.search(r"width: ([\d.]+)mm.*viewBox=\"0 0 (\d+)", sheet)
-    assert 13 * float(size[1]) / int(size[2]) / 25.4 * 72 >= 8
+    assert points(sheet) >= 8
+
+
+def test_the_lectures_network_prints_at_eight_points():
+    random.seed(0)
+    model = nn.MLP(3, [4, 4, 1], activation="tanh")
+    assert points(backprop((model([2, 3, -1]) - 1) ** 2, model=model).worksheet()) >= 8
 
 
 def test_a_blank_value_is_not_given_away_by_a_sum_of_products():

@@ -104,7 +104,7 @@ class Geometry:
         """Between one rank of boxes and the next."""
         needed = [callout_size([f"× ({WIDEST_NUMBER})"] * 3)]
         if not self._steady:
-            needed = self._callouts(on_edges=True) or [(60 if any(self.weights_of) else 20, 20)]
+            needed = self._callouts(on_edges=True) or [(44 if any(self.weights_of) else 20, 20)]
         ahead = any(frame.phase == "tangent" for frame in self._timeline.frames)  # an arrowhead
         room = ARROW_ROOM + (ARROW_ROOM + 4 if ahead else 8)
         return max(size[0 if self.heading[0] else 1] for size in needed) + room

@@ -12,7 +12,7 @@ from micrograd.viz.player.svg import picture
 from micrograd.viz.steps.timeline import Change, Frame, Timeline
 from micrograd.viz.text import aligned, columns
 
-PAGES = {"landscape": (277, 189), "portrait": (190, 276)}  # millimetres of A4 within its margins
+PAGES = {"landscape": (287, 199), "portrait": (200, 286)}  # millimetres of A4 within its margins
 EIGHT_POINTS = 8 / 72 * 25.4 / 13  # millimetres for each pixel, when 13 px type prints at 8 pt
 TABLE_ROW = ROW + 6  # room for handwriting
 NEURONS = "A neuron adds its bias to the sum of weight × input, then applies any function named."
@@ -81,7 +81,7 @@ class Sheet:
         width, height = self.width, self.height
         scale = min(self.scale, 1.5 * EIGHT_POINTS)
         printing = (
-            f"@page {{ size: A4 {self.page}; margin: 10mm }} @media print {{ svg.sheet "
+            f"@page {{ size: A4 {self.page}; margin: 5mm }} @media print {{ svg.sheet "
             f"{{ width: {width * scale:.1f}mm; height: {height * scale:.1f}mm }} }}"
         )
         result = Picture(

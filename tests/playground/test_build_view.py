@@ -72,3 +72,13 @@ def test_an_error_in_an_earlier_stage_names_it(site):
     site.open("Build", "stage-2")
     expect(site["error"]).to_contain_text('"stage 1", line 2')
     site.open("Build", "stage-1")
+
+
+@pytest.mark.parametrize("line", ['if check(require=["backward"]): pass', "check(1)", ""])
+def test_a_stage_is_held_to_its_own_task_whatever_its_code_asks_for(site, line):
+    """Work saved with an earlier release has the first of these lines."""
+    site.open("Build", "stage-8")
+    site.run(f"{solution(8).replace('-= rate', '+= rate')}\n{line}")
+    expect(site["report"]).to_contain_text("learn moves the weights uphill")
+    site.run(f"{solution(8)}\n{line}")
+    expect(site["report"].locator("h2")).to_have_class("right")

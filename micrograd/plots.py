@@ -224,7 +224,11 @@ def decision_boundary(
         scores = estimator.predict_proba(grid if order is None else _named(grid, order))
         classes = {label: k for k, label in enumerate(estimator.classes_.tolist())}
     else:
-        read_table(y, "y")  # a model's classes are numbers
+        if any(isinstance(label, str) for label in labels):
+            raise ValueError(
+                "A network knows its classes by number, and y holds text. Pass the Classifier "
+                "itself, or classes 0, 1, 2, ..."
+            )
         scores = predict(model, grid, compiled=compiled).reshape(len(grid), -1)
         classes = {k: k for k in range(scores.shape[1])}
         if len(classes) == 1:
@@ -283,6 +287,8 @@ def confusion_matrix(
         classes = sorted({*true, *chosen}, key=lambda label: (isinstance(label, str), label))
         if labels is not None and set(labels).issuperset(classes):
             classes = list(labels)
+        elif labels is not None and set(range(len(labels))).issuperset(classes):
+            classes = list(range(len(labels)))  # these rows may lack some of the classes
     else:
         chosen, true, classes = _choices(outputs, true, labels, threshold)
     if labels is not None and len(labels) != len(classes):

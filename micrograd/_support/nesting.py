@@ -10,6 +10,7 @@ from micrograd.engine import Value
 Shape = tuple[int, ...]
 
 _LEAF_TYPES = frozenset((float, int, Value))
+_PLAIN_ARRAYS = "numpy.ndarray", "numpy.memmap", "micrograd.training.targets.Floats"
 
 
 class Level(NamedTuple):
@@ -55,7 +56,7 @@ def _gather(part: Any, leaves: list[Any], exact: bool) -> Nesting:
     else:
         leaves.append(part)
         return None
-    if exact and kind not in (container, range, array) and not _is_numpys_own(kind):
+    if exact and kind not in (container, range, array) and not _is_plain_array(kind):
         raise TypeError(
             f"A {kind.__name__} cannot be rebuilt to hold Values, and a plain array may give "
             "other answers, as it does for std(). Convert it first, with np.array(x) or list(x)."
@@ -72,14 +73,14 @@ def _is_array(thing: Any) -> bool:
     return hasattr(thing, "tolist") and hasattr(thing, "shape") and kind not in ("M", "m")
 
 
-def _is_numpys_own(kind: type) -> bool:
-    return (kind.__module__, kind.__name__) in (("numpy", "ndarray"), ("numpy", "memmap"))
+def _is_plain_array(kind: type) -> bool:
+    return f"{kind.__module__}.{kind.__name__}" in _PLAIN_ARRAYS
 
 
 def _as_array(items: list[Any]) -> Any:
     import numpy as np  # loaded already, since an array was taken apart
 
-    if {float, int, bool}.issuperset(map(type, items)):
+    if all(issubclass(kind, float | int) for kind in set(map(type, items))):
         return np.array(items)
     return np.fromiter(items, object, len(items))
 

@@ -37,7 +37,9 @@ class Floats(np.ndarray[Any, Any]):
         return _indexable(super().__getitem__(index))
 
     def tolist(self) -> Any:
-        return [x.tolist() for x in self] if self.ndim > 1 else list(self)
+        if self.ndim != 1:
+            return [row.tolist() for row in self] if self.ndim else self.item()
+        return list(map(_indexable, super().tolist()))
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array.view(np.ndarray)[()]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from micrograd import Value, fit, grad, losses, nn, optim, predict
+from micrograd import Value, fit, grad, jit, losses, nn, optim, predict
 from micrograd._support.nesting import flatten
 
 X = [[0, 1], [1, 0], [1, 1], [0, 0]]
@@ -204,3 +204,8 @@ def test_a_container_that_cannot_be_rebuilt_is_refused_on_request(odd):
     assert flatten([odd])[0] == [1.0]
     with pytest.raises(TypeError, match=f"{type(odd).__name__} cannot be rebuilt"):
         flatten([odd], exact=True)
+
+
+def test_a_row_of_float_targets_can_go_to_a_compiled_function():
+    (row,) = targets_seen(np.array([[1.0, 4.0]]))
+    assert jit(lambda t: np.sqrt(t).sum())(row) == 3

@@ -6,6 +6,7 @@ This is the one boundary: all data are copied here, so later changes to them hav
 import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -42,7 +43,7 @@ class Table:
         """A row as a loss gets its target, with a plain number of the type that was given."""
         return nest(map(plain, self.given[index].tolist()), self.nesting, plain_array)
 
-    @property
+    @cached_property
     def types(self) -> dict[object, int]:
         """Each type of number that was given, with a row that holds one."""
         if self.given.dtype != object:

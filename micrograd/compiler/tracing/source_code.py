@@ -72,16 +72,15 @@ def owner_of(module_name: object) -> Owner:
     package = name.partition(".")[0]
     if package == "micrograd":
         return "micrograd"
-    space = getattr(sys.modules.get(name), "__dict__", {})
+    space = getattr(sys.modules.get(name) or sys.modules.get(package), "__dict__", {})
     file = str(space.get("__file__") or "")
-    if package in sys.stdlib_module_names:
-        if file.endswith(".py") and not file.startswith(_STANDARD):  # the user's took the name
-            return "user"
-    elif package not in ("numpy", "scipy") and space.get("__name__") == module_name:
-        installed = {"site-packages", "dist-packages"}.intersection(PurePath(file).parts)
-        if not installed or any(map(_is_ours, list(space.values()))):
-            return "user"
-    elif not space and not package.startswith("_cython"):  # code from exec(), or a notebook's cell
+    if package in sys.stdlib_module_names:  # unless a file of the user's took the name
+        is_users = file.endswith(".py") and not file.startswith(_STANDARD)
+    elif {"site-packages", "dist-packages"}.intersection(PurePath(file).parts):
+        is_users = package == "__main__" or any(map(_is_ours, list(space.values())))
+    else:  # with no file, it comes from a notebook's cell or from exec()
+        is_users = package not in ("numpy", "scipy") and not file.endswith((".so", ".pyd"))
+    if is_users:
         return "user"
     is_pure = name == "scipy" or any(f"{name}.".lstrip("_").startswith(f"{x}.") for x in PURE)
     return "pure" if is_pure else "unknown"

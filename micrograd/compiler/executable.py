@@ -45,15 +45,16 @@ class Executable:
 
         A row on which eager mode raises is left to `eagerly`.
         """
-
-        def on_its_noise(start: int, noise: Array, row: int) -> Sequence[float]:
-            return as_defined(partial(eagerly, start + row), iter(noise[row].tolist()).__next__)
-
         with self._lock:
             evaluator = self._evaluator(len(X), gradients)
             evaluator.load(weights)
             if not self.trace.draws:
                 return evaluator.run(X, Y, lambda row: as_defined(partial(eagerly, row)))
+
+            def on_its_noise(start: int, noise: Array, row: int) -> Sequence[float]:
+                draws = iter(noise[row].tolist())
+                return as_defined(partial(eagerly, start + row), draws.__next__)
+
             parts = []
             for rows, noise in self._noise(len(X), same_noise):
                 rest = noise if Y is None else np.hstack([Y[rows], noise])

@@ -33,8 +33,8 @@ class Compiled(Wrapper):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """The result as floats, in the lists, tuples or arrays that the function gives."""
         call = _Call(self, args, kwargs)
-        if any(issubclass(kind, Value) for kind in call.kinds):  # keep a graph whole
-            return self._function(*args, **kwargs)
+        if not call.all_floats and any(issubclass(kind, Value) for kind in call.kinds):
+            return self._function(*args, **kwargs)  # so that the caller's graph stays whole
         executable = call.compiled().executable
         return nest(iter(call.run(executable, 0).tolist()), executable.trace.nesting)
 
@@ -112,9 +112,10 @@ class _Call:
         self.arguments, self.names = owner._spread(args, kwargs)
         self.leaves, self.nesting = flatten(self.arguments, exact=True)
         self.kinds = frozenset(map(type, self.leaves))
+        self.all_floats = self.kinds <= {float}
 
     def numbers(self) -> list[float]:
-        return self.leaves if self.kinds <= {float} else _as_floats(self.leaves)
+        return self.leaves if self.all_floats else _as_floats(self.leaves)
 
     def first_argument(self) -> tuple[Nesting, int]:
         """Its nesting, and how many of the leaves are its own."""
@@ -147,12 +148,8 @@ class _Call:
 
     def run(self, executable: Executable, count: int) -> Array:
         """The outputs, followed by the gradients of the first `count` inputs."""
-
-        def answer(ys: list[Value], xs: list[Value]) -> list[float]:
-            return _numbers_in(ys + grad(ys[0], xs) if xs else ys)
-
-        row = np.array([self.numbers()])
-        return executable.outputs(row, None, lambda _: self.eagerly(answer, count), count).ravel()
+        row, eagerly = np.array([self.numbers()]), lambda _: self.eagerly(_with_gradient, count)
+        return executable.outputs(row, None, eagerly, count).ravel()
 
     def matrix(self, compiled: _Traced, order: int, count: int) -> Array:
         """The Jacobian of the outputs or, for order 2, of the gradient."""
@@ -203,6 +200,10 @@ class _Call:
         with ieee.arithmetic() if has_answer else nullcontext():
             inputs = [Value(x) for x in self.numbers()]
             return answer([as_value(y) for y in flatten(self.function(inputs))[0]], inputs[:count])
+
+
+def _with_gradient(ys: list[Value], xs: list[Value]) -> list[float]:
+    return _numbers_in(ys + grad(ys[0], xs) if xs else ys)
 
 
 def _as_floats(leaves: list[Any]) -> list[float]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType, MethodType
 from typing import Any, Self
 
-from micrograd.compiler.tracing.state import Cache, Shelf
+from micrograd.compiler.tracing.cache import Cache, Shelf
 
 Keywords = tuple[str, ...]  # the names of the last few arguments
 

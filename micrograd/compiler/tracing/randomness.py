@@ -17,12 +17,11 @@ T = TypeVar("T")
 NEAREST = 2000  # objects to look through for a generator, inside something unknown
 
 
-def global_generators() -> dict[str, Any]:
+def global_generators() -> list[tuple[str, Any]]:
     functions: dict[str, Any] = {"random": random.random, "np.random": numpy.random.rand}
-    found = {name: function.__self__ for name, function in functions.items()}
-    if torch := sys.modules.get("torch"):
-        found["torch"] = torch.default_generator
-    return found
+    found = [(name, function.__self__) for name, function in functions.items()]
+    torch = sys.modules.get("torch")
+    return [*found, ("torch", torch.default_generator)] if torch else found
 
 
 def is_generator(thing: Any) -> bool:

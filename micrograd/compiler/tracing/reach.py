@@ -16,27 +16,18 @@ import re
 import sys
 import threading
 from argparse import Namespace
-from array import array
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sized
-from contextvars import ContextVar
 from functools import partial
 from importlib.util import resolve_name
-from types import (
-    CodeType,
-    FunctionType,
-    GenericAlias,
-    MemberDescriptorType,
-    ModuleType,
-    SimpleNamespace,
-)
+from types import CodeType, FunctionType, GenericAlias, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from micrograd._support.modes import mode
 from micrograd.compiler.tracing import randomness
-from micrograd.compiler.tracing.source_code import IMPURE, names_in, owner_of
+from micrograd.compiler.tracing.source_code import IMPURE, Names, names_in, owner_of
 from micrograd.engine import Value
 
 Reader = Callable[[], Any]
@@ -45,11 +36,6 @@ ABSENT = "(absent)"
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType)
 _ROUTINE = re.compile("method(-wrapper)?|.*(builtin|cython)_function.*|_ArrayFunctionDispatcher")
 _WITHOUT_METHODS = (object, SimpleNamespace, Namespace)
-_VALUES_OWN = {  # these methods read nothing but their operands
-    method
-    for _, method in inspect.getmembers(Value, inspect.isfunction)
-    if owner_of(method.__module__) == "micrograd"
-}
 _GUARDED = {"_apply", "data", "grad"}  # on Value: another thread's trace swaps these in and out
 
 # Python calls special methods unnamed, so all are followed. These wait for a sign of their use.
@@ -92,6 +78,7 @@ class Reach:
         self.things: list[Any] = []  # every object met, Values and plain numbers aside
         self.unknown: list[tuple[Place, Any]] = []
         self.generators: list[tuple[Place, Any]] = []  # of random numbers
+        self.may_draw: list[Place] = []  # from the global generators
         self.words = {"forward", "derivatives"}  # the tracer reads these from an Op
         self.asks_for_types = False  # might the user's code tell a Value from a number?
         # What stands where. Objects go by their number, so an equal copy reads the same.
@@ -144,11 +131,14 @@ class Reach:
             if not isinstance(owner, type | ModuleType)
             for name in sorted(unnamed, key=str)
         ]
-        for find in self._finders if readers else ():
-            probe = partial(_parameters_among, find, readers)
-            self.probes.append((Place("parameters()"), probe))
-            self._note(Place("parameters()"), probe())
-        self._search()
+
+        def parameters() -> list[Any]:
+            return [find([read() for read in readers]) for find in self._finders]
+
+        if readers:
+            self.probes.append((Place("parameters()"), parameters))
+            self._note(Place("parameters()"), parameters())
+            self._search()
 
     # Recording
 
@@ -186,8 +176,11 @@ class Reach:
             self.summary.append((place, pickle.dumps(tuple(items))))
         else:
             named = zip(tuple(keys) or itertools.count(), tuple(items))
-            kept = [(key, item) for key, item in named if not _is_annotation(key)]
-            tokens = [self._token(place / f"[{key!r:.40}]", item) for key, item in kept]
+            tokens = [
+                self._token(place / f"[{key!r:.40}]", item)
+                for key, item in named
+                if not str(key).startswith("__annotat")  # a wrapper copies its function's types
+            ]
             self.summary.append((place, tokens))
 
     def _namespace(self, place: Place, owner: Any, skipped: Collection[str] = ()) -> None:
@@ -212,7 +205,7 @@ class Reach:
         elif issubclass(kind, type):
             self.summary.append((place, id(thing)))
             if self._is_known(place, thing, thing.__module__) and not self._class(place, thing):
-                self._give_up(place, thing)
+                self.unknown.append((place, thing))
             elif owner_of(thing.__module__) == "user":
                 for name in sorted(_CONSTRUCTORS):
                     self._note(place, getattr(thing, name, None))
@@ -221,25 +214,16 @@ class Reach:
         elif self._class(place, kind):
             self._object(place, thing)
         else:
-            self._give_up(place, thing)
-
-    def _give_up(self, place: Place, thing: Any) -> None:
-        self.unknown.append((place, thing))
-        self.summary.append((place, id(thing)))
-        self._may_draw(place)
-
-    def _may_draw(self, place: Place) -> None:
-        for name, generator in randomness.global_generators().items():
-            self._token(Place(name, place.code), generator)
+            self.unknown.append((place, thing))
 
     def _is_known(self, place: Place, thing: Any, module_name: object) -> bool:
         """For a module, or a function or class from it. If it is not known, note that."""
         owner = owner_of(module_name)
         if owner == "unknown" or (owner != "user" and getattr(thing, "__qualname__", "") in IMPURE):
-            self._give_up(place, thing)
+            self.unknown.append((place, thing))
             return False
         if owner == "pure" and "random" in str(module_name):
-            self._may_draw(place)
+            self.may_draw.append(place)
         return True
 
     def _function(self, place: Place, function: FunctionType) -> None:
@@ -247,30 +231,23 @@ class Reach:
         self.summary.append((place, code))
         if not self._is_known(place, function, space.get("__name__")):
             return
-        owner = owner_of(space.get("__name__"))
+        owner, names = owner_of(space.get("__name__")), names_in(code)
+        if owner != "pure":
+            self.words |= names.words | names.of_self
         if owner == "user":
-            self._users_function(place, function)
-        elif owner == "micrograd":
-            self._our_function(place, function)
+            self._users_function(place, function, names)
+        elif owner == "micrograd":  # our globals never change, but a helper may name attributes
+            for helper in map(space.get, names.variables):
+                if type(helper) is FunctionType and helper.__globals__ is space:
+                    self._token(place, helper)
+            if code.co_qualname in ("Module.parameters", "Module.named_parameters"):
+                self._finders.append(function)
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # super() needs it, and it leads to no state of its own
                 self._follow(Place(name, code) if owner == "user" else place, partial(_held, cell))
 
-    def _our_function(self, place: Place, function: FunctionType) -> None:
-        """Our globals never change, but a helper beside the function may name more attributes."""
-        names, space = names_in(function.__code__), function.__globals__
-        self.words |= names.words | names.of_self
-        for helper in map(space.get, names.variables):
-            if type(helper) is FunctionType and helper.__globals__ is space:
-                self._token(place, helper)
-        if function.__qualname__ in ("Module.parameters", "Module.named_parameters"):
-            self._finders.append(function)
-
-    def _users_function(self, place: Place, function: FunctionType) -> None:
+    def _users_function(self, place: Place, function: FunctionType, names: Names) -> None:
         code, space = function.__code__, function.__globals__
-        names = names_in(code)
-        self.words |= names.words | names.of_self
-        self._module_words |= names.words
         for name in dict.fromkeys(names.variables):
             self._follow(Place(name, code), partial(space.get, name, ABSENT))
             if name not in space:
@@ -282,6 +259,7 @@ class Reach:
         for name in ("__code__", "__defaults__", "__kwdefaults__"):
             self._follow(place / f".{name}", partial(getattr, function, name))
         self._namespace(place, function)
+        self._module_words |= names.words
         used = {*names.variables, *names.words, *names.of_self, *code.co_varnames}
         self.words.update(*[_SIGNS[sign] for sign in used.intersection(_SIGNS)])
         self._any_name |= not used.isdisjoint(_BY_ANY_NAME)
@@ -306,8 +284,7 @@ class Reach:
                 self._classes.add(base)
                 self._namespace(place, base, _GUARDED if base is Value else ())
                 for name, member in list(vars(base).items()):
-                    special = name.startswith("__") and name not in _AWAIT_A_SIGN
-                    if special and inspect.isroutine(member) and member not in _VALUES_OWN:
+                    if _runs_unnamed(name, member):
                         self._follow(place / f".{name}", partial(vars(base).get, name))
         return True
 
@@ -325,7 +302,7 @@ class Reach:
             name
             for base in kind.__mro__
             for name, member in vars(base).items()
-            if type(member) is MemberDescriptorType and base is not Value and name != "__dict__"
+            if inspect.ismemberdescriptor(member) and base is not Value and name != "__dict__"
         ]
         if issubclass(kind, Value):
             self.rows[0].append(thing)
@@ -353,10 +330,8 @@ class Reach:
             self.probes.append((place, lambda: (thing.shape, thing.dtype, thing.tobytes())))
             if thing.dtype.hasobject:  # then those bytes are addresses
                 self._note(place, thing.tolist())
-        elif isinstance(thing, bytearray | array | memoryview):
+        elif isinstance(thing, bytearray | memoryview):
             self.probes.append((place, partial(bytes, thing)))
-        elif isinstance(thing, ContextVar):
-            self._follow(place, partial(thing.get, None))
         else:  # such as a partial, a property or a view of a dict
             self.summary.append((place, id(thing)))
             self._items(place, tuple(gc.get_referents(thing)))
@@ -364,8 +339,11 @@ class Reach:
                 self.probes.append((place, partial(_position, thing)))
 
 
-def _is_annotation(key: object) -> bool:
-    return type(key) is str and key.startswith("__annotat")  # a wrapper copies its function's
+def _runs_unnamed(name: str, member: Any) -> bool:
+    """True for a special method, but not for Value's own, which read only their operands."""
+    home = getattr(member, "__module__", None)
+    is_special = name.startswith("__") and name not in _AWAIT_A_SIGN and inspect.isroutine(member)
+    return is_special and home not in [base.__module__ for base in Value.__mro__]
 
 
 def _held(cell: Any) -> Any:
@@ -381,7 +359,3 @@ def _position(iterator: Iterator[Any]) -> object:
     held = [x if isinstance(x, int | float) else id(x) for x in gc.get_referents(iterator)]
     line = getattr(getattr(iterator, "gi_frame", None), "f_lasti", None)
     return repr(iterator), operator.length_hint(iterator), line, held
-
-
-def _parameters_among(find: Callable[[Any], Any], readers: list[Reader]) -> Any:
-    return find([read() for read in readers])

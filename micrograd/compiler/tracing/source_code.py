@@ -14,9 +14,9 @@ Owner = Literal["user", "micrograd", "pure", "unknown"]
 
 # The libraries whose answers depend only on what they are given, and the exceptions within them.
 PURE = (
-    "abc", "array", "bisect", "builtins", "cmath", "collections", "contextlib", "contextvars",
-    "copy", "dataclasses", "enum", "fractions", "functools", "heapq", "itertools", "math",
-    "numbers", "operator", "random", "re", "reprlib", "statistics", "string", "types", "typing",
+    "abc", "bisect", "builtins", "cmath", "collections", "contextlib", "copy", "dataclasses",
+    "enum", "fractions", "functools", "heapq", "itertools", "math", "numbers", "operator",
+    "random", "re", "reprlib", "statistics", "string", "types", "typing",
     "numpy", "scipy.constants", "scipy.linalg", "scipy.special",
 )  # fmt: skip
 IMPURE = {

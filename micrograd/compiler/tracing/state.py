@@ -1,22 +1,10 @@
-"""Notices when the Python state behind a trace has changed, and keeps a trace while it has not."""
+"""Notices when the Python state behind a trace has changed."""
 
-import sys
-import threading
-import traceback
-import warnings
-from collections.abc import Callable, Hashable, Mapping
-from itertools import chain, takewhile, zip_longest
+from itertools import chain, zip_longest
 from operator import call, is_
-from types import MethodType
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from micrograd.compiler.tracing import refusals
-from micrograd.compiler.tracing.reach import Opaque, Place, Reach
-
-T = TypeVar("T")
-
-STATES_KEPT = 4  # so that switching back and forth, as train() and eval() do, traces nothing new
-RESTLESS = 20  # a warning comes after this many new states, each within as many calls of the last
+from micrograd.compiler.tracing.reach import Place, Reach
 
 
 class State:
@@ -63,105 +51,3 @@ class State:
     def change(self) -> Place | None:
         """The first known place that has changed since."""
         return None if self.is_untouched() else self.difference(State(self.roots))
-
-
-class Cache(Opaque, Generic[T]):
-    """What was compiled from `roots`, each thing with the state in which it is right."""
-
-    def __init__(self, roots: dict[str, Any]) -> None:
-        self.roots = roots
-        self._entries: list[tuple[State, dict[Hashable, T]]] = []  # the latest used first
-        self._lock = threading.RLock()
-        self._new_states = 0  # in quick succession
-        self._checks = 0  # since the last of those
-        self._has_warned = False
-
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        """The thing for `key`, made anew unless it is known to be right in the present state."""
-        with self._lock:
-            found = self._current().get(key)
-            return self.get_many({key: make})[0] if found is None else found
-
-    def get_many(self, makers: Mapping[Any, Callable[[], T]]) -> list[T]:
-        with self._lock:
-            made = self._current()
-            if all(key in made for key in makers):
-                return [made[key] for key in makers]
-            is_new_state = not made and len(self._entries) > 1
-            changed = is_new_state and self._entries[1][0].difference(self._entries[0][0])
-            found = {key: made[key] if key in made else make() for key, make in makers.items()}
-            made = self._current()  # tracing may fill a cache of the user's, which is a new state
-            if unknown := self._entries[0][0].reach.unknown:
-                self._warn(refusals.UNKNOWN_STATE.format(unknown[0][0].name))
-            else:
-                made |= found
-            if changed:
-                self._new_states = self._new_states + 1 if self._checks <= RESTLESS else 1
-                self._checks = 0
-                if self._new_states == RESTLESS:
-                    self._warn(refusals.RESTLESS_STATE.format(changed.name))
-            return list(found.values())
-
-    def _current(self) -> dict[Hashable, T]:
-        """What is right in the present state."""
-        entries = self._entries
-        self._checks += 1
-        for i, (state, made) in enumerate(entries):
-            if state.roots is self.roots and state.is_untouched():
-                if i:
-                    entries.insert(0, entries.pop(i))
-                return made
-        now = State(self.roots)
-        equal = (i for i, (state, _) in enumerate(entries) if state.difference(now) is None)
-        index = next(equal, None)
-        made = {} if index is None else entries.pop(index)[1]
-        self._entries = [(now, made), *entries[: STATES_KEPT - 1]]
-        return made
-
-    def _warn(self, message: str) -> None:
-        if not self._has_warned:
-            frames = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
-            ours = len(list(takewhile(refusals.is_ours, frames)))
-            warnings.warn(message, RuntimeWarning, stacklevel=ours + 1)
-            self._has_warned = True
-
-
-class Shelf(Opaque):
-    """What we keep for an object, as one of its attributes, so that the two die together."""
-
-    def __init__(self, owner: Any) -> None:
-        self.owner = owner
-        self.things: dict[Hashable, Any] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(None), ()  # a pickle or a deep copy leaves it behind
-
-    @staticmethod
-    def of(owner: Any) -> dict[Hashable, Any]:
-        space = getattr(owner, "__dict__", None)
-        space = space if isinstance(space, dict) else {}
-        if getattr(space.get("__traces__"), "owner", None) is not owner:  # or a shallow copy's
-            space["__traces__"] = Shelf(owner)
-        shelf: Shelf = space["__traces__"]
-        return shelf.things
-
-
-def cache_for(roots: dict[str, Any]) -> Cache[Any]:
-    """The Cache that stays with the first of `roots`, if that is a Module or a method of one.
-
-    A function keeps none, since it may outlive the model that it calls.
-    """
-    model = next(iter(roots.values()))
-    owner = getattr(model, "__self__", model)
-    is_ours = any(base.__module__.startswith("micrograd.") for base in type(owner).__mro__)
-    shelf = Shelf.of(owner) if is_ours else {}
-    earlier: Cache[Any] | None = shelf.get(tuple(roots))
-    if earlier and all(map(_same, earlier.roots.values(), roots.values())):
-        return earlier
-    cache = shelf[tuple(roots)] = Cache[Any](roots)
-    cache._entries += earlier._entries if earlier else []  # a new lambda may equal the last one
-    return cache
-
-
-def _same(a: object, b: object) -> bool:
-    return a is b or (isinstance(a, MethodType) and a == b)  # each `model.encode` is a new object

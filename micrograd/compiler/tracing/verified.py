@@ -122,8 +122,11 @@ class _Watch:
     def __init__(self, roots: dict[str, Any]) -> None:
         self.state = State(roots)
         reach = self.state.reach
-        hidden = [(p, g) for p, thing in reach.unknown for g in randomness.generators_in(thing)]
-        self.generators = [(p, g, randomness.position(g)) for p, g in reach.generators + hidden]
+        found = reach.generators.copy()
+        for place in [*reach.may_draw, *dict(reach.unknown)][:1]:
+            found += [(Place(name, place.code), g) for name, g in randomness.global_generators()]
+        found += [(p, g) for p, thing in reach.unknown for g in randomness.generators_in(thing)]
+        self.generators = [(p, g, randomness.position(g)) for p, g in found]
 
     def fault(self) -> tuple[Place, str] | None:
         for place, generator, before in self.generators:

@@ -7,7 +7,7 @@ import pytest
 import scipy.stats
 
 from micrograd import Value, batched, fit, jit, losses, nn, noise, optim, predict
-from micrograd.compiler import replay
+from micrograd.compiler import executable
 from micrograd.training import compiled as compiled_training
 
 RNG = np.random.default_rng(0)
@@ -16,7 +16,7 @@ X, Y = RNG.normal(size=(23, 3)), RNG.normal(size=23)
 
 @pytest.fixture(params=[2**18, 40], ids=["at once", "in pieces"])
 def pieces(request, monkeypatch):
-    for module in replay, compiled_training:
+    for module in executable, compiled_training:
         monkeypatch.setattr(module, "NUMBERS_AT_A_TIME", request.param)
 
 

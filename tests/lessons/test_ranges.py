@@ -45,8 +45,8 @@ RANGES = {
     9: {"lr=«0.005»": (1e-6, 10)},
     10: {"lr=«0.002»": (1e-6, 0.1)},  # at 10, fit stops it with a DivergenceError
     11: {"lr=«0.005»": (1e-6, 10)},
-    12: {"lr=«0.005»": (1e-6, 10)},
-    13: {"lr=«0.05»": (1e-6, 10)},
+    12: {"lr=«0.005»), History()": (1e-6, 10)},
+    13: {"epochs=1, lr=«0.05»": (1e-6, 10)},
     14: {"decay=False, lr=«0.3»": (0, 1000), "STIFFNESS = «1.0»": (0, 50)},
 }
 # Only what makes a lesson short, so that the numbers above are still there to be changed.

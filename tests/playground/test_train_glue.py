@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import re
 import runpy
 import statistics
 import sys
@@ -239,6 +240,9 @@ def test_the_map_is_blank_where_the_model_has_no_value():
         (MLP + "loss = losses.hinge", 4, "target of -1 or 1"),
         (MLP + "loss = 3", 4, "should be a function"),
         (MLP + "def loss(y, t):\n    return y if y.data > t else -y", 5, "Cannot compile"),
+        (MLP + "def loss(y, t):\n    return [y]", 4, "one Value"),
+        (NEURONS.replace("return self.last(", "return 0.5 or ("), 9, "Keep .data"),
+        (NEURONS.replace("return ", "self.n = vars(self).get('n', 0) + 1; return "), 9, "changes"),
         (MLP + "X = [[0, 0], [1, 1]]", 4, "needs a y"),
         (MLP + "X, y = [[0, 0], [1]], [0, 1]", 4, "same length"),
         (MLP + "X, y = [[0, 0], [1, 1]], [0, 1, 1]", 4, "y has 3"),
@@ -251,7 +255,7 @@ def test_a_mistake_gets_its_line_and_advice_for_the_page(code, line, words):
     failure = Page(f"from micrograd import *\n{code}").last["failure"]
     assert words in failure["message"]
     assert failure["line"] == line
-    assert "without compiling" not in failure["message"]
+    assert not re.search("without compiling|your own|callback|new optimiser", failure["message"])
 
 
 def test_the_code_s_own_data_do_not_silently_replace_a_table():

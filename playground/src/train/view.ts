@@ -164,7 +164,7 @@ export class TrainView implements View {
     bench.change({ ...cleared, ...settingsOf(replaced.draft) });
     bench.editor.replace(replaced.draft.code);
     this.clear();
-    this.note("This is the run that you left.", `Go back to ${stepOf(current)}`);
+    this.note("This is the run that you left.", `Go to the other, at ${stepOf(current)}`);
     this.advance(0);
   }
 

@@ -149,13 +149,13 @@ class Table:
             values = readings[self.mark]
         else:
             values, *others = readings.values()
-            differences = np.flatnonzero(abs(values - others[0]) > 0) if others else []
-            for row in differences:
+            other = others[0] if others else values
+            for row in np.flatnonzero(abs(values - other) > 0):
                 # Between commas, a bare 1.234 is a decimal in every spreadsheet.
                 if self.sheet.delimiter != "," or "," in cells[row]:
                     problem = (
                         f"{cells[row]!r} on line {lines[row]:,} could be {plain(values[row])} or "
-                        f"{plain(others[0][row])}. Choose the decimal mark."
+                        f"{plain(other[row])}. Choose the decimal mark."
                     )
                     return Column(name, values, problem=problem)
         for row in np.flatnonzero(np.isnan(values)):

@@ -4,6 +4,7 @@ import math
 import random
 import zlib
 from collections.abc import Sequence
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -42,10 +43,10 @@ class Data:
         held: Any = None,
     ) -> None:
         rows = np.column_stack([column.values for column in columns])
-        whole = ~np.isnan(rows).any(axis=1)
+        whole: Any = ~np.isnan(rows).any(axis=1)
         self.source, self.standardised = source, standardise
         self.left_out = int((~whole).sum())
-        self.lines = [line for line, kept in zip(lines, whole) if kept]
+        self.lines = list(compress(lines, whole.tolist()))
         if whole.sum() < 2:
             gappiest = min(columns, key=lambda column: len(column.present))
             cause = f" {gappiest.name!r} has the most missing cells." if self.left_out else ""

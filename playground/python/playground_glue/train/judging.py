@@ -86,7 +86,7 @@ class Judge:
     def score(self, answers: Array | float, rows: Array) -> float:
         """The share that is right or, for a number, the root of the mean squared error."""
         if self._program.labels:
-            return float((answers == rows[:, -1]).mean())
+            return float(np.mean(answers == rows[:, -1]))
         return float(np.sqrt(((answers - rows[:, -1]) ** 2).mean()))
 
     def baseline(self) -> tuple[str, float]:

@@ -22,10 +22,16 @@ from playground_glue.train.datasets import Data
 from playground_glue.train.layers import wrapping
 from playground_glue.train.presets import preset
 
-# The package's errors end with ways out, and these need a desktop.
-DESKTOP_ADVICE = re.compile(
-    r" ?\([^()]*without compiling[^()]*\)|(?<=\.) [^.]*(without compiling|batched\(|fit\()[^.]*\."
-)
+# What the package's errors say that is of no use on the page, and what stands in its place.
+_DESKTOP = r"(without compiling|loop of your own|outside the compiled|in a callback)"
+REWORDINGS = {
+    rf" \([^()]*{_DESKTOP}[^()]*\)": "",
+    rf"(, or|;) [^,;.]*{_DESKTOP}[^.]*": "",
+    rf"(?<=\.) [^.]*{_DESKTOP}[^.]*\.": "",
+    r"After replacing a layer[^;]*; and keep": "Keep",
+    r"\brow \d+: ": "",  # it counts the training rows, which the reader has not seen numbered
+    r"^micrograd\.errors\.": "",
+}
 
 
 @dataclass
@@ -180,13 +186,15 @@ class Program:
 
     def line_of(self, name: str) -> int | None:
         """The last line at the top level that gives this name a value."""
-        lines = [
-            node.lineno
-            for statement in ast.parse(self.code).body
-            for node in ([statement] if hasattr(statement, "name") else ast.walk(statement))
-            if getattr(node, "name", None) == name
-            or (isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store))
-        ]
+        lines = []
+        for statement in ast.parse(self.code).body:
+            if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                names = [statement.name]
+            else:
+                nodes = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+                names = [node.id for node in nodes if isinstance(node.ctx, ast.Store)]
+            if name in names:
+                lines.append(statement.lineno)
         return max(lines, default=None)
 
     def explain(self, error: BaseException) -> dict[str, object]:
@@ -198,7 +206,9 @@ class Program:
             line = self.line_of("model")
         diverged = isinstance(error, DivergenceError)
         failure = running.describe(error, None if diverged else line)
-        message = DESKTOP_ADVICE.sub("", str(failure["message"]))
+        message = str(failure["message"])
+        for pattern, replacement in REWORDINGS.items():
+            message = re.sub(pattern, replacement, message)
         if diverged:
             symptom = str(error).split(". ")[0]
             message = f"{symptom}. Choose a smaller rate, and then press Reset."

@@ -66,7 +66,7 @@ class Session:
                 if not len(self._waiting):
                     self._waiting = self._shuffler.permutation(self._rows)
                 try:
-                    step(self._waiting[: self._batch_size])
+                    step(self._waiting[: self._batch_size].tolist())
                 finally:  # a step that ends in a divergence may have been taken
                     if self._stepper.steps > self.steps:
                         self._count_a_step()

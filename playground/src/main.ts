@@ -5,9 +5,9 @@ import { MyWork } from "./page/my-work.ts";
 import { Picker } from "./page/picker.ts";
 import { Sharing } from "./page/sharing.ts";
 import { Store } from "./page/store.ts";
+import { TrainView } from "./train/view.ts";
 import { BuildView } from "./views/build.ts";
 import { GraphView } from "./views/graph.ts";
-import { TrainView } from "./train/view.ts";
 
 async function main() {
   const store = new Store();

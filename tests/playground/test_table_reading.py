@@ -124,6 +124,8 @@ def numbers(rows, columns):
         ("x,y\n", "at least two rows"),
         ("x,y\n1,a\n2,a\n", "'y' is always a"),
         ("x,y\n1,a\n2,5,b\n3,a\n", "Line 3 has 3 cells"),
+        ("x,y\n1,5,a\n2,5,b\n3,5,a\n", "Line 2 has 3 cells"),
+        ("x,y\n1,5,7,25\n2,5,8,75\n3,5,9,5\n", "Line 2 has 4 cells"),
         ('x,y\n1,a\n2,"b\n3,a\n', "Line 3 cannot be read"),
         ("x;y\n1,5;a\n2,5;b\n3.5;a\n", "'3.5' on line 4"),
         ("x,y\n1,a\n2,b\ninf,a\n", "'inf' on line 4"),

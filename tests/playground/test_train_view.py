@@ -341,7 +341,7 @@ def test_pasted_cells_with_a_chosen_target_and_features(site):
     }"""
     site.page.locator("body").evaluate(paste, PETS.replace(";", "\t"))
     site.page.get_by_label("Target: cm").check()
-    expect(site["table-summary"]).to_contain_text("predicts a number, with n_inputs = 6")
+    expect(site["table-summary"]).to_contain_text("predicts a number for “cm”, with n_inputs = 6")
     site.press("Use this table")
     expect(site["up-axis"]).to_contain_text("Predicted cm")
     site.press("Your table")

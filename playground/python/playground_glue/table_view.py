@@ -26,7 +26,8 @@ def preview(text: str, reading: dict[str, Any]) -> dict[str, object]:
         data = from_table(table, standardise=True)
         task = f"one of {len(data.classes)} classes" if data.classes else "a number"
         sizes = " and ".join(f"{name} = {size}" for name, size in data.sizes.items())
-        summary += f" {data.summary()} The model predicts {task}, with {sizes}."
+        summary += f" {data.summary()}"
+        summary += f" The model predicts {task} for “{data.target.name}”, with {sizes}."
     except Advice as advice:
         problem = str(advice)
     return {

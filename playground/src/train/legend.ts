@@ -1,6 +1,6 @@
 // The line under the map: what its colours mean, and what a click does.
 import { byId, make } from "../page/dom.ts";
-import { valueAt } from "./axes.ts";
+import { shareOf } from "./axes.ts";
 import { CLASS_SYMBOLS, heightColour } from "./map.ts";
 import type { Scene } from "./replies.ts";
 import { classColour } from "./shading.ts";
@@ -21,9 +21,10 @@ function choice(value: string, name: string, content: Node | string) {
 
 function scale({ target }: Scene) {
   const bar = make("span", { className: "scale" });
-  const stops = [0, 0.25, 0.5, 0.75, 1].map(heightColour);
+  const [low, high] = target.extent;
+  const stops = [low, (low + high) / 2, high].map((value) => heightColour(shareOf(target, value)));
   bar.style.background = `linear-gradient(to right, ${stops.join()})`;
-  return [`${target.name}: ${figure(valueAt(target, 0))}`, bar, figure(valueAt(target, 1))];
+  return [`${target.name}: ${figure(low)}`, bar, figure(high)];
 }
 
 export class Legend {

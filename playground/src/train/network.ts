@@ -4,7 +4,6 @@ import type { Snapshot } from "./replies.ts";
 import { classColour, shade } from "./shading.ts";
 
 const [LARGEST, SMALLEST, GAP] = [84, 16, 0.16]; // a tile's size in pixels; the gap, as a share of it
-const LONGEST_NAME = 20;
 
 interface Column {
   element: HTMLElement;
@@ -96,18 +95,18 @@ export class Network {
         });
       });
     });
-    this.nameInputs(pen, boxes[0] ?? []);
+    this.nameInputs(pen, boxes[0] ?? [], boxes[1]?.[0]?.left ?? 0);
   }
 
   /** Beside their tiles, if those stand in one file. */
-  private nameInputs(pen: CanvasRenderingContext2D, boxes: DOMRect[]) {
+  private nameInputs(pen: CanvasRenderingContext2D, boxes: DOMRect[], edge: number) {
     if (boxes.some((box) => box.left !== boxes[0]?.left)) return;
     pen.font = `0.8rem ${getComputedStyle(this.element).fontFamily}`;
     [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [themeColour("ink"), themeColour("paper"), 3];
     [pen.textBaseline, pen.lineJoin] = ["top", "round"];
     boxes.forEach(({ right, top }, n) => {
-      const name = this.inputs[n] ?? "";
-      const short = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
+      let short = (this.inputs[n] ?? "").slice(0, 40);
+      while (short.length > 2 && right + 6 + pen.measureText(short).width > edge) short = `${short.slice(0, -2)}…`;
       pen.strokeText(short, right + 4, top + 2);
       pen.fillText(short, right + 4, top + 2);
     });

@@ -9,7 +9,9 @@ const numbersWithGaps = v.custom<(number | null)[]>(
 );
 const strings = v.array(v.string());
 
-const Axis = v.object({ name: v.string(), range: v.tuple([v.number(), v.number()]), categories: strings });
+const Span = v.tuple([v.number(), v.number()]);
+/** `range` is what the map covers, and `extent` what the data do. */
+const Axis = v.object({ name: v.string(), range: Span, extent: Span, categories: strings });
 export type Axis = v.InferOutput<typeof Axis>;
 
 /** All that stays the same from step to step. */

@@ -13,7 +13,7 @@ export function controlsOf(draft: Draft) {
 
 /** What the data are made from. A change to any of it needs a new run. */
 function sourceOf(draft: Draft) {
-  const { shape, noise, table, reading, standardise, predicts } = settingsOf(draft);
+  const { shape, noise, table, reading = {}, standardise, predicts } = settingsOf(draft);
   return { shape, noise, standardise, predicts, ...(shape === "table" && { text: table?.text, reading }) };
 }
 

@@ -9,6 +9,7 @@ from playground_glue.train.datasets import Data
 SIDE = 49  # places along the map
 MOST_POINTS = 2000  # any more would hide the map
 PRESET_RANGE = (-2.2, 2.2)
+NO_AXIS = {"name": "", "range": (-0.5, 0.5), "extent": (0, 0), "categories": [""]}
 
 
 class Plane:
@@ -99,7 +100,12 @@ class Plane:
     def axis(self, k: int) -> dict[str, object]:
         column = self._data.columns[k]
         categories = [column.show(k) for k in range(len(column.categories))]
-        return {"name": column.name, "range": self.range_of(k), "categories": categories}
+        return {
+            "name": column.name,
+            "range": self.range_of(k),
+            "extent": (float(column.values.min()), float(column.values.max())),
+            "categories": categories,
+        }
 
     def describe(self) -> dict[str, object]:
         data, drawn = self._data, self.drawn()
@@ -112,7 +118,7 @@ class Plane:
             "kind": self.kind,
             "axes": self.axes,
             "across": across,
-            "up": up[0] if up else {"name": "", "range": (-0.5, 0.5), "categories": [""]},
+            "up": up[0] if up else NO_AXIS,
             "target": self.axis(-1),
             "points": points.tolist(),
             "rows": drawn,
@@ -129,9 +135,10 @@ class Plane:
         ]
         if not held:
             return ""
-        what = "The neurons' maps hold" if self.kind == "fit" else "The map holds"
-        words = f"{what} the other features at their median or commonest: {', '.join(held)}."
+        middle = "the other features at their median or commonest"
         if self.kind == "fit":
             across, up = (features[k].name for k in self.axes)
-            return f"{words} They have {across} across, and {up} up."
-        return f"{words} Each point has its own, so it may be right and yet lie on another colour."
+            words = f"The neurons' maps have {across} across and {up} up, and hold {middle}"
+        else:
+            words = f"A point may be right and yet lie on another colour: the map holds {middle}"
+        return f"{words}, {', '.join(held)}."

@@ -51,7 +51,8 @@ def read_sheet(text: str, header: bool | None = None) -> Sheet:
     skipped = [line for line, _ in islice(found, start)]
     first = next(found)
     has_header = has_header if header is None else header
-    width = max(width, len(_trimmed(first[1])))
+    if has_header:
+        width = len(first[1])
     _check_width(sum(map(bool, first[1])))
 
     rows = [] if has_header else [first]
@@ -128,7 +129,9 @@ def _find_start(sample: list[Row], width: int) -> tuple[int, bool]:
     first_data = next((i for i in wide if not holds_names(rows[i])), len(rows))
     above = [i for i in wide if i < first_data]
     if not above:
-        return first_data, False
+        # Too few names are still a header: unquoted decimal commas may have split the cells.
+        has_header = first_data > 0 and filled[first_data - 1] > 1
+        return (first_data - 1 if has_header else first_data), has_header
     # Only the corner cell of a header may be empty, as it is above a column of row labels.
     return max(above, key=lambda i: filled[i] + (not rows[i][0])), True
 

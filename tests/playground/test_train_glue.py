@@ -137,7 +137,7 @@ def test_regression_is_reported_in_the_target_s_units(tmp_path, capsys):
 
     page.advance(0, picture="map", axes=[2, 1])
     age = statistics.median(row[0] for row in script["training"])
-    assert f"age = {age:g}." in page.scene["slice"]
+    assert f"age = {age:g})" in page.scene["slice"]
     assert page.scene["across"]["categories"] == ["boat", "own", "rent"]
     low, high = page.scene["target"]["range"]
     top_middle = [age, page.scene["up"]["range"][1], "own"]

@@ -106,7 +106,8 @@ export class Network {
     [pen.textBaseline, pen.lineJoin] = ["top", "round"];
     boxes.forEach(({ right, top }, n) => {
       let short = (this.inputs[n] ?? "").slice(0, 40);
-      while (short.length > 2 && right + 6 + pen.measureText(short).width > edge) short = `${short.slice(0, -2)}…`;
+      while (short.length > 2 && right + 6 + pen.measureText(short).width > edge)
+        short = `${short.slice(0, -2)}…`;
       pen.strokeText(short, right + 4, top + 2);
       pen.fillText(short, right + 4, top + 2);
     });

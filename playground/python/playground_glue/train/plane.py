@@ -141,4 +141,4 @@ class Plane:
             words = f"The neurons' maps have {across} across and {up} up, and hold {middle}"
         else:
             words = f"A point may be right and yet lie on another colour: the map holds {middle}"
-        return f"{words}, {', '.join(held)}."
+        return f"{words} ({', '.join(held)})."

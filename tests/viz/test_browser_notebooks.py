@@ -158,3 +158,16 @@ def test_a_live_jupyterlab(page, lab):
     press(network, "Next")  # with little but the buttons in view
     lost, smallest = survey(network, ".jp-WindowedPanel-outer")
     assert not lost and smallest >= 9
+
+    # The verdict of the quiz comes into view, though it is below the answer's field.
+    network.get_by_role("slider").fill("150")
+    while not network.locator(".answer").is_visible():
+        press(network, "Next")
+    network.locator(".answer").evaluate("field => field.scrollIntoView({block: 'end'})")
+    network.locator(".answer").fill("12345")
+    page.keyboard.press("Enter")
+    expect(network.locator(".feedback")).to_be_in_viewport(ratio=0.9)
+
+    page.set_viewport_size({"width": 390, "height": 750})
+    expect(network.locator(".player")).to_have_css("max-height", "none")
+    assert network.locator(".stage").bounding_box()["height"] > 220

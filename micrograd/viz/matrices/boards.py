@@ -170,5 +170,5 @@ def with_jacobian(
         grid.upright = grid is not slopes and max(rows, width) <= CORNER
     before = f"{earlier.detail} + " if earlier else ""
     board.equation = f"{result.detail} = {before}Jᵀ {upstream.detail}"
-    board.shapes = f"({rows}) = ({rows}×{width})({width}), with each array's cells in one column"
+    board.shapes = f"({rows}) = ({rows}×{width})({width})"
     return board

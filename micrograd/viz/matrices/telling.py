@@ -111,11 +111,9 @@ def _reason(link: Link) -> str:
     user, source = link.user.name, link.source.name
     if not link.terms:
         if not link.user.cells.shape:
-            return (
-                f"No short formula is known here, so the scalar graph gives each ∂{user}/∂{source}."
-            )
+            return f"{user} is one number, so its Jacobian is a slope for each cell of {source}."
         return (
-            f"No short formula is known here, so the step is Jᵀ times d{user}. The Jacobian J "
+            f"For any function, the step is Jᵀ times d{user}, taken as one column. The Jacobian J "
             f"holds the slope of each cell of {user} for each cell of {source}."
         )
     if len(link.terms) > 1:

@@ -85,7 +85,7 @@ class MatrixTimeline(Timeline):
         frame = BoardFrame("forward", title, "", self.place[matrix])
         frame.text = f"In the scalar graph, this is {count(len(matrix.made_of), 'operation')}."
         if expr.has("unknown"):
-            frame.text += " They have no short formula, so f stands for them."
+            frame.text += " Here, f stands for all of them."
             inputs = [moved.get(m.name, self.form.data(m)) for m in matrix.inputs]
             board = boards.gallery([result, *inputs], self.numeral)
             board.layout = [0, "= f(", *board.layout[1:], ")"]
@@ -106,7 +106,7 @@ class MatrixTimeline(Timeline):
         frame.changes = self.fill(a, "grad", rows, "complete" if step.is_last else "partial")
         if shape := source.cells.shape:
             text = f"What is the shape of d{source.name}?"
-            frame.questions.append(Question(text, shape_text(shape), 0, 0))  # type: ignore[arg-type]
+            frame.questions.append(Question(text, shape_text(shape), 0, 0))
         if step.link.terms or board.jacobian:
             self._ask_for_a_cell(frame, board, step.expr)
         self._show(frame, board)

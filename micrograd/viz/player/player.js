@@ -1,5 +1,6 @@
 // The player. Python has worked out every frame (see steps/timeline.py); this only shows them.
 const PLAY_DELAY = 1400; // milliseconds
+const CRAMPED = 420; // pixels of width, as in a notebook on a phone
 const EMPTY_FRAME = {
   box: null, node: null, changes: [], inputs: [], table: [], questions: [], secret: [], alert: "", overlay: "", gathered: "",
 };
@@ -157,6 +158,7 @@ class MicrogradPlayer {
   arrange() {
     if (!this.host.clientWidth) return; // not on screen yet
     const { whole, scales } = this.camera;
+    this.$(".player").classList.toggle("cramped", !this.fill && this.host.clientWidth < CRAMPED);
     const scale = Math.min(scales.most, this.host.clientWidth / whole.width);
     this.$(".player").style.setProperty("--room", `${roomFor(this.host)}px`);
     const height = Math.ceil(whole.height * (scale < scales.least ? scales.comfortable : scale));
@@ -193,7 +195,7 @@ class MicrogradPlayer {
     this.graph.show(this.at, asking);
     this.board.show(frame, this.quiz.open[0]);
     if (typing) this.quiz.focus();
-    if (this.host.clientWidth) {
+    if (this.$(".stage").clientWidth && this.$(".stage").clientHeight) { // or the camera would divide by 0
       const area = this.graph.areaOf(this.at);
       if (!still) this.camera.show(area);
     }

@@ -15,10 +15,10 @@ NEGLIGIBLE = 1e-12  # an answer this small may be given as 0
 
 
 class Question(NamedTuple):
-    """Any number from `low` to `high` counts as right."""
+    """Any number from `low` to `high` counts as right, unless the answer is a shape."""
 
     text: str
-    answer: float
+    answer: float | str
     low: float
     high: float
 

@@ -9,6 +9,7 @@ from micrograd import Value, backprop, data_of, draw_dot, losses, nn, to_values
 from micrograd.functional import softmax
 from micrograd.viz import gradients_by_layer
 from micrograd.viz.matrices import limits
+from micrograd.viz.matrices.recognising import Recogniser
 
 
 def run(code, fill=None, seed=0, **options):
@@ -363,3 +364,20 @@ def test_gradients_by_layer_remarks_on_saturation(activation):
         layers = gradients_by_layer(loss, model)
         assert ("← saturated" in repr(layers)) == is_saturated
         assert layers[1].saturated == 0
+
+
+def test_the_search_for_a_formula_gives_up_early_on_a_tangle(monkeypatch):
+    tries, expression = [], Recogniser._expression
+    monkeypatch.setattr(Recogniser, "_expression", lambda *x: tries.append(0) or expression(*x))
+    run("model = nn.LSTM(2, 4); loss = sum(model(rng.normal(size=(6, 2)).tolist())[0][-1])")
+    assert 0 < len(tries) < 1000
+
+
+def test_an_embedding_is_a_look_up_of_rows():
+    names, steps = run("""
+model = nn.Sequential(nn.Embedding(3, 2), nn.Flatten(), nn.Linear(4, 3))
+loss = sum(losses.cross_entropy(model(tokens), 0) for tokens in [[1, 2], [2, 2]])
+""")
+    table = names["model"][0].weight
+    assert steps.formula(table).startswith("np.eye(3)[[1, 2, 2, 2]].T @ ")
+    assert np.allclose(evaluated(steps, table), steps.grad(table))

@@ -1,5 +1,6 @@
 """Expressions in arrays, which know their numbers and write themselves as NumPy or as maths."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from micrograd._support.arrays import Array
 
 Shape = tuple[int, ...]
 BINDINGS = ("sum", "matrix", "product", "power", "atom")  # from the loosest to the tightest
+LONG_LIST = re.compile(r"(\[(?:\d+, ){6})[\d, ]{6,}\]")  # of rows that are looked up
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -66,7 +68,7 @@ NOTATIONS = {
 @dataclass(frozen=True, eq=False)
 class Expr:
     """A kind from NOTATIONS, or one with no `args`: a "number", an "array" with its name as
-    `detail`, or "unknown", which has the names of the arrays that it was made from."""
+    `detail`, or "unknown", which has the positions of its nodes."""
 
     kind: str
     value: Array
@@ -126,7 +128,8 @@ class Expr:
         if self.kind == "@" and not self.shape:
             maths = "{0:power} · {1:power}"
         binding = "matrix" if self.kind == "outer" else binding
-        return Text(maths.format(*args, detail=self.detail), binding)
+        text = maths.format(*args, detail=self.detail)
+        return Text(LONG_LIST.sub(r"\1…]", text), binding)
 
 
 def _signed(digits: str) -> Text:

@@ -14,7 +14,7 @@ from micrograd.graph.sweep import gradients
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices.derivatives import ONE, added, terms
 from micrograd.viz.matrices.expressions import Expr, array, stretched
-from micrograd.viz.matrices.finding import Arrays, Matrix, as_nodes, with_unused
+from micrograd.viz.matrices.finding import Arrays, Cells, Matrix, as_nodes, with_unused
 from micrograd.viz.matrices.layers import arrays_of
 from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS, TooLarge
 from micrograd.viz.matrices.recognising import Recogniser
@@ -75,10 +75,10 @@ class MatrixForm:
         return links
 
     def _links_from(self, user: Matrix) -> Iterable[Link]:
-        found, unknown = defaultdict(list), set()
+        found, unknown = defaultdict(list), set[str]()
         for use, term in terms(self.definitions[user], self.gradient(user), self.data(user)):
             if use.kind == "unknown":
-                unknown |= use.detail
+                unknown |= self._sources(use.detail, user)
             elif term.has("unknown"):
                 unknown.add(use.detail)
             else:
@@ -86,6 +86,12 @@ class MatrixForm:
         sources = sorted(user.inputs, key=lambda m: (bool(m.made_of), -m.cells.size))
         for source in filter(self.has_gradient, sources):
             yield Link(user, source, [] if source.name in unknown else found[source.name])
+
+    def _sources(self, cells: Cells, user: Matrix) -> set[str]:
+        """The arrays that these nodes are in, or were made from."""
+        owner, nodes = self.arrays.owner, set(cells.ravel().tolist())
+        _, sources = self.arrays.behind(i for i in nodes if owner.get(i, user) is user)
+        return {m.name for m in sources} | {owner[i].name for i in nodes if i in owner}
 
     def _adds_up(self, source: Matrix, links: list[Link]) -> bool:
         with np.errstate(all="ignore"):

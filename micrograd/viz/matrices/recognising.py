@@ -31,6 +31,9 @@ from micrograd.viz.matrices.expressions import (
 from micrograd.viz.matrices.finding import Arrays, Cells, Matrix
 
 DEEPEST, LONGEST = 16, 60  # past these, a formula would be no help
+# A sum can be read in several ways, and so can each sum within it. To keep the search short, it may
+# look at only so many cells for each edge of the graph. After that, the rest counts as unknown.
+PATIENCE, LEAST_PATIENCE, COST_OF_A_TRY = 8, 20_000, 50
 KNOWN = {*OPS.values(), ops.fixed_power, ops.chain}
 ALONE = -1  # in a term of a sum, the second factor if there is none
 
@@ -41,17 +44,23 @@ class Recogniser:
         self.plain: dict[tuple[Shape, bytes], Expr] = {}  # the arrays of plain numbers met so far
         self._is_plain = np.array([record.is_leaf for record in self.records])
         self._is_plain[list(self.owner)] = False
+        self._patience = 0
         self._new: dict[Expr, Expr] = {}
         self._seen: dict[tuple[Shape, bytes], Expr] = {}
 
     def definition(self, matrix: Matrix) -> Expr:
+        inputs = self.arrays.graph.inputs
+        self._patience = LEAST_PATIENCE + PATIENCE * sum(len(inputs[i]) for i in matrix.made_of)
+        self._seen.clear()
         return stretched(self._computed(matrix.cells, 0), matrix.cells.shape).replacing(self._named)
 
     def expression(self, cells: Cells, depth: int = 0) -> Expr:
         """An expression that broadcasts to these cells."""
         key = cells.shape, cells.tobytes()
         if key not in self._seen:
-            found = self._expression(cells, depth) if depth < DEEPEST else self._unknown(cells)
+            self._patience -= cells.size + COST_OF_A_TRY
+            gives_up = depth >= DEEPEST or self._patience < 0
+            found = self._unknown(cells) if gives_up else self._expression(cells, depth)
             self._seen[key] = found if found.length <= LONGEST else self._unknown(cells)
         return self._seen[key]
 
@@ -73,10 +82,7 @@ class Recogniser:
         return self._unknown(cells) if shared.has("sum") else shared
 
     def _unknown(self, cells: Cells) -> Expr:
-        nodes = set(cells.ravel().tolist())
-        _, sources = self.arrays.behind(nodes.difference(self.owner))
-        sources += [self.owner[i] for i in nodes.intersection(self.owner)]
-        return Expr("unknown", np.asarray(self.arrays.data[cells]), (), {m.name for m in sources})
+        return Expr("unknown", np.asarray(self.arrays.data[cells]), (), cells)
 
     # Arrays that are there already
 
@@ -137,6 +143,9 @@ class Recogniser:
     def _computed(self, cells: Cells, depth: int) -> Expr:
         records = [self.records[i] for i in cells.ravel().tolist()]
         op, arity = records[0].op, len(records[0].operands)
+        if all(record.op is ops.take and record.operands for record in records):  # an Embedding
+            chosen = [record.operands[1 + int(record.numbers[1])] for record in records]
+            return self.expression(np.reshape(chosen, cells.shape), depth + 1)
         found = None
         if all(record.op in (ops.add, ops.dot) and record.operands for record in records):
             found = self._sum(cells, depth + 1)
@@ -149,10 +158,7 @@ class Recogniser:
                 args = [self.expression(x.reshape(cells.shape), depth + 1) for x in operands]
                 args += map(number, constants.pop())
                 found = (op is ops.mul and _outer(*args)) or each(op, *args)
-        if found is None:
-            sources = {m.name for m in self.arrays.behind(cells.ravel().tolist())[1]}
-            return Expr("unknown", np.asarray(self.arrays.data[cells]), (), sources)
-        return found
+        return found or self._unknown(cells)
 
     def _terms(self, i: int) -> Iterator[tuple[int, int]]:
         """The two factors of each term of a sum, however its additions were grouped."""
@@ -179,6 +185,7 @@ class Recogniser:
             terms = np.array([list(self._terms(i)) for i in cells.ravel().tolist()])
         except (ValueError, OverflowError):  # the sums differ in length, or never end
             return None
+        self._patience -= terms.size
         alone = terms[..., 1] == ALONE
         if not terms.size or (alone != alone[0]).any():
             return None
@@ -333,7 +340,7 @@ def _rows(source: Expr, own: Cells, cells: Cells) -> Expr | None:
     if np.array_equal(own.ravel(), cells.ravel()):
         return reshaped(source, cells.shape)
     width = math.prod(own.shape[1:])
-    if own.ndim < 2 or cells.size % width:
+    if own.ndim < 2 or cells.size % width or (own.ndim > 2 and cells.size > width):
         return None
     row_of = {tuple(row): k for k, row in enumerate(own.reshape(-1, width).tolist())}
     rows = [row_of.get(tuple(row)) for row in cells.reshape(-1, width).tolist()]

@@ -113,11 +113,11 @@ class MatrixTimeline(Timeline):
 
     def _ask_for_a_cell(self, frame: BoardFrame, board: Board, expr: Expr | None) -> None:
         """The answer may be worked from the rounded numbers of the grids."""
-        if not board.has_numbers:
+        if not board.has_numbers or not all(np.isfinite(g.values).all() for g in board.grids):
             return
         rounded = np.vectorize(self.numeral.rounded)
         result = board.grids[0]
-        frame.asked = at = int(np.abs(np.nan_to_num(result.values)).argmax())
+        frame.asked = at = int(np.abs(result.values).argmax())
         if expr:
 
             def as_shown(x: Expr) -> Expr | None:

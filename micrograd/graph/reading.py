@@ -3,7 +3,7 @@
 A node is any object with a number in `.data`. Its inputs are found by structure.py.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from zlib import crc32
 
@@ -110,6 +110,20 @@ class Graph:
                 ) from None
             self.index[id(node)] = len(self.nodes)
             self.nodes.append(node)
+
+    def extended(self, others: Iterable[Node]) -> "Graph":
+        """A graph with these nodes too, and what they were made from, all after the root."""
+        graph, seen = Graph.__new__(Graph), set(self.index)
+        graph.nodes, graph.inputs, graph.index = [*self.nodes], [*self.inputs], {**self.index}
+        graph.records = [*self.records]
+        for other in (node for node in others if id(node) not in seen):
+            for node in walking.inputs_first(other, _in_order, seen):
+                inputs = tuple(graph.index[id(x)] for x in _in_order(node))
+                graph.index[id(node)] = len(graph)
+                graph.nodes.append(node)
+                graph.inputs.append(inputs)
+                graph.records.append(read(node, inputs, graph.nodes, graph.index))
+        return graph
 
     def __len__(self) -> int:
         return len(self.nodes)

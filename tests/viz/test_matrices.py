@@ -1,6 +1,8 @@
 """The matrix form: which formulas are found, and that every one of them is true."""
 
 import random
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -381,3 +383,21 @@ loss = sum(losses.cross_entropy(model(tokens), 0) for tokens in [[1, 2], [2, 2]]
     table = names["model"][0].weight
     assert steps.formula(table).startswith("np.eye(3)[[1, 2, 2, 2]].T @ ")
     assert np.allclose(evaluated(steps, table), steps.grad(table))
+
+
+def test_a_sheet_gives_what_has_no_formula_and_refuses_heat_maps():
+    names, steps = run(SOFTMAX)
+    sheet, P = steps.worksheet(blank=("data", "grad")), names["P"]
+    assert f">{P[0, 0].data:.4g}<" in sheet
+    assert f">{steps.jacobian(P, names['Z'])[0, 0, 0, 1]:.4g}<" in sheet
+    assert f">{names['Z'][0, 0].data:.4g}<" not in sheet
+    with pytest.raises(ValueError, match="too large"):
+        run("W = V(20, 20); loss = np.sum(W**2)")[1].worksheet()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(tmp_path):
+    odd = "θ_1 = V(12, 9); v = V(9); M = np.outer(θ_1[[0, 0]].sum(0), v) ** 0.5e1; loss += M.sum()"
+    (tmp_path / "steps.tex").write_text(run(SOFTMAX + odd, lr=1e-9)[1].latex(), "ascii")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "steps.tex"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)

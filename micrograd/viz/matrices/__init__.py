@@ -2,5 +2,6 @@
 
 `finding` and `layers` choose the arrays. `recognising` writes each as an expression in the others,
 `derivatives` differentiates that, and `form` holds the result, which `checking` compares with a
-learner's. `boards` and `timeline` tell it step by step.
+learner's. `boards` and `timeline` tell it step by step, `grids` and `paper` paint it, and `view` is
+the way in.
 """

@@ -54,6 +54,8 @@ def check(form: MatrixForm, thing: Any, answer: Any, numeral: Numerals) -> Verdi
         return Verdict(False, f"d{name} {_wrong_shape(mine, right, name)}")
     if right.ndim == 2 and _same(mine.T, right):
         return Verdict(False, f"d{name} is transposed: its rows should be its columns.")
+    if not mine.any():  # many slips would give that, so it points to none
+        return Verdict(False, _first_wrong_cell(form, cells, mine, right, name, numeral))
     factor = _factor(mine, right)
     slips = (slip for slip, gradient in _slips(form, cells, matrix) if _same(mine, gradient))
     if (factor is None or not _is_simple(factor)) and (slip := next(slips, "")):

@@ -13,12 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from micrograd import ops
 from micrograd._support.arrays import Array
-from micrograd.engine import Value
 from micrograd.graph.reading import Graph, label_of
-from micrograd.graph.structure import is_node, number_of
-from micrograd.viz.matrices.limits import MOST_ARRAYS, MOST_NUMBERS, TooLarge, graph_within_limit
+from micrograd.graph.structure import is_node
+from micrograd.viz.matrices.limits import MOST_ARRAYS, MOST_NUMBERS, TooLarge
 
 Cells = NDArray[np.intp]  # positions in the graph
 Named = tuple[str, NDArray[Any]]  # an array of nodes
@@ -57,7 +55,7 @@ class Arrays:
         chosen = _without_overlaps(found)
         if sum(nodes.size for _, nodes in chosen) > MOST_NUMBERS:
             raise TooLarge(MOST_NUMBERS, "numbers in its arrays")
-        self.graph = with_unused(graph, [x for _, nodes in chosen for x in nodes.flat])
+        self.graph = graph.extended(x for _, nodes in chosen for x in nodes.flat)
         self.data = np.array(self.graph.data)
         self.taken = {"np"}
         self.matrices = [Matrix(self.new_name(name), self.cells_of(x)) for name, x in chosen]
@@ -195,14 +193,3 @@ def _without_overlaps(found: list[Named]) -> list[Named]:
             used |= ids[k]
             kept.append(k)
     return [found[k] for k in sorted(kept)]
-
-
-def with_unused(graph: Graph, nodes: list[Any]) -> Graph:
-    """A loss may use only some cells of an array, but a formula is about them all."""
-    unused = [node for node in nodes if id(node) not in graph.index]
-    if not unused:
-        return graph
-    top = Value(0.0)
-    top._prev, top._rule = (graph.nodes[-1], *unused), ops.shift  # any rule with no slopes
-    top._numbers = (0.0, *map(number_of, top._prev))
-    return graph_within_limit(top)

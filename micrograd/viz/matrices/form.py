@@ -14,7 +14,7 @@ from micrograd.graph.sweep import gradients
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices.derivatives import ONE, added, terms
 from micrograd.viz.matrices.expressions import Expr, array, stretched
-from micrograd.viz.matrices.finding import Arrays, Cells, Matrix, as_nodes, with_unused
+from micrograd.viz.matrices.finding import Arrays, Cells, Matrix, as_nodes
 from micrograd.viz.matrices.layers import arrays_of
 from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS, TooLarge
 from micrograd.viz.matrices.recognising import Recogniser
@@ -197,7 +197,7 @@ def jacobian(graph: Graph, outputs: Any, inputs: Any) -> Array:
     ys, xs = nodes_in(outputs, graph), nodes_in(inputs, graph)
     if ys.size * xs.size > MOST_ENTRIES:
         raise TooLarge(MOST_ENTRIES, "numbers in a Jacobian")
-    graph = with_unused(graph, [*ys.flat, *xs.flat])
+    graph = graph.extended([*ys.flat, *xs.flat])
     tops, places = [graph.find(y) for y in ys.flat], [graph.find(x) for x in xs.flat]
     found = np.zeros((ys.size, xs.size))
     for k, top in enumerate(tops):

@@ -90,11 +90,19 @@ def _number(digits: str) -> str:
 
 def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:
     """Every equation, with empty grids for the gradients or for what the forward pass computes."""
-    computed = {matrix.name for matrix in timeline.form.definitions}
+    if not all(board.has_numbers for board in timeline.boards[1:-1]):
+        raise ValueError(
+            "A worksheet needs its numbers written out, and these arrays are too large for that. "
+            "Use fewer examples or units, until the player shows no heat maps."
+        )
+    # What has no formula cannot be worked out from the sheet, so its results and slopes are given.
+    computed = {m.name for m, expr in timeline.form.definitions.items() if not expr.has("unknown")}
     arrays = {x.detail for x in timeline.arrays}
 
     def is_blank(grid: Grid) -> bool:
-        is_gradient = not grid.reads <= arrays or bool(grid.whole)
+        if grid.whole or grid.label.startswith("(∂"):
+            return False
+        is_gradient = not grid.reads <= arrays
         is_computed = not computed.isdisjoint(grid.reads)
         return "grad" in blank if is_gradient else "data" in blank and is_computed
 

@@ -134,6 +134,6 @@ def _reason(link: Link) -> str:
     if core.kind == "sum" and core.shape:
         uses = core.args[0].value.size // core.value.size
         return f"Each cell of {source} was used {uses} times, so it gets a sum of {uses} terms."
-    if not link.user.cells.shape:
-        return f"{user} is a single number, so each cell of {source} has one slope for it."
+    if not link.user.cells.shape and link.source.cells.shape:
+        return f"{user} is one number, so d{source} gets its slope for each cell of {source}."
     return "The chain rule, cell by cell: the gradient that arrives, times the local slope."

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from micrograd import ops
@@ -77,8 +77,12 @@ class Update(Report):
         graph, moved = self._graph, self._moved
         for move in self.moves:
             self.new_data[move.position] = move.after
-        for node in inputs_first(graph.nodes[-1], self._made_from):
-            i, inputs = graph.find(node), [*map(graph.find, self._made_from(node))]
+
+        def inputs_of(node: Node) -> Iterator[Node]:
+            return map(graph.nodes.__getitem__, self._made_from(graph.index[id(node)]))
+
+        for i in map(graph.find, inputs_first(graph.nodes[-1], inputs_of)):
+            inputs = self._made_from(i)
             if moved.isdisjoint(inputs):
                 continue
             moved.add(i)
@@ -91,13 +95,11 @@ class Update(Report):
                 )
             self.unknown.add(i)
 
-    def _made_from(self, node: Node) -> list[Node]:
-        graph, i = self._graph, self._graph.find(node)
-        if (
-            graph.records[i].op is ops.shift
-        ):  # it has no inputs, but each user subtracts it from one
-            return [graph.nodes[graph.inputs[user][0]] for user in graph.users[i]]
-        return [graph.nodes[j] for j in graph.inputs[i]]
+    def _made_from(self, i: int) -> Sequence[int]:
+        graph = self._graph
+        if graph.records[i].op is ops.shift:  # it has no inputs, but each user takes it from one
+            return [graph.inputs[user][0] for user in graph.users[i]]
+        return graph.inputs[i]
 
     def _recompute(self, i: int) -> str:
         """Give node `i` its new value, or say what prevents that."""

@@ -10,6 +10,8 @@ from pathlib import Path, PureWindowsPath
 from tempfile import mkdtemp
 from typing import NamedTuple
 
+from micrograd._commands.source import signs_of_an_engine
+
 MOST_FILES, MOST_BYTES = 20_000, 10**9  # unpacked from all zips together
 CODE = (".py", ".ipynb")
 CLUTTER = re.compile(r"\..*|__MACOSX|__pycache__|venv|site-packages|Thumbs\.db|desktop\.ini")
@@ -86,7 +88,7 @@ class Gatherer:
         if not files:
             yield Entry(student, "", None, "It has no .py or .ipynb file.")
         chosen = list(files)
-        for sign in rf"class +{re.escape(self.class_name or 'Value')}\b", r"def +__(add|mul)__":
+        for sign in signs_of_an_engine(self.class_name):
             if matching := [x for x in files if re.search(sign.encode(), x.read_bytes())]:
                 chosen = matching
                 break

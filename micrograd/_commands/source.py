@@ -20,6 +20,11 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {getattr(error, 'msg', None) or error}"
 
 
+def signs_of_an_engine(wanted: str) -> list[str]:
+    """Patterns for the text of a file that defines the class, with the surest first."""
+    return [rf"class +{re.escape(wanted or 'Value')}\b", r"def +__(add|mul)__"]
+
+
 def read(path: Path) -> dict[str, str]:
     """The code in the file, by where it is: the whole of a script, or each cell of a notebook."""
     try:
@@ -40,6 +45,7 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.statements: list[Statement] = []
+        self.written: set[Path] = set()  # by %%writefile
         self.unreadable: list[tuple[str, str, int]] = []  # code, why, and the statements before it
         for place, code in read(path).items():
             start = len(self.statements)
@@ -82,12 +88,31 @@ class Source:
             mode = "a" if {"-a", "--append"} & set(line.split()) else "w"
             with open(Path(script[0]).name, mode, encoding="utf-8") as module:
                 module.write(body)
+            self.written.add(Path(module.name).resolve())
         elif magic == "run" and script:
             written = Path(Path(script[0]).name)
             file = written if written.exists() else self.path.parent / script[0]
             self._add(file.name, read(file)[file.name])
         else:
             self.statements.append(Statement(tree, place))
+
+    def with_the_class(self, wanted: str) -> "Source":
+        """This file or, if it has no class of its own, the one that it writes the class to."""
+        if self._has_engine(wanted):
+            return self
+        modules = [x for x in map(Source, self.written) if x._has_engine(wanted)]
+        if len(modules) > 1:
+            names = " and ".join(sorted(x.path.name for x in modules))
+            raise Problem(f"It writes {names}. Each defines an engine.")
+        if not modules:
+            return self
+        modules[0].statements += self.statements  # a later cell may still change the class
+        return modules[0]
+
+    def _has_engine(self, wanted: str) -> bool:
+        """Readable or not."""
+        texts = [ast.unparse(s.tree) for s in self.statements] + [x[0] for x in self.unreadable]
+        return any(re.search(sign, text) for sign in signs_of_an_engine(wanted) for text in texts)
 
     def engine_name(self, wanted: str) -> str:
         names = self._candidates(wanted)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 
 from micrograd.graph.engine_check.features import OPERATIONS
+from micrograd.graph.finding_names import SURELY_A_PASS
 
 METHODS = {op.method for op in OPERATIONS} | {"backward"}
 ONLY_LOOK = {"isinstance", "print", "issubclass", "check_engine", "check_stage"}
@@ -62,6 +63,8 @@ def could_change(
     variables = {x for s in set(statements) - (imports - own_imports) for x in s.binds}
     known = {x for s in statements for x in s.binds} | set(vars(builtins))
     parts = {name, ANYTHING}  # of the class, or needed by a chosen statement
+    functions = {s.tree.name for s in statements if isinstance(s.tree, ast.FunctionDef)}
+    parts |= {x for x in functions if x in METHODS or SURELY_A_PASS.fullmatch(x)}  # backward(y)
     tools: set[str] = set()  # names through which a part may be altered, even by a call
     chosen: set[Statement] = set()
     while True:

@@ -8,14 +8,20 @@ from typing import Any
 
 from micrograd._commands.building import Builder
 from micrograd._commands.source import Problem, Source, describe
+from micrograd.engine import Value
 from micrograd.graph.engine_check import check_engine
 
 
 def check(path: Path, wanted: str, require: list[str]) -> dict[str, Any]:
     try:
-        source = Source(path)
+        source = Source(path).with_the_class(wanted)
         builder = Builder(source, source.engine_name(wanted))
-        report = check_engine(builder.build(), require)
+        cls = builder.build()
+        if issubclass(cls, Value):
+            raise Problem(
+                f"{cls.__name__} inherits from micrograd's own Value, which does the work."
+            )
+        report = check_engine(cls, require)
     except Problem as problem:
         return {"problem": str(problem)}
     except Exception as error:

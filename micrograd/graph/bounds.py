@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any
 
 MOST_LINES = 200_000  # of the learner's code; a right class needs a few hundred
@@ -52,9 +52,23 @@ def bounded(files: set[str], room: int = 1) -> Iterator[Outcome]:
             sys.settrace(previous)
 
 
+def functions_beside(cls: type) -> dict[str, FunctionType]:
+    """Those that are written outside any class, in the same module or notebook as this one."""
+    return {
+        name: x
+        for method in _methods(cls)
+        for name, x in list(method.__globals__.items())
+        if isinstance(x, FunctionType) and x.__globals__ is method.__globals__
+    }
+
+
+def _methods(cls: type) -> list[FunctionType]:
+    return [x for base in cls.__mro__ for x in vars(base).values() if hasattr(x, "__code__")]
+
+
 def files_of(cls: type) -> set[str]:
     """Where the class and the functions and classes beside it were written: files, or cells."""
-    methods = [x for base in cls.__mro__ for x in vars(base).values() if hasattr(x, "__code__")]
+    methods = _methods(cls)
     beside = [
         member
         for namespace in {id(x.__globals__): x.__globals__ for x in methods}.values()

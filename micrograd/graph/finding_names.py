@@ -11,7 +11,7 @@ from types import CodeType
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.graph.bounds import bounded, files_of
+from micrograd.graph.bounds import bounded, files_of, functions_beside
 from micrograd.graph.names import USUAL, Names, found, single
 from micrograd.graph.structure import Node, fields, is_number, is_written
 from micrograd.graph.watching import containers_kept, undone
@@ -59,11 +59,16 @@ def _experiment(cls: type, start: Names, files: set[str]) -> tuple[Names | None,
             result = _product(cls, names)[0]
         best, best_score = names, 0
         numeric = {name for name, x in fields(leaf).items() if _is_numeric(x)} - {names.number}
-        for name in _possible_passes(result, numeric):
-            tried = replace(names, backward=name, takes_seed=_takes_seed(getattr(result, name)))
+        for tried in _possible_passes(result, names, numeric):
+            name = tried.backward or ""
+            is_private = name.startswith("_")
+            if best_score and (is_private or tried.function):
+                break  # a right helper must not stand in for a wrong public method
             score, gradient = _score(cls, tried, files, numeric)
             if not score and SURELY_A_PASS.fullmatch(name):
                 score = int(is_written(cls, name) or _goes_deep(cls, tried, files))
+            if is_private and not _goes_deep(cls, replace(tried, gradient=gradient), files):
+                continue  # it is one node's rule
             if score > best_score:
                 best, best_score = replace(tried, gradient=gradient), score
     return best, best_score
@@ -117,14 +122,34 @@ def _goes_deep(cls: type, names: Names, files: set[str]) -> bool:
     return False
 
 
-def _possible_passes(node: Node, gradients: set[str]) -> Iterator[str]:
-    """Only methods that are named like a pass or assign a gradient: others might write files.
+def _possible_passes(node: Node, names: Names, gradients: set[str]) -> Iterator[Names]:
+    """Only what is named like a pass or assigns a gradient: anything else might write files."""
+    cls = type(node)
+    for name in _public_passes(node, gradients):
+        yield _as_method(node, name, names)
+    if hasattr(cls, "backward"):
+        return  # even if it is only a placeholder so far
+    for name, function in functions_beside(cls).items():
+        if SURELY_A_PASS.fullmatch(name) and _needs_one_argument(function):
+            yield replace(names, backward=name, function=function)
+    for name, _ in inspect.getmembers(cls, inspect.isfunction):
+        if re.match("_[a-z]", name) and LIKE_A_PASS.search(name):
+            yield _as_method(node, name, names)
 
-    A method called `backward` is passed over only for one that uses it as a step.
-    """
+
+def _as_method(node: Node, name: str, names: Names) -> Names:
+    needs_one = _needs_one_argument(getattr(node, name))
+    if isinstance(inspect.getattr_static(node, name), staticmethod | classmethod):
+        return replace(names, backward=name, takes_root=needs_one)
+    return replace(names, backward=name, takes_seed=needs_one)
+
+
+def _public_passes(node: Node, gradients: set[str]) -> Iterator[str]:
+    """A method called `backward` is passed over only for one that uses it as a step."""
     has_usual = is_written(type(node), "backward")
     for name in sorted(dir(node), key=lambda name: name != "backward"):
         method = inspect.getattr_static(node, name, None)
+        method = getattr(method, "__func__", method)  # of a static method or a class method
         if name.startswith("_") or not (callable(method) and is_written(node, name)):
             continue
         steps = list(_instructions(method.__code__)) if inspect.isfunction(method) else []
@@ -148,7 +173,7 @@ def _needs_flag(cls: type) -> bool:
     return False
 
 
-def _takes_seed(method: Any) -> bool:
+def _needs_one_argument(method: Any) -> bool:
     parameters = inspect.signature(method).parameters.values()
     return sum(x.default is x.empty and x.kind is x.POSITIONAL_OR_KEYWORD for x in parameters) == 1
 

@@ -4,6 +4,7 @@
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,6 +16,8 @@ class Names:
     gradient: str = "grad"
     backward: str | None = "backward"  # None if the class has no whole pass yet
     takes_seed: bool = False  # the pass is called as y.backward(1.0)
+    takes_root: bool = False  # it is static, and is called as y.backward(y)
+    function: Callable[[Any], object] | None = None  # it is outside the class: backward(y)
     shape: tuple[int, ...] | None = None  # of the NumPy array that holds one number, if any
     needs_array: bool = False  # cls(2.0) will not do
     needs_flag: bool = False  # a leaf takes a gradient only with requires_grad=True
@@ -28,8 +31,13 @@ class Names:
         return cls(self.held(x) if self.needs_array else x, **options)
 
     def run_pass(self, root: Any) -> None:
-        arguments = [self.held(1.0)] if self.takes_seed else []
-        getattr(root, self.backward or "backward")(*arguments)
+        run = self.function or getattr(root, self.backward or "backward")
+        if self.takes_root or self.function:
+            run(root)
+        elif self.takes_seed:
+            run(self.held(1.0))
+        else:
+            run()
 
 
 USUAL = Names()

@@ -31,6 +31,11 @@ from micrograd.graph.structure import (
 
 __all__ = ["Graph", "GraphTooLarge", "Node", "check_node", "label_of", "takes_gradient"]
 
+NOT_A_NUMBER = (
+    "A class that inherits from float or int cannot be told from a plain number. Keep the number "
+    "in an attribute."
+)
+
 
 class GraphTooLarge(ValueError):
     """A graph has more nodes than the `limit` that it was read with."""
@@ -48,6 +53,8 @@ def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
         remedy = "Pass one of its items, or their sum."
     elif isinstance(thing, type):
         remedy = "Pass an instance, not the class."
+    elif isinstance(thing, float | int) and fields(thing):
+        remedy = NOT_A_NUMBER
     elif missing := ", ".join(name for name in needs if not hasattr(thing, name)):
         remedy = f"A class of your own works too, but this one lacks {missing}."
         if numbers := [name for name, held in fields(thing).items() if is_number(held)]:

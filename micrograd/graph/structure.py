@@ -86,7 +86,8 @@ def takes_gradient(node: Node) -> bool:
 def backward_of(node: Node) -> Callable[[], object] | None:
     """What runs the whole backward pass from this node, if that is written yet."""
     names = names_of(node)
-    return partial(names.run_pass, node) if is_written(node, names.backward or "") else None
+    exists = names.function or is_written(node, names.backward or "")
+    return partial(names.run_pass, node) if exists else None
 
 
 def new_leaf(cls: type, number: float) -> Node:

@@ -136,6 +136,31 @@ def test_our_value_is_never_marked_in_place_of_theirs(check, later):
     assert [fault["slip"] for fault in result["faults"]] == ["overwrites"]
 
 
+def test_a_class_that_only_inherits_our_work_is_not_marked(check):
+    status, printed = check({"a.py": "import micrograd\nclass Value(micrograd.Value): pass"})
+    assert status == 1 and "inherits from micrograd's own Value" in printed
+
+
+def test_a_pass_outside_the_class_is_run_and_marked(check):
+    free = edit(RIGHT, "    def backward(self)", "def backward(self)")
+    files = {"right.py": free, "wrong.py": edit(free, "reversed(order)", "order")}
+    _, (right, wrong) = check(files, "--json")
+    assert right["passed"]
+    assert [fault["slip"] for fault in wrong["faults"]] == ["not reversed"]
+
+
+def test_a_class_that_a_notebook_writes_to_a_file_is_marked(check):
+    use = "from engine import V\nclass Neuron: pass"
+    files = {
+        "right.ipynb": notebook("%%writefile engine.py\n" + RIGHT, use),
+        "wrong.ipynb": notebook("%%writefile engine.py\n" + OVERWRITES, use),
+        "later.ipynb": notebook("%%writefile engine.py\n" + RIGHT, use, "V.tanh = V.exp"),
+    }
+    _, results = check(files, "--json")
+    slips = [[fault["slip"] for fault in result["faults"]] for result in results]
+    assert slips == [[], ["overwrites"], ["wrong result"]] and results[0]["passed"]
+
+
 def test_a_notebooks_other_lines_leave_a_right_class_right(check):
     bare = edit(CLOSURES, "math.", "")
     files = {

@@ -20,7 +20,7 @@ from engines import (
     sort,
 )
 
-from micrograd import Value
+from micrograd import Value, backprop, draw_dot, gradcheck
 from micrograd.graph.engine_check import check_engine
 from micrograd.graph.engine_check.report import STAGES, columns
 
@@ -295,6 +295,77 @@ def test_rules_are_checked_before_there_is_a_backward():
     assert check_engine(build(CLOSURES, *without, "+=", "=")).faults[0].slip == "overwrites"
     report = check_engine(build(CLOSURES, *without, "out._backward = back", ""), ["rules"])
     assert (report.faults, report.needs) == ([], ["rules", "backward"])
+
+
+PASSES = {  # how the pass is declared, and how an example then calls it
+    "def backward(self)": "backward(y)",
+    "    def _backprop(self)": "y._backprop()",
+    "    @staticmethod\n    def backward(self)": "y.backward(y)",
+    "    @classmethod\n    def backward(cls, self)": "y.backward(y)",
+}
+
+
+@pytest.mark.parametrize(("heading", "call"), PASSES.items())
+def test_a_pass_need_not_be_a_public_method(heading, call):
+    source = edit(CLOSURES, "    def backward(self)", heading)
+    cls = build(source)
+    assert set(check_engine(cls).marks.values()) == {"passed"}
+    assert gradcheck(lambda v: v[0] * v[1] + v[0], [2.0, 3.0], cls=cls)
+
+    wrong = build(source, "reversed(order)", "order")
+    report = check_engine(wrong)
+    assert not report.passed
+    if "_backprop" in heading:  # it takes one step, so it might be one node's rule
+        assert "These methods were not checked: _backprop." in report.remarks
+    else:
+        assert [(x.slip, x.code.split()[-1]) for x in report.faults] == [("not reversed", call)]
+        a = wrong(2.0)
+        steps = backprop(a * 3 * 5)
+        assert (steps.grad(a), steps.right_grad(a)) == (0, 15)
+
+
+@pytest.mark.parametrize("public", ["backward(self): pass", "backprop(self): self.grad = 1.0"])
+def test_a_right_helper_does_not_stand_in_for_the_pass(public):
+    helper = f"def {public}\n    def _backprop(self)"
+    assert not check_engine(build(CLOSURES, "def backward(self)", helper)).passed
+
+
+def test_an_operation_outside_the_class_is_said_to_be_unchecked():
+    report = check_engine(build(CLOSURES + "def log(x): return x"))
+    assert "These are functions outside the class, and were not checked: log." in report.remarks
+
+
+def test_a_pass_that_returns_its_gradients_gets_no_invented_fault():
+    class Tree:
+        def __init__(self, data, inputs=()):
+            self.data, self.inputs = data, inputs
+
+        def __mul__(self, other):
+            return Tree(self.data * other.data, (self, other))
+
+        def backward(self):
+            return {x: other.data for x, other in zip(self.inputs, self.inputs[::-1])}
+
+    report = check_engine(Tree)
+    assert (report.faults, report.passed, report.marks["backward"]) == ([], False, "not reached")
+    assert "no gradient was checked" in " ".join(report.remarks)
+
+
+def test_a_subclass_of_float_is_refused_and_not_blamed():
+    class Number(float):
+        def __init__(self, data):
+            self.data, self.grad = data, 0.0
+
+    for call in (lambda: check_engine(Number), lambda: draw_dot(Number(2.0))):
+        with pytest.raises(TypeError, match="inherits from float or int"):
+            call()
+
+
+def test_a_right_order_is_not_blamed_for_a_clipped_gradient():
+    report = check_engine(
+        build(CLOSURES, "other.data * out.grad", "min(100, other.data * out.grad)")
+    )
+    assert [fault.slip for fault in report.faults] == ["wrong in a larger graph"]
 
 
 def test_recursion_is_a_remark():

@@ -7,13 +7,14 @@ import inspect
 from collections.abc import Iterable, Iterator
 
 from micrograd.engine import Value
+from micrograd.graph.bounds import functions_beside
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.features import BASICS, feature_names, listed
 from micrograd.graph.engine_check.forward import check_forward
 from micrograd.graph.engine_check.gradients import check_gradients
 from micrograd.graph.engine_check.learning import check_depth, check_learn_method, check_learning
 from micrograd.graph.engine_check.marks import judge
-from micrograd.graph.engine_check.report import FORWARD, STAGES, Fault, Report
+from micrograd.graph.engine_check.report import FORWARD, ORDER, STAGES, Fault, Report
 from micrograd.graph.engine_check.shared_state import SharedState
 from micrograd.graph.engine_check.trial import METHODS
 from micrograd.graph.structure import fields
@@ -40,7 +41,7 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
         check_forward(exam)
         if FORWARD in exam.reached and not shared.links_every_node():
             check_gradients(exam)
-            if "backward" not in exam.missing and exam.sound("+", "*") and not exam.faults:
+            if ORDER in exam.reached and exam.sound("+", "*") and not exam.faults:
                 check_learning(exam)
                 check_learn_method(exam)
                 check_depth(exam)
@@ -64,6 +65,8 @@ def _limits(exam: Exam) -> Iterator[str]:
         if names.backward:
             used.append(f"{names.backward}() as the backward pass")
         yield f"The check used {', '.join(used)}."
+    if names.function:
+        yield f"The pass is the function {names.backward}(y), and not a method of the class."
     if not names.backward and "backward" in fields(leaf):
         yield "Each node's backward() takes one step at most. Nothing runs the whole pass yet."
     if names.shape is not None or hasattr(cls, "__matmul__"):
@@ -71,11 +74,14 @@ def _limits(exam: Exam) -> Iterator[str]:
             "This class works on arrays, but only single numbers were tried. Shapes, broadcasting, "
             "sums over an axis and @ were not checked."
         )
-    public = [name for name, _ in inspect.getmembers(cls, inspect.isfunction) if name[0] != "_"]
-    tried = {*METHODS, *exam.other_methods, "backward", names.backward}
-    untried = [name for name in public if name not in tried]
+    hidden = "_" if names.backward else "__"  # or else a private method may be the pass
+    methods = [name for name, _ in inspect.getmembers(cls, inspect.isfunction)]
+    tried = {*METHODS, *exam.other_methods, "backward", "_backward", names.backward}
+    untried = [name for name in methods if name not in tried and not name.startswith(hidden)]
     if untried and not issubclass(cls, Value):
         yield f"These methods were not checked: {', '.join(untried)}."
+    if outside := [name for name in functions_beside(cls) if name in exam.missing]:
+        yield f"These are functions outside the class, and were not checked: {', '.join(outside)}."
 
 
 def wrong_results(cls: type) -> list[Fault]:

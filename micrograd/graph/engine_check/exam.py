@@ -13,12 +13,15 @@ from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
 from micrograd.graph.engine_check.trial import Call, Trial, in_their_words
 from micrograd.graph.finding_names import find_names
+from micrograd.graph.reading import NOT_A_NUMBER
 
 Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
 
 
 class Exam:
     def __init__(self, cls: type) -> None:
+        if issubclass(cls, float | int):
+            raise TypeError(f"{cls.__name__} cannot be checked. {NOT_A_NUMBER}")
         self.cls, self.files = cls, files_of(cls)
         self.names = find_names(cls)
         self.faults: list[Fault] = []

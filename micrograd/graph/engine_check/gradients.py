@@ -24,6 +24,9 @@ def check_gradients(exam: Exam) -> None:
         return
     if "backward" in exam.missing:
         exam.backward = "run_each_rule(y)"
+    elif "grad" in exam.missing and _keeps_gradients_elsewhere(exam):
+        exam.remarks.append("The pass stores no gradient on a node, so no gradient was checked.")
+        return
     if not check_start(exam):
         return
     basic = [op for op, uses in exam.uses.items() if not uses]
@@ -47,6 +50,12 @@ def check_gradients(exam: Exam) -> None:
     for symbol, method in (ARITHMETIC | {"**": "pow"}).items():
         if flows and is_written(exam.cls, f"__i{method}__") and exam.sound("+", "*", symbol):
             _check_in_place(exam, symbol)
+
+
+def _keeps_gradients_elsewhere(exam: Exam) -> bool:
+    """True for a pass that returns its gradients, say, in a dict."""
+    trial = exam.differentiate((3.0, 5.0), "y = a * b")
+    return not (trial.error or any(hasattr(trial.theirs[x], exam.names.gradient) for x in "aby"))
 
 
 def _check_in_place(exam: Exam, symbol: str) -> None:

@@ -138,7 +138,12 @@ def graphs() -> Iterator[tuple[Point, str]]:
 
 def _slip(trial: Trial, expected: float, actual: float) -> str:
     with suppress(Exception):
-        turns = [turn.position for turn in observe_backward(Graph(trial.theirs["y"])).turns]
+        graph = Graph(trial.theirs["y"])
+        turns = [turn.position for turn in observe_backward(graph).turns]
+        if len(turns) > len(set(turns)):
+            return "visited twice"
         if turns:
-            return "visited twice" if len(turns) > len(set(turns)) else "too early"
+            inner = {i for i, inputs in enumerate(graph.inputs) if inputs}
+            in_order = all(set(graph.users[i]) <= set(turns[:k]) for k, i in enumerate(turns))
+            return "wrong in a larger graph" if in_order and inner == set(turns) else "too early"
     return "visited twice" if actual > expected else "too early"  # every number here is positive

@@ -186,6 +186,12 @@ SLIPS = {
         "topological.",
         "Should a node join the list before its inputs have joined, or after?",
     ),
+    "wrong in a larger graph": (
+        "a gradient goes wrong in a larger graph",
+        "Each node takes one turn, in a right order. So something else changes a gradient, such as "
+        "a rule that clips or rounds it.",
+        "Print each node's .grad after the pass. Which is the first, from y back, that is wrong?",
+    ),
     "equal nodes": (
         "nodes with equal numbers are taken for one",
         "The walk or the class compares nodes by their numbers, so it skips the second.",

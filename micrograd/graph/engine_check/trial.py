@@ -49,6 +49,8 @@ class Trial:
         self.code, self.files = _for_their_class(code, names), files
         self.theirs: dict[str, Any] = {"Value": cls, "run_each_rule": run_each_rule}
         self.theirs |= {"np": sys.modules.get("numpy"), **(given or {})}
+        if names.function:
+            self.theirs[names.backward or ""] = names.function
         self.right: dict[str, Any] = {"Value": Value, "run_each_rule": Value.backward}
         self.calls: list[Call] = []
         exec(reference or code, self.right)
@@ -88,7 +90,9 @@ class Trial:
 
             return recorded
 
-        attributes = {name: name for name in METHODS} | {"backward": names.backward or ""}
+        attributes = {name: name for name in METHODS}
+        if names.backward and not names.takes_root:
+            attributes["backward"] = names.backward
         with ExitStack() as stack:
             for name, attribute in attributes.items():
                 if callable(method := getattr(cls, attribute, None)):
@@ -109,10 +113,14 @@ def _for_their_class(code: str, names: Names) -> str:
     flag = ", requires_grad=True" if names.needs_flag else ""
     code = re.sub(r"Value\(([^()]*)\)", f"Value({number}{flag})", code)
     code = re.sub(r"(?<=\.grad = )[\d.]+", lambda found: held.format(found[0]), code)
-    code = in_their_words(code, names)
-    if names.takes_seed:
-        return code.replace(f".{names.backward}()", f".{names.backward}({held.format(1.0)})")
-    return code
+    call = rf"\1.{names.backward or 'backward'}"
+    if names.function:
+        call = rf"{names.backward}(\1)"
+    elif names.takes_root:
+        call += r"(\1)"
+    else:
+        call += f"({held.format(1.0)})" if names.takes_seed else "()"
+    return in_their_words(re.sub(r"(\w+)\.backward\(\)", call, code), names)
 
 
 def run_each_rule(y: Any) -> None:

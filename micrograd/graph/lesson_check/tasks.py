@@ -33,12 +33,17 @@ def keeps_its_arguments(attempt: Attempt) -> None:
         attempt.expect(f"a.{name}", right, "not its own")
     attempt.subject = "grad"
     attempt.expect("y.grad", 0.0, "starts above zero")
+    attempt.subject = "data"
+    attempt.run("a = Value(0.0000125)")
+    attempt.expect("a.data", 0.0000125, "not kept")
 
 
 def wraps_numbers(attempt: Attempt) -> None:
     for number in (2, 2.5):
         if not attempt.is_node(y := attempt.run(f"y = as_node({number})")["y"]):
             attempt.fail("not wrapped", f"y is {attempt.show(y)}, which is not a node")
+        if not isinstance(y, attempt.cls):
+            attempt.fail("old class", "y is a node of an earlier stage's class")
         attempt.expect("y.data", number, "not wrapped")
     a = attempt.run("a = Value(2.0)\ny = as_node(a)")["a"]
     attempt.expect("y", a, "wrapped again")
@@ -158,6 +163,8 @@ def takes_one_step(attempt: Attempt) -> None:
     attempt.expect("a.grad", 0.0, "goes further")
     attempt.run(CUBE + "\ny.grad = -7.0\ny._backward()")
     attempt.expect("a.grad", -84.0, "wrong share")
+    attempt.run('a = Value(2.0)\ny = Value(0.0, (a, a), "-", (1.0, -1.0))' + step)
+    attempt.expect("a.grad", 0.0, "wrong share")
     attempt.run("y = Value(2.0)  # it has no inputs" + step)
 
 

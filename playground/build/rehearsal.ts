@@ -24,11 +24,16 @@ export async function rehearse(packages: Uint8Array, numpy: Uint8Array) {
     return { result, printed };
   };
   const results: Record<string, Rehearsed> = {};
-  for (const { id, draft } of GRAPH_EXAMPLES) results[`graph/${id}`] = ask("graph_view.run", draft);
+  const rehearseGraphs = (withNumPy: boolean) => {
+    for (const { id, draft, needsNumPy = false } of GRAPH_EXAMPLES)
+      if (needsNumPy === withNumPy) results[`graph/${id}`] = ask("graph_view.run", draft);
+  };
+  rehearseGraphs(false);
   const { setup, stages } = lesson();
   const finished = { setup, earlier: stages.map(({ solution }) => solution), ...BUILD_GOAL.draft };
   results[`build/${BUILD_GOAL.id}`] = ask("build_view.run", finished);
   python.install(numpy);
+  rehearseGraphs(true);
   const [{ id, draft }] = TRAIN_EXAMPLES;
   results[`train/${id}`] = ask("train_view.start", startRequest(draft));
   const player = pyodide.pyimport("micrograd.viz.player.embedding");

@@ -7,6 +7,8 @@ export interface Example {
   /** HTML that says what to look for. */
   note: string;
   draft: Draft;
+  /** The build checks that the other presets of Graph run without that download. */
+  needsNumPy?: boolean;
 }
 export type Examples = [Example, ...Example[]];
 
@@ -133,6 +135,36 @@ x2 = Value(-0.5, label="x2")
 loss = (model([x1, x2]) - 1) ** 2
 
 backprop(loss, model=model, fold="neurons")
+`,
+    },
+  },
+  {
+    id: "matrices",
+    title: "Matrices: dW = Xᵀ dZ",
+    note: "The same chain rule, a whole matrix at a time. Step to <code>dW</code>, and click one of its cells to see the sum behind it.",
+    needsNumPy: true,
+    draft: {
+      code: `import numpy as np
+from micrograd import backprop, to_values
+
+# Each row of X is one example.
+X = to_values(
+    [[1, 2, 0], [0, -1, 1], [2, 1, -1]],
+    requires_grad=False,
+)
+W = to_values(
+    [[0.5, -0.5], [0.1, 0.3], [-0.4, 0.2]]
+)
+b = to_values([0.1, -0.1])
+targets = np.array(
+    [[1, -1], [-1, 1], [1, 1]]
+)
+
+Z = X @ W + b
+H = np.tanh(Z)
+loss = np.mean((H - targets) ** 2)
+
+backprop(loss, fold="matrices", names=globals())
 `,
     },
   },

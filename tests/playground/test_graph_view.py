@@ -167,7 +167,8 @@ def test_every_example_runs(site):
         site.write(f"{site.code}print('ran {example}')")
         expect(site["printed"]).to_contain_text(f"ran {example}")
         expect(site["error"]).to_be_hidden()
-        expect(site["sliders"].get_by_role("slider").first).to_be_visible()
+        if example != "matrices":
+            expect(site["sliders"].get_by_role("slider").first).to_be_visible()
 
 
 @pytest.mark.parametrize(
@@ -269,6 +270,21 @@ def test_python_starts_again_after_a_crash(graph):
     expect(graph["printed"]).to_have_text("42")
 
 
-def test_numpy_loads_when_the_code_needs_it(graph):
-    graph.run("from micrograd import *\nfit(nn.MLP(1, [1]), [[0], [1]], [0, 1], epochs=3)")
-    expect(graph["printed"]).to_have_text(re.compile(r"^100%[^%]*3/3[^%]*$"))
+def test_the_matrix_preset_shows_at_once_and_fetches_numpy_only_for_an_edit(visit, host):
+    host.asked.clear()
+    site = visit().ready()
+    site["example"].select_option("matrices")
+    expect(site.player.locator(".stage")).to_contain_text("dW")
+    assert not [path for path in host.asked if "numpy" in path]
+    site.write(code := site.code.replace("0.5, -0.5", "0.7, -0.5") + "print(f'{loss.data:.9f}')")
+    expect(site["printed"]).to_have_text(f"{on_desktop(code)['loss'].data:.9f}")
+    expect(site["error"]).to_be_hidden()
+
+
+def test_numpy_loads_when_the_code_needs_it(visit):
+    site = visit()
+    site.run(
+        "try:\n    import numpy\nexcept ImportError:\n    raise SystemExit('missing') from None\n"
+        "from micrograd import *\nfit(nn.MLP(1, [1]), [[0], [1]], [0, 1], epochs=3)"
+    )
+    expect(site["printed"]).to_have_text(re.compile(r"^100%[^%]*3/3[^%]*$"))

@@ -165,7 +165,8 @@ def test_a_wrong_file_is_refused_and_changes_nothing(visit, tmp_path, content, m
 
 def test_a_table_too_large_for_a_link_or_for_local_storage_is_kept(visit, tmp_path):
     table = {"name": "large.csv", "text": random.Random(0).randbytes(3_500_000).hex()}
-    work = work_of("train", "moons", {"train/moons": {"code": "x = 1", "table": table}})
+    draft = {"code": "x = 1", "shape": "table", "table": table}
+    work = work_of("train", "moons", {"train/moons": draft})
     (path := tmp_path / "work.json").write_text(json.dumps(work | {"format": 2}), encoding="utf-8")
     site = visit(python=False)
     site.open_work(path)
@@ -179,6 +180,20 @@ def test_a_table_too_large_for_a_link_or_for_local_storage_is_kept(visit, tmp_pa
     expect(site["link"]).to_be_hidden()
     shared = json.loads(site.download("Save as a file", tmp_path).read_bytes())
     assert shared["drafts"]["train/moons"]["table"] == table
+
+    site.press("Close")
+    site["shape"].select_option("xor")  # a table that is not in use stays at home
+    assert 0 < len(site.share()) < 500
+
+
+def test_a_tab_that_slept_does_not_undo_another_s_work(visit):
+    deaf = "addEventListener('storage', (event) => event.stopImmediatePropagation())"
+    sleeper = visit("#graph", lambda page: page.add_init_script(deaf), python=False)
+    visit("#build", python=False).write("two = 2")
+    sleeper.page.evaluate("document.dispatchEvent(new Event('visibilitychange', {bubbles: true}))")
+    sleeper.write("one = 1")
+    drafts = json.loads(sleeper.saved)["drafts"]
+    assert {draft["code"] for draft in drafts.values()} == {"one = 1", "two = 2"}
 
 
 def test_without_storage_it_says_so_and_files_still_work(visit, tmp_path):

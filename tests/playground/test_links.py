@@ -11,6 +11,15 @@ pytestmark = pytest.mark.browser
 
 STORED = Path(__file__).parent / "stored"  # each written by a release: never regenerate these
 
+FILL_STORAGE = """({ local, tables }) => new Promise((done) => {
+    Object.assign(localStorage, local);
+    indexedDB.open("micrograd-playground").onsuccess = ({ target }) => {
+        const writing = target.result.transaction("tables", "readwrite");
+        for (const id in tables) writing.objectStore("tables").put(tables[id], id);
+        writing.oncomplete = () => done();
+    };
+})"""
+
 ESCAPES = """\
 import js, json
 from pyodide.code import run_js
@@ -91,6 +100,30 @@ def test_the_first_version_s_link_and_saved_work_open(visit):
     site.press("Run")
     expect(site["parameters"]).to_have_text("29")
     expect(site["remove-added"]).to_be_visible()
+
+
+def test_the_second_version_s_link_file_and_saved_work_open(visit, tmp_path):
+    def expect_the_exercise(site):
+        expect(site["note"]).to_contain_text("Tell the cats from the dogs.")
+        expect(site.editor).to_contain_text("[4, n_outputs]")
+        expect(site["rate"]).to_have_value("0.1")
+
+    site = visit((STORED / "link-2.txt").read_text(encoding="utf-8").strip())
+    expect_the_exercise(site)
+    site.press("Run")
+    expect(site["parameters"]).to_have_text("25")  # by hand: 4 × (4 + 1) + (4 + 1)
+    site.page.close()
+
+    site = visit(python=False)
+    site.open_work(STORED / "work-file-2.json")
+    expect_the_exercise(site)
+
+    saved = json.loads((STORED / "saved-work-2.json").read_text(encoding="utf-8"))
+    site.page.evaluate(FILL_STORAGE, saved)
+    site = visit(python=False)
+    expect_the_exercise(site)
+    whole = json.loads(site.save_work(tmp_path).read_bytes())
+    assert whole == json.loads((STORED / "work-file-2.json").read_bytes())
 
 
 @pytest.mark.parametrize(

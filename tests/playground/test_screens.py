@@ -15,6 +15,7 @@ def test_a_small_laptop_shows_a_slip_with_its_whole_replay(chromium, host):
         site.run(solved(4).replace("+=", "="))
         expect(site.player.locator(".banner")).to_be_visible()
         expect(site["report"].locator("h3").first).to_be_in_viewport(ratio=1)
+        site.player.get_by_role("button", name="Go to the mistake").click()
         stage = site.player.locator(".stage").bounding_box()
         assert stage["height"] > 200
         slot = site.box("a").locator(".slot.grad").bounding_box()

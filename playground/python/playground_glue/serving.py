@@ -12,6 +12,18 @@ from micrograd.viz import drawing, graphviz_process
 from playground_glue import freeing, running
 
 
+class _NeedsNumPy(BaseException):
+    """Ends a run, past any `except ImportError`. The page fetches NumPy, and asks again."""
+
+
+class _LastFinder:
+    """Python asks it for a module only if nothing else has that module."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("numpy", "tqdm"):  # they come in one archive
+            raise _NeedsNumPy
+
+
 def start(
     lay_out: Callable[[str, str, str], str], on_slow: Callable[[str, int | None], None]
 ) -> None:
@@ -22,6 +34,7 @@ def start(
         return lay_out(source.replace(drawing.FONT, "Courier"), format, engine).encode()
 
     graphviz_process.run_graphviz = run_graphviz
+    sys.meta_path.append(_LastFinder())  # type: ignore[arg-type]
     running.on_slow = on_slow
     freeing.protect(micrograd.Value)
     for name in ("load", "save", "plots"):  # their libraries are missing, and `import *` would fail
@@ -38,7 +51,7 @@ def answer(request: str, show: Callable[[str], None]) -> str:
         with redirect_stdout(printed), redirect_stderr(printed):
             result = getattr(import_module(f"playground_glue.{module}"), function)(**arguments)
         return json.dumps({"result": result}, allow_nan=False)
+    except _NeedsNumPy:
+        return json.dumps({"needsNumPy": True})
     except BaseException as error:
-        if isinstance(error, ImportError) and error.name == "numpy" and "numpy" not in sys.modules:
-            return json.dumps({"needsNumPy": True})
         return json.dumps({"error": running.describe(error)})

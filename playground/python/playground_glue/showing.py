@@ -48,9 +48,12 @@ class Screen:
 
     def _caught(self, function: Callable[..., Any]) -> Callable[..., Any]:
         choices = self._choices if function is viz.backprop else {}
+        still = function is viz.draw_dot
 
         @wraps(function)
         def call(*arguments: Any, **options: Any) -> Any:
+            if still:  # the code may go on to change its drawing, so that is the one to show
+                options.setdefault("names", self._namespace)
             self.graph = result = function(*arguments, **options)
             if choices or "names" not in options:  # they change the picture, and not the result
                 arguments = arguments[:1] if "mistake" in choices else arguments

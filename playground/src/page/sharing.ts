@@ -8,7 +8,11 @@ import { type Draft, emptyWork, idOf, LONGEST_LINK, toFragment, type Work } from
 const HOPELESS = 500_000; // characters of a table; packing more would only keep the reader waiting
 
 const count = (n: number) => n.toLocaleString("en");
-const withoutWording = ({ wording: _, ...draft }: Draft) => draft;
+
+/** Nobody expects a link to hold a table that is not in use, and it may be private. */
+function toSend({ wording: _, table, ...draft }: Draft): Draft {
+  return draft.shape === "table" ? { ...draft, table } : draft;
+}
 
 export class Sharing {
   private link = byId<HTMLInputElement>("link");
@@ -43,17 +47,17 @@ export class Sharing {
     const { view, drafts } = store.work;
     const work = { ...emptyWork(), view, open: { [view]: entry.id } };
     if (this.asExercise.checked) {
-      const { done: _, ...start } = withoutWording(draft);
+      const { done: _, ...start } = toSend(draft);
       const [title, task] = [this.title.value.trim() || "Exercise", this.task.value.trim()];
       const exercise = { title, task, preset: this.bench.preset, start };
       const id = idOf(exercise);
       return { ...work, open: { [view]: id }, exercises: { [`${view}/${id}`]: exercise } };
     }
     for (const other of [key, ...(this.bench.view?.belongsWith?.() ?? [])])
-      if (drafts[other]) work.drafts[other] = withoutWording(drafts[other]);
+      if (drafts[other]) work.drafts[other] = toSend(drafts[other]);
     // A preset goes along whole, since a later version of the site may have changed it.
     if (entry.exercise) work.exercises[key] = entry.exercise;
-    else work.drafts[key] = withoutWording(draft);
+    else work.drafts[key] = toSend(draft);
     return work;
   }
 

@@ -27,22 +27,22 @@ async function transact<Result>(action: (tables: IDBObjectStore) => IDBRequest<R
 const idFor = ({ name, text }: TableFile) =>
   [...shelved].find(([, table]) => table.name === name && table.text === text)?.[0];
 
+const isNeeded = (id: string, saved: string[]) =>
+  Date.now() - Number.parseInt(id, 10) < GRACE || saved.some((text) => text.includes(id));
+
 export function tablesIn({ drafts, exercises }: Work): TableFile[] {
   const starts = Object.values(exercises).map(({ start }) => start);
   return [...Object.values(drafts), ...starts].flatMap(({ table }) => table ?? []);
 }
 
-/** The text to save. Where IndexedDB refuses a table, the text holds the table itself. */
-export async function shelve(work: Work): Promise<string> {
-  const present = tablesIn(work);
-  const used = present.map(idFor);
-  for (const id of shelved.keys()) if (!used.includes(id)) shelved.delete(id); // it may be swept away
-  for (const table of present) {
-    if (idFor(table)) continue;
-    const id = `${Date.now()}-${Math.random().toString(36).slice(2)}`;
+/** The text to save in place of `previous`. Where IndexedDB refuses a table, the text holds it whole. */
+export async function shelve(work: Work, previous: string): Promise<string> {
+  for (const table of tablesIn(work)) {
+    const id = idFor(table) ?? `${Date.now()}-${Math.random().toString(36).slice(2)}`;
+    if (shelved.has(id) && isNeeded(id, [previous])) continue; // otherwise another tab may have swept it
     await transact((tables) => tables.put(table, id)).then(
       () => shelved.set(id, table),
-      () => {},
+      () => shelved.delete(id),
     );
   }
   return JSON.stringify(work, (key, value) => {
@@ -71,7 +71,6 @@ export async function unshelve(text: string): Promise<Work> {
 /** Removes the tables that none of the `saved` texts names. */
 export async function sweep(saved: string[]) {
   for (const id of (await transact((tables) => tables.getAllKeys())).map(String)) {
-    const needed = Date.now() - Number.parseInt(id, 10) < GRACE || saved.some((text) => text.includes(id));
-    if (!needed) await transact((tables) => tables.delete(id));
+    if (!isNeeded(id, saved)) await transact((tables) => tables.delete(id));
   }
 }

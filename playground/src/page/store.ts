@@ -20,6 +20,8 @@ export class Store {
   onSave = () => {};
   private saving = Promise.resolve();
   private refused = false;
+  /** The stored text that this tab last wrote or took in. */
+  private known = "";
   /** What is stored could be neither read nor set aside, so nothing may be written over it. */
   private locked = false;
 
@@ -95,8 +97,9 @@ export class Store {
     const write = async () => {
       try {
         if (this.locked) throw new Error();
-        const text = await shelve(work);
+        const text = await shelve(work, localStorage.getItem(KEY + address) ?? "");
         (address && !edited ? sessionStorage : localStorage).setItem(KEY + address, text);
+        this.known = text;
         this.unsaved = this.refused = false;
       } catch {
         if (!this.refused) notify(NOT_SAVING);
@@ -111,13 +114,16 @@ export class Store {
 
   /** Take in what another tab saves, or our next save would undo it. */
   onOtherTab(refresh: () => void) {
-    addEventListener("storage", async ({ storageArea, key, newValue }) => {
-      if (storageArea !== localStorage || key !== KEY + this.address || !newValue) return;
-      const { drafts, exercises } = await unshelve(newValue);
+    const takeIn = async () => {
+      const text = this.refused ? null : localStorage.getItem(KEY + this.address);
+      if (!text || text === this.known) return;
+      const { drafts, exercises } = await unshelve(text);
       if (this.unsaved) return;
       Object.assign(this.work, { drafts, exercises });
-      this.edited = true;
+      [this.known, this.edited] = [text, true];
       refresh();
-    });
+    };
+    // A tab that the browser had put to sleep has missed its storage events.
+    for (const event of ["storage", "visibilitychange"]) addEventListener(event, takeIn);
   }
 }

@@ -150,11 +150,17 @@ export class BuildView implements View {
       make("li", { className: state }, `${MARKS[state]} ${name}`),
     );
     const explained = faults.map(({ title, rows }) => {
-      const cells = rows.flatMap(([name, text]) => [
-        make("dt", {}, name),
-        make("dd", {}, /^(Example|Line)/.test(name) ? make("code", {}, text) : text),
-      ]);
-      return make("article", {}, make("h3", {}, title), make("dl", {}, ...cells));
+      const isCode = (name: string) => /^(Example|Line)/.test(name);
+      const list = (code: boolean) => {
+        const cells = rows
+          .filter(([name]) => isCode(name) === code)
+          .flatMap(([name, text]) => [
+            make("dt", {}, name),
+            make("dd", {}, code ? make("code", {}, text) : text),
+          ]);
+        return make("dl", { className: code ? "code" : "words" }, ...cells);
+      };
+      return make("article", {}, make("h3", {}, title), list(true), list(false));
     });
     const remarks = [...this.remarks(), ...notes].map((note) => make("p", {}, note));
     // The replay of a fault goes between the two, so that it is on the screen with its explanation.

@@ -27,6 +27,7 @@ export class GraphView implements View {
   open(rehearsed: unknown) {
     this.mistake.value = this.bench.draft.mistake ?? "";
     this.update.value = String(this.bench.draft.lr ?? "");
+    this.mistake.disabled = this.update.disabled = false; // either may be what makes the code fail
     this.sliders.show([]);
     this.offerPutBack();
     byId("remarks").replaceChildren();
@@ -84,7 +85,7 @@ export class GraphView implements View {
     }
     if (gradsAreZero && (READS_GRAD.test(this.bench.draft.code) || this.bench.output.text.includes("grad=")))
       remarks.push(
-        "Every .grad is 0, since backprop shows the backward pass without changing your Values. To fill them in, call .backward() on the result, as in loss.backward().",
+        "Every .grad is 0, since backprop shows the backward pass without changing your Values. To fill them in, call .backward().",
       );
     return remarks;
   }

@@ -19,7 +19,7 @@ function publish(name: string, content: string | Uint8Array) {
 
 /** The page inflates it, so the host need not compress. A host would meddle with a ".gz". */
 function packed(name: string, content: string | Uint8Array) {
-  const bytes = gzipSync(content);
+  const bytes = gzipSync(content, { level: 9 });
   return { url: publish(`${name}.bin`, bytes), size: bytes.length };
 }
 

@@ -72,6 +72,7 @@ def test_a_link_carries_the_work_waits_for_run_and_spares_what_is_saved(visit):
     reader.page.close()
 
     reader = visit(shared)
+    reader.start_over()  # the edit above put the slider back, and was saved
     reader.press("Run")
     expect(reader["printed"]).to_contain_text("café ∂ 2.5")
     expect(reader["update"]).to_have_value("0.3")

@@ -33,10 +33,13 @@ def test_a_phone_opens_on_the_graph_wraps_lines_and_keeps_drawings_legible(chrom
             box = part.bounding_box()
             assert box["y"] + box["height"] <= 664
         site.write("# " + "a long line " * 20)
+        expect(site.editor).to_contain_text("a long line")
         scroller = site.page.locator(".cm-scroller")
         assert scroller.evaluate("editor => editor.scrollWidth <= editor.clientWidth")
 
-        site.press("Build")
+        site.page.close()
+
+        site = profile.visit("#build")
         site["example"].select_option("stage-8")
         site.run(solved(8))
         expect(site["report"].locator("h2")).to_have_class("right")

@@ -120,7 +120,7 @@ class Site:
         self["agree"].click()
 
     def write(self, code):
-        self.editor.click()
+        self.editor.focus()  # a click that comes at once after a scroll can land on the player's frame
         self.page.keyboard.press("ControlOrMeta+a")
         self.page.keyboard.insert_text(code)
 

@@ -9,7 +9,7 @@ from micrograd._support.nesting import flatten, nest
 from micrograd.engine import Value
 from micrograd.functional import as_list
 from micrograd.graph.engine_check import wrong_results
-from micrograd.graph.finding_names import find_names
+from micrograd.graph.finding_style import find_style
 from micrograd.graph.function_check import GradientError, check_function
 from micrograd.graph.reading import check_node
 from micrograd.graph.structure import (
@@ -44,7 +44,7 @@ def gradcheck(
     if not 0 < rtol < 1:
         raise ValueError(f"Expected rtol between 0 and 1, got {rtol!r}.")
     numbers, nesting = flatten(_nested(xs))
-    find_names(cls)
+    find_style(cls)
     inputs = [_leaf(x, cls) for x in numbers]
     if not any(map(takes_gradient, inputs)):
         raise ValueError("gradcheck needs at least one input that takes a gradient.")

@@ -7,10 +7,9 @@ import builtins
 import dis
 import re
 from collections.abc import Callable, Iterator
-from types import CodeType
 
 from micrograd.graph.engine_check.features import OPERATIONS
-from micrograd.graph.finding_names import SURELY_A_PASS
+from micrograd.graph.finding_style import SURELY_A_PASS, all_instructions
 
 METHODS = {op.method for op in OPERATIONS} | {"backward"}
 ONLY_LOOK = {"isinstance", "print", "issubclass", "check_engine", "check_stage"}
@@ -30,9 +29,10 @@ class Statement:
         code = compile(module, place, "exec", flags, dont_inherit=True)
         # Annotations wait, as they do from Python 3.14 on, so `other: Value` is no error.
         self.code = compile(module, place, "exec", flags | __future__.annotations.compiler_flag)
-        self.reads = set(_names(code, "LOAD_NAME", "LOAD_GLOBAL"))
+        steps = list(all_instructions(code))
+        self.reads = {x.argval for x in steps if x.opname in ("LOAD_NAME", "LOAD_GLOBAL")}
         self.binds = {x.argval for x in dis.get_instructions(code) if x.opname == "STORE_NAME"}
-        self.binds |= set(_names(code, "STORE_GLOBAL"))
+        self.binds |= {x.argval for x in steps if x.opname == "STORE_GLOBAL"}
         self.imports = [x for x in _outer(tree) if isinstance(x, ast.Import | ast.ImportFrom)]
         self.binds |= {alias.name for x in self.imports for alias in x.names} & {ANYTHING}
         self.classes = [x for x in _outer(tree) if isinstance(x, ast.ClassDef)]
@@ -80,14 +80,6 @@ def could_change(
                     tools |= s.binds - {name}  # making a node does not change the class
         if before == (len(parts), len(tools)):
             return chosen
-
-
-def _names(code: CodeType, *operations: str) -> Iterator[str]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname in operations:
-            yield instruction.argval
-        elif isinstance(instruction.argval, CodeType):
-            yield from _names(instruction.argval, *operations)
 
 
 def _outer(tree: ast.AST) -> Iterator[ast.AST]:

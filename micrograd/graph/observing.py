@@ -8,10 +8,17 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from micrograd.graph.names import names_of
 from micrograd.graph.reading import Graph
 from micrograd.graph.rules import as_gradient, clear_gradients, gradient_of, step_of
-from micrograd.graph.structure import PLAIN, Node, backward_of, captured, is_number, set_gradient
+from micrograd.graph.structure import (
+    PLAIN,
+    Node,
+    backward_of,
+    captured,
+    is_number,
+    set_gradient,
+    style_of,
+)
 from micrograd.graph.watching import containers_kept, undone
 
 SPARE_WRITES = 200  # how far a pass may run beyond four writes for each edge and node
@@ -80,7 +87,7 @@ def observe_backward(graph: Graph) -> Observation:
 class _Observer:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.seen = graph, Observation(grads=[0.0] * len(graph))
-        self.gradient = names_of(graph.nodes[-1]).gradient
+        self.gradient = style_of(graph.nodes[-1]).gradient
         size = len(graph) + sum(map(len, graph.inputs))
         self.writes_left, self.reads_left = 4 * size + SPARE_WRITES, 100 * size + 100_000
         self.grads: dict[int, float] = {}  # by id; a copy, since += changes an array in place

@@ -9,8 +9,7 @@ from zlib import crc32
 
 from micrograd._support import walking
 from micrograd.engine import Value
-from micrograd.graph.finding_names import find_names
-from micrograd.graph.names import names_of
+from micrograd.graph.finding_style import find_style
 from micrograd.graph.op_names import recorded_name
 from micrograd.graph.records import Record, read, rule_of
 from micrograd.graph.rules import claimed_slopes
@@ -26,6 +25,7 @@ from micrograd.graph.structure import (
     label_of,
     listed_inputs,
     number_of,
+    style_of,
     takes_gradient,
 )
 
@@ -46,9 +46,9 @@ def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
     kind = type(thing).__name__
     has_arithmetic = hasattr(thing, "__add__") or hasattr(thing, "__mul__")
     if has_arithmetic and not hasattr(thing, "iloc"):  # experiment on no model or table
-        find_names(type(thing))
-    names = names_of(thing)
-    needs = [names.number, names.gradient] if needs_gradient else [names.number]
+        find_style(type(thing))
+    style = style_of(thing)
+    needs = [style.number, style.gradient] if needs_gradient else [style.number]
     if isinstance(thing, list | tuple):
         remedy = "Pass one of its items, or their sum."
     elif isinstance(thing, type):
@@ -60,7 +60,7 @@ def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
         if numbers := [name for name, held in fields(thing).items() if is_number(held)]:
             remedy += f" It keeps numbers in {', '.join(numbers)}."
     elif not is_node(thing):
-        remedy = f"A class of your own works too, but .{names.number} must hold one plain number."
+        remedy = f"A class of your own works too, but .{style.number} must hold one plain number."
     elif _forgets_inputs(thing):
         raise TypeError(f"{who} cannot find the inputs of a {kind}. It looked for {LOOKED_FOR}.")
     else:

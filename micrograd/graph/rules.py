@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from micrograd.graph.names import names_of
 from micrograd.graph.structure import (
     CONTAINERS,
     Node,
@@ -20,6 +19,7 @@ from micrograd.graph.structure import (
     new_leaf,
     number_of,
     set_gradient,
+    style_of,
 )
 from micrograd.graph.watching import containers_kept, undone
 
@@ -49,7 +49,7 @@ def clear_gradients(nodes: Iterable[Node]) -> None:
 
 def step_of(node: Node) -> Callable[[], Any] | None:
     """The function, such as `_backward`, that passes on this node's gradient and no other's."""
-    whole_pass = getattr(node, names_of(node).backward or "", None)  # it may be a closure too
+    whole_pass = getattr(node, style_of(node).backward or "", None)  # it may be a closure too
     for rule in (getattr(node, "_backward", None), *functions_of(node)):
         if callable(rule) and rule != whole_pass and not _needs_arguments(rule):
             return rule  # type: ignore[no-any-return]
@@ -120,7 +120,7 @@ def _make_leaves(inputs: Sequence[Node]) -> dict[int, Node]:
                 for name, blank in fields(twin).items():
                     if not (is_number(blank) or isinstance(blank, str)):
                         setattr(x, name, blank)
-                if (name := names_of(x).backward or "") in fields(x) or cls is not type(x):
+                if (name := style_of(x).backward or "") in fields(x) or cls is not type(x):
                     setattr(x, name, getattr(twin, name))
                 break
     return twins

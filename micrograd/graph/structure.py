@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from numbers import Real
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -13,7 +14,6 @@ from weakref import WeakKeyDictionary
 
 from micrograd._support import walking
 from micrograd.engine import Value
-from micrograd.graph.names import names_for, names_of, single
 
 Node = Any
 CONTAINERS = (tuple, list, set, frozenset)
@@ -26,6 +26,62 @@ LOOKED_FOR = (
 )
 
 _user_lists: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Style:
+    """What a class calls its number, its gradient and its pass, and how it holds and calls them.
+
+    `find_style` fills this in by experiment. Looking it up runs no one's code.
+    """
+
+    number: str = "data"
+    gradient: str = "grad"
+    backward: str | None = "backward"  # None if the class has no whole pass yet
+    takes_seed: bool = False  # the pass is called as y.backward(1.0)
+    takes_root: bool = False  # it is static, and is called as y.backward(y)
+    function: Callable[[Any], object] | None = None  # it is outside the class: backward(y)
+    shape: tuple[int, ...] | None = None  # of the NumPy array that holds one number, if any
+    needs_array: bool = False  # cls(2.0) will not do
+    needs_flag: bool = False  # a leaf takes a gradient only with requires_grad=True
+
+    def held(self, x: float) -> Any:
+        """A number as the class would hold it, to be put in a node's number or gradient."""
+        return x if self.shape is None else sys.modules["numpy"].full(self.shape, float(x))
+
+    def leaf(self, cls: type, x: float) -> Any:
+        options = {"requires_grad": True} if self.needs_flag else {}
+        return cls(self.held(x) if self.needs_array else x, **options)
+
+    def run_pass(self, root: Any) -> None:
+        run: Any = self.function or getattr(root, self.backward or "backward")
+        if self.takes_root or self.function:
+            run(root)
+        elif self.takes_seed:
+            run(self.held(1.0))
+        else:
+            run()
+
+
+USUAL = Style()
+found: WeakKeyDictionary[type, Style] = WeakKeyDictionary()
+
+
+def style_for(cls: type) -> Style:
+    """The style found for this class or a base of it, or else the usual one."""
+    for base in cls.__mro__ if found else ():
+        if base in found:
+            return found[base]
+    return USUAL
+
+
+def style_of(node: object) -> Style:
+    return style_for(type(node))
+
+
+def single(held: Any) -> Any:
+    """The number in an array of one element. Anything else is returned as it is."""
+    return held.item() if getattr(held, "size", None) == 1 and hasattr(held, "item") else held
 
 
 def is_number(thing: object) -> bool:
@@ -51,7 +107,7 @@ def as_float(number: Any) -> float:
 
 
 def held_number(node: Node) -> Any:
-    return getattr(node, names_of(node).number, None)
+    return getattr(node, style_of(node).number, None)
 
 
 def number_of(node: Node) -> float:
@@ -59,11 +115,11 @@ def number_of(node: Node) -> float:
 
 
 def set_number(node: Node, number: Any) -> None:
-    setattr(node, names_of(node).number, number)
+    setattr(node, style_of(node).number, number)
 
 
 def held_gradient(node: Node) -> Any:
-    return getattr(node, names_of(node).gradient, None)
+    return getattr(node, style_of(node).gradient, None)
 
 
 def set_gradient(node: Node, grad: float | None) -> None:
@@ -74,24 +130,24 @@ def set_gradient(node: Node, grad: float | None) -> None:
         grad = (
             sys.modules["numpy"].full(data.shape, grad, float)
             if is_array
-            else names_of(node).held(grad)
+            else style_of(node).held(grad)
         )
-    setattr(node, names_of(node).gradient, grad)
+    setattr(node, style_of(node).gradient, grad)
 
 
 def takes_gradient(node: Node) -> bool:
-    return bool(getattr(node, "requires_grad", hasattr(node, names_of(node).gradient)))
+    return bool(getattr(node, "requires_grad", hasattr(node, style_of(node).gradient)))
 
 
 def backward_of(node: Node) -> Callable[[], object] | None:
     """What runs the whole backward pass from this node, if that is written yet."""
-    names = names_of(node)
-    exists = names.function or is_written(node, names.backward or "")
-    return partial(names.run_pass, node) if exists else None
+    style = style_of(node)
+    exists = style.function or is_written(node, style.backward or "")
+    return partial(style.run_pass, node) if exists else None
 
 
 def new_leaf(cls: type, number: float) -> Node:
-    return names_for(cls).leaf(cls, number)
+    return style_for(cls).leaf(cls, number)
 
 
 def label_of(node: Node) -> str:
@@ -190,7 +246,7 @@ def _links(node: Node) -> dict[str, Any]:
     """The attributes that lead to inputs: not a tape or a saved order, nor a list of users."""
     cls, links = type(node), {}
     for name, held in fields(node).items():
-        if name == names_of(node).gradient or name in _user_lists.get(cls, ()):
+        if name == style_of(node).gradient or name in _user_lists.get(cls, ()):
             continue
         nodes = list(nodes_within(held))
         if nodes and not any(x is node for x in nodes):

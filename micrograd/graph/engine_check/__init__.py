@@ -57,26 +57,26 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
 
 def _limits(exam: Exam) -> Iterator[str]:
     """What a reader must know in order to trust the ticks: which names, and what was left out."""
-    names, cls, leaf = exam.names, exam.cls, exam.run("a = Value(1.0)").theirs.get("a")
-    if (names.number, names.gradient, names.backward or "backward") != ("data", "grad", "backward"):
-        used = [f".{names.number} as the number"]
+    style, cls, leaf = exam.style, exam.cls, exam.run("a = Value(1.0)").theirs.get("a")
+    if (style.number, style.gradient, style.backward or "backward") != ("data", "grad", "backward"):
+        used = [f".{style.number} as the number"]
         if "grad" not in exam.missing:
-            used.append(f".{names.gradient} as the gradient")
-        if names.backward:
-            used.append(f"{names.backward}() as the backward pass")
+            used.append(f".{style.gradient} as the gradient")
+        if style.backward:
+            used.append(f"{style.backward}() as the backward pass")
         yield f"The check used {', '.join(used)}."
-    if names.function:
-        yield f"The pass is the function {names.backward}(y), and not a method of the class."
-    if not names.backward and "backward" in fields(leaf):
+    if style.function:
+        yield f"The pass is the function {style.backward}(y), and not a method of the class."
+    if not style.backward and "backward" in fields(leaf):
         yield "Each node's backward() takes one step at most. Nothing runs the whole pass yet."
-    if names.shape is not None or hasattr(cls, "__matmul__"):
+    if style.shape is not None or hasattr(cls, "__matmul__"):
         yield (
             "This class works on arrays, but only single numbers were tried. Shapes, broadcasting, "
             "sums over an axis and @ were not checked."
         )
-    hidden = "_" if names.backward else "__"  # or else a private method may be the pass
+    hidden = "_" if style.backward else "__"  # or else a private method may be the pass
     methods = [name for name, _ in inspect.getmembers(cls, inspect.isfunction)]
-    tried = {*METHODS, *exam.other_methods, "backward", "_backward", names.backward}
+    tried = {*METHODS, *exam.other_methods, "backward", "_backward", style.backward}
     untried = [name for name in methods if name not in tried and not name.startswith(hidden)]
     if untried and not issubclass(cls, Value):
         yield f"These methods were not checked: {', '.join(untried)}."

@@ -7,12 +7,12 @@ from functools import cache
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.graph.bounds import Endless, files_of
+from micrograd.graph.bounds import files_of
 from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
 from micrograd.graph.engine_check.trial import Call, Trial, in_their_words
-from micrograd.graph.finding_names import find_names
+from micrograd.graph.finding_style import find_style
 from micrograd.graph.reading import NOT_A_NUMBER
 
 Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
@@ -23,7 +23,7 @@ class Exam:
         if issubclass(cls, float | int):
             raise TypeError(f"{cls.__name__} cannot be checked. {NOT_A_NUMBER}")
         self.cls, self.files = cls, files_of(cls)
-        self.names = find_names(cls)
+        self.style = find_style(cls)
         self.faults: list[Fault] = []
         self.missing: set[str] = set()
         self.remarks: list[str] = []
@@ -36,7 +36,7 @@ class Exam:
         self.backward = "y.backward()"  # or what we must do in its place
 
     def run(self, code: str, **options: Any) -> Trial:
-        return Trial(self.cls, self.files, code, names=self.names, **options)
+        return Trial(self.cls, self.files, code, style=self.style, **options)
 
     def differentiate(self, point: Point, lines: str) -> Trial:
         return self.run(f"{leaves(point)}\n{lines}\n{self.backward}")
@@ -69,13 +69,13 @@ class Exam:
         if isinstance(op, Operation):
             self.broken.add(op.call)
         name = op if isinstance(op, str) else op.name
-        title, cause, hint = (in_their_words(x.format(op=name), self.names) for x in SLIPS[slip])
+        title, cause, hint = (in_their_words(x.format(op=name), self.style) for x in SLIPS[slip])
         code = trial.code.replace("Value(", f"{self.cls.__name__}(")
         code = code.replace("run_each_rule(y)", "# then y.grad = 1, and each node's rule in turn")
         fault = Fault(stage, slip, name, title, code, cause, hint, error=result)
         if numbers:
             fault.quantity, fault.expected, fault.actual = numbers
-            fault.quantity = in_their_words(fault.quantity, self.names)
+            fault.quantity = in_their_words(fault.quantity, self.style)
         trial.locate(fault)
         lacks = slip == "built on nothing" or isinstance(trial.error, NameError)
         lack = fault.error.split(": '")[0]  # without the types of the operands
@@ -94,18 +94,16 @@ class Exam:
             alike = [f for f in self.faults if f.slip == first.slip and f is not first]
             if len(alike) > 1 and any(fault.operation == "*" for fault in alike):
                 first.also += [name for f in alike for name in (f.operation, *f.also)]
-                first.cause, first.hint = (in_their_words(x, self.names) for x in COMMON_CAUSE)
+                first.cause, first.hint = (in_their_words(x, self.style) for x in COMMON_CAUSE)
                 self.faults = [fault for fault in self.faults if fault not in alike]
 
     def report_error(self, stage: str, trial: Trial, op: Operation | str = "backward()") -> None:
-        slip, message = "exception", str(trial.error)
-        if isinstance(trial.error, Endless | RecursionError):
-            slip = "endless"
-        elif "unhashable type" in message and self.cls.__hash__ is None:
-            slip = "unhashable"
-        elif isinstance(op, Operation) and is_bare_number(trial):
-            slip = "bare number"
-        elif stage in (FORWARD, NUMBERS) and self._is_unwritten(trial.error):
+        slip = trial.kind_of_error()
+        if slip == "bare number" and not isinstance(op, Operation):
+            slip = "exception"
+        elif (
+            slip == "exception" and stage in (FORWARD, NUMBERS) and self._is_unwritten(trial.error)
+        ):
             slip = "built on nothing"
         self.report(stage, slip, trial, op=op)
 
@@ -117,13 +115,6 @@ class Exam:
         if not found or found[2] != self.cls.__name__:
             return False
         return found[1].replace("unary -", "neg") in self.missing
-
-
-def is_bare_number(trial: Trial) -> bool:
-    """True if the class looked for a node's attribute on a plain number that it was given."""
-    error = trial.error
-    given = any(plain for _, plain in trial.calls)
-    return given and isinstance(error, AttributeError) and type(error.obj) in (int, float)
 
 
 def leaves(point: Point) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from micrograd.graph.engine_check.exam import Exam, examples, is_bare_number, leaves, names
+from micrograd.graph.engine_check.exam import Exam, examples, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, FEATURES, OPERATIONS, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS
 from micrograd.graph.engine_check.trial import Trial, agree
@@ -12,7 +12,7 @@ from micrograd.graph.structure import fields, held_number, is_node, is_written, 
 
 def check_forward(exam: Exam) -> None:
     exam.missing |= {op.name for op in OPERATIONS if not is_written(exam.cls, op.method)}
-    if not exam.names.backward:
+    if not exam.style.backward:
         exam.missing.add("backward")
     if not _holds_a_number(exam):
         return
@@ -47,7 +47,7 @@ def check_forward(exam: Exam) -> None:
 def _holds_a_number(exam: Exam) -> bool:
     trial = exam.run("a = Value(2.5)")
     node = trial.theirs.get("a")
-    is_empty = exam.cls.__init__ is object.__init__ if trial.error else not fields(node)  # type: ignore[misc]
+    is_empty = exam.cls.__init__ is object.__init__ if trial.error else not fields(node)
     if is_empty and not is_node(node):
         exam.missing.update(FEATURES)
     elif trial.error:
@@ -58,7 +58,7 @@ def _holds_a_number(exam: Exam) -> bool:
         exam.report(FORWARD, "wrong result", trial, ("a.data", 2.5, data), "making a node")
     else:
         exam.reached.add(FORWARD)
-        if not hasattr(node, exam.names.gradient):
+        if not hasattr(node, exam.style.gradient):
             exam.missing |= {"grad", "rules"}
         return True
     return False
@@ -85,8 +85,8 @@ def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[]
     y, expected = trial.theirs["y"], trial.right["y"].data
     if not is_node(y):
         what, thing = "y", y
-        if hasattr(y, exam.names.number):
-            what, thing = f"y.{exam.names.number}", held_number(y)
+        if hasattr(y, exam.style.number):
+            what, thing = f"y.{exam.style.number}", held_number(y)
         kind = "None" if thing is None else f"a {type(thing).__name__}"
         return partial(report, "no node", result=f"{what} is {kind}")
     for name, number in zip(names(point), point):
@@ -107,7 +107,7 @@ def _has_not_begun_on_numbers(
 
     The learner has then not come to plain numbers yet, so they count as missing and not as faults.
     """
-    tripped = {op for op, (trial, _) in failures.items() if is_bare_number(trial)}
+    tripped = {op for op, (trial, _) in failures.items() if trial.kind_of_error() == "bare number"}
     on_the_right = {BY_NAME[f"x {symbol} 2"] for symbol in "+*-/"}
     with_numbers = {op for op in exam.uses if op.takes_a_number}
     return tripped == with_numbers and tripped <= on_the_right

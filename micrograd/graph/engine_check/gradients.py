@@ -55,7 +55,7 @@ def check_gradients(exam: Exam) -> None:
 def _keeps_gradients_elsewhere(exam: Exam) -> bool:
     """True for a pass that returns its gradients, say, in a dict."""
     trial = exam.differentiate((3.0, 5.0), "y = a * b")
-    return not (trial.error or any(hasattr(trial.theirs[x], exam.names.gradient) for x in "aby"))
+    return not (trial.error or any(hasattr(trial.theirs[x], exam.style.gradient) for x in "aby"))
 
 
 def _check_in_place(exam: Exam, symbol: str) -> None:

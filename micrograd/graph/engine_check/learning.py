@@ -74,7 +74,7 @@ def check_depth(exam: Exam) -> None:
     if calls_per_node := trial.deepest // CHAIN:
         depth = sys.getrecursionlimit() // calls_per_node
         exam.remarks.append(
-            f"{exam.names.backward}() is recursive, so a graph more than about {depth:,} nodes "
+            f"{exam.style.backward}() is recursive, so a graph more than about {depth:,} nodes "
             "deep, such as a long sum, will raise RecursionError. A loop with a stack of its own "
             "would not."
         )

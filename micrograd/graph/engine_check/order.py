@@ -34,7 +34,7 @@ def check_start(exam: Exam) -> bool:
     if wrong := trial.first_wrong("a"):
         exam.report(GRADIENTS, "starts above zero", trial, wrong)
         return False
-    whole = exam.names.backward
+    whole = exam.style.backward
     if whole and is_written(exam.cls, whole) and whole in fields(trial.theirs["a"]):
         exam.report(GRADIENTS, "hidden pass", trial, result=f"a.{whole} is not the class's method")
         return False

@@ -14,11 +14,10 @@ from micrograd.graph.bounds import Endless, bounded
 from micrograd.graph.comparing import close
 from micrograd.graph.engine_check.features import OPERATIONS
 from micrograd.graph.engine_check.report import Fault
-from micrograd.graph.names import USUAL, Names
 from micrograd.graph.observing import observe_backward
 from micrograd.graph.reading import Graph
 from micrograd.graph.rules import gradient_of
-from micrograd.graph.structure import is_node, set_gradient
+from micrograd.graph.structure import USUAL, Style, is_node, set_gradient
 from micrograd.graph.watching import replaced
 
 Call = tuple[str, bool]  # a method's name, and whether it was given a plain number
@@ -41,20 +40,20 @@ class Trial:
         files: set[str],
         code: str,
         *,
-        names: Names = USUAL,
+        style: Style = USUAL,
         room: int = 1,
         reference: str = "",
         given: dict[str, Any] | None = None,
     ) -> None:
-        self.code, self.files = _for_their_class(code, names), files
+        self.cls, self.code, self.files = cls, _for_their_class(code, style), files
         self.theirs: dict[str, Any] = {"Value": cls, "run_each_rule": run_each_rule}
         self.theirs |= {"np": sys.modules.get("numpy"), **(given or {})}
-        if names.function:
-            self.theirs[names.backward or ""] = names.function
+        if style.function:
+            self.theirs[style.backward or ""] = style.function
         self.right: dict[str, Any] = {"Value": Value, "run_each_rule": Value.backward}
         self.calls: list[Call] = []
         exec(reference or code, self.right)
-        with self._calls_recorded(cls, names), bounded(files, room) as outcome:
+        with self._calls_recorded(cls, style), bounded(files, room) as outcome:
             exec(self.code, self.theirs)
         self.error, self.deepest = outcome.error, outcome.deepest
 
@@ -69,6 +68,17 @@ class Trial:
     def is_right(self, names: str) -> bool:
         return not (self.error or self.first_wrong(names))
 
+    def kind_of_error(self) -> str:
+        """The slip that the exception points to."""
+        error, given = self.error, any(plain for _, plain in self.calls)
+        if isinstance(error, Endless | RecursionError):
+            return "endless"
+        if "unhashable type" in str(error) and self.cls.__hash__ is None:
+            return "unhashable"
+        if given and isinstance(error, AttributeError) and type(error.obj) in (int, float):
+            return "bare number"  # the class looked for a node's attribute on it
+        return "exception"
+
     def their_frame(self) -> traceback.FrameSummary | None:
         """Where the exception left the learner's own code; None if it was never there."""
         frames = traceback.extract_tb(self.error.__traceback__ if self.error else None)
@@ -82,7 +92,7 @@ class Trial:
             fault.line, fault.source = frame.lineno, frame.line or ""
 
     @contextmanager
-    def _calls_recorded(self, cls: type, names: Names) -> Iterator[None]:
+    def _calls_recorded(self, cls: type, style: Style) -> Iterator[None]:
         def recording(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
             def recorded(node: Any, /, *arguments: Any, **options: Any) -> Any:
                 self.calls.append((name, name != "backward" and not all(map(is_node, arguments))))
@@ -91,8 +101,8 @@ class Trial:
             return recorded
 
         attributes = {name: name for name in METHODS}
-        if names.backward and not names.takes_root:
-            attributes["backward"] = names.backward
+        if style.backward and not style.takes_root:
+            attributes["backward"] = style.backward
         with ExitStack() as stack:
             for name, attribute in attributes.items():
                 if callable(method := getattr(cls, attribute, None)):
@@ -100,27 +110,27 @@ class Trial:
             yield
 
 
-def in_their_words(text: str, names: Names) -> str:
+def in_their_words(text: str, style: Style) -> str:
     """With the class's own names in place of .data, .grad and backward()."""
-    theirs = {".data": f".{names.number}", ".grad": f".{names.gradient}"}
-    theirs["backward()"] = f"{names.backward or 'backward'}()"
+    theirs = {".data": f".{style.number}", ".grad": f".{style.gradient}"}
+    theirs["backward()"] = f"{style.backward or 'backward'}()"
     return re.sub(r"\.data\b|\.grad\b|\bbackward\(\)", lambda found: theirs[found[0]], text)
 
 
-def _for_their_class(code: str, names: Names) -> str:
-    held = "{}" if names.shape is None else f"np.full({names.shape}, {{}})"
-    number = held.format(r"\1") if names.needs_array else r"\1"
-    flag = ", requires_grad=True" if names.needs_flag else ""
+def _for_their_class(code: str, style: Style) -> str:
+    held = "{}" if style.shape is None else f"np.full({style.shape}, {{}})"
+    number = held.format(r"\1") if style.needs_array else r"\1"
+    flag = ", requires_grad=True" if style.needs_flag else ""
     code = re.sub(r"Value\(([^()]*)\)", f"Value({number}{flag})", code)
     code = re.sub(r"(?<=\.grad = )[\d.]+", lambda found: held.format(found[0]), code)
-    call = rf"\1.{names.backward or 'backward'}"
-    if names.function:
-        call = rf"{names.backward}(\1)"
-    elif names.takes_root:
+    call = rf"\1.{style.backward or 'backward'}"
+    if style.function:
+        call = rf"{style.backward}(\1)"
+    elif style.takes_root:
         call += r"(\1)"
     else:
-        call += f"({held.format(1.0)})" if names.takes_seed else "()"
-    return in_their_words(re.sub(r"(\w+)\.backward\(\)", call, code), names)
+        call += f"({held.format(1.0)})" if style.takes_seed else "()"
+    return in_their_words(re.sub(r"(\w+)\.backward\(\)", call, code), style)
 
 
 def run_each_rule(y: Any) -> None:

@@ -9,8 +9,12 @@ moves differently has the wrong rule.
 from collections.abc import Callable
 from functools import cache, partial
 
-from micrograd.graph.function_check.moves import check_moves
-from micrograd.graph.function_check.one_node import check_adding, check_bookkeeping, check_op
+from micrograd.graph.function_check.one_node import (
+    check_adding,
+    check_bookkeeping,
+    check_moves,
+    check_op,
+)
 from micrograd.graph.function_check.subject import GradientError, Subject
 from micrograd.graph.function_check.total import Totals
 from micrograd.graph.reading import Node, takes_gradient

@@ -3,8 +3,7 @@
 from numbers import Real
 from typing import Any, NoReturn
 
-from micrograd.graph.bounds import Endless, files_of
-from micrograd.graph.engine_check.exam import is_bare_number
+from micrograd.graph.bounds import files_of
 from micrograd.graph.engine_check.report import Fault
 from micrograd.graph.engine_check.trial import Trial, agree
 from micrograd.graph.lesson_check.slips import IN_A_GRADIENT, SLIPS
@@ -31,12 +30,8 @@ class Attempt:
         """The example's variables. With `compare`, `trial.right` has those of our own Value."""
         reference = code if compare else "pass"
         self.trial = Trial(self.cls, self._files, code, reference=reference, given=self._given)
-        if isinstance(self.trial.error, Endless | RecursionError):
-            self.fail("endless")
         if self.trial.error:
-            is_unhashable = self.cls.__hash__ is None and "unhashable" in str(self.trial.error)
-            slip = "bare number" if is_bare_number(self.trial) else "exception"
-            self.fail("unhashable" if is_unhashable else slip)
+            self.fail(self.trial.kind_of_error())
         return self.trial.theirs
 
     def read(self, quantity: str) -> Any:

@@ -1,4 +1,4 @@
-"""Finding a class's names by experiment: make a * b * c, run each likely pass, see what changes."""
+"""Finding a class's style by experiment: make a * b * c, run each likely pass, see what changes."""
 
 import dis
 import inspect
@@ -12,8 +12,16 @@ from typing import Any
 
 from micrograd.engine import Value
 from micrograd.graph.bounds import bounded, files_of, functions_beside
-from micrograd.graph.names import USUAL, Names, found, single
-from micrograd.graph.structure import Node, fields, is_number, is_written
+from micrograd.graph.structure import (
+    USUAL,
+    Node,
+    Style,
+    fields,
+    found,
+    is_number,
+    is_written,
+    single,
+)
 from micrograd.graph.watching import containers_kept, undone
 
 POINT, GRADIENTS = (2.5, 3.0, 7.0), (1.0, 21.0, 17.5, 7.5)  # of y = a * b * c, and of a, b, c
@@ -23,43 +31,43 @@ SURELY_A_PASS = re.compile(r"back_?(wards?|prop\w*)(_pass)?")  # even if it does
 RIGHT = 1 + 3 * len(GRADIENTS)  # the score of a pass that gives every node its right gradient
 
 
-def find_names(cls: type) -> Names:
-    """Find the names and record them for `names_of`. Existing nodes are left as they were."""
+def find_style(cls: type) -> Style:
+    """Find the style and record it for `style_of`. Existing nodes are left as they were."""
     if issubclass(cls, Value):
         return USUAL
     for base in cls.__mro__[:-1]:  # a result may be of a subclass that is not made from a number
         if not (files := files_of(base)):
             continue
-        start = Names(needs_flag=_needs_flag(base))
-        names, score = _experiment(base, start, files)
+        start = Style(needs_flag=_needs_flag(base))
+        style, score = _experiment(base, start, files)
         if score < RIGHT and "numpy" in sys.modules and _mentions_arrays(base):
             start = replace(start, shape=(1, 1), needs_array=True)
             in_arrays, better = _experiment(base, start, files)
-            names = in_arrays if better > score else names
-        if names:
-            found[cls] = found[base] = names
-            return names
-    found[cls] = Names(backward="backward" if is_written(cls, "backward") else None)
+            style = in_arrays if better > score else style
+        if style:
+            found[cls] = found[base] = style
+            return style
+    found[cls] = Style(backward="backward" if is_written(cls, "backward") else None)
     return found[cls]
 
 
-def _experiment(cls: type, start: Names, files: set[str]) -> tuple[Names | None, int]:
-    """The names, if a leaf holds its number, and how well the pass works with them."""
+def _experiment(cls: type, start: Style, files: set[str]) -> tuple[Style | None, int]:
+    """The style, if a leaf holds its number, and how well the pass works in it."""
     leaf: Node = None
     with ExitStack() as stack:
         with suppress(TypeError):  # for an abstract class, or one that extends a built-in type
             stack.enter_context(containers_kept([object.__new__(cls)]))
         with bounded(files):
             leaf = start.leaf(cls, POINT[0])
-        if not (names := _read_off(leaf, start)):
+        if not (style := _read_off(leaf, start)):
             return None, -1
         stack.enter_context(undone([leaf]))  # a pass over a shared tape reaches older nodes
         result = leaf
         with bounded(files):
-            result = _product(cls, names)[0]
-        best, best_score = names, 0
-        numeric = {name for name, x in fields(leaf).items() if _is_numeric(x)} - {names.number}
-        for tried in _possible_passes(result, names, numeric):
+            result = _product(cls, style)[0]
+        best, best_score = style, 0
+        numeric = {name for name, x in fields(leaf).items() if _is_numeric(x)} - {style.number}
+        for tried in _possible_passes(result, style, numeric):
             name = tried.backward or ""
             is_private = name.startswith("_")
             if best_score and (is_private or tried.function):
@@ -74,7 +82,7 @@ def _experiment(cls: type, start: Names, files: set[str]) -> tuple[Names | None,
     return best, best_score
 
 
-def _read_off(leaf: Node, start: Names) -> Names | None:
+def _read_off(leaf: Node, start: Style) -> Style | None:
     """What a new leaf shows: where its number is, and where its gradient is likely to go."""
     own = fields(leaf)
     if not (numbers := [name for name, x in own.items() if _holds(x, POINT[0])]):
@@ -87,61 +95,61 @@ def _read_off(leaf: Node, start: Names) -> Names | None:
     return replace(start, number=number, gradient=gradient, backward=None, shape=shape)
 
 
-def _product(cls: type, names: Names) -> tuple[Node, list[Node]]:
-    a, b, c = leaves = [names.leaf(cls, x) for x in POINT]
+def _product(cls: type, style: Style) -> tuple[Node, list[Node]]:
+    a, b, c = leaves = [style.leaf(cls, x) for x in POINT]
     return (a * b * c if is_written(cls, "__mul__") else a + b + c), leaves
 
 
-def _score(cls: type, names: Names, files: set[str], numeric: set[str]) -> tuple[int, str]:
+def _score(cls: type, style: Style, files: set[str], numeric: set[str]) -> tuple[int, str]:
     """How well this pass works, and the attribute that it fills. 0 if it does nothing."""
     nodes = []
     with bounded(files):
-        result, leaves = _product(cls, names)
+        result, leaves = _product(cls, style)
         nodes = [result, *leaves]
         before = fields(result).keys()
-        names.run_pass(result)
+        style.run_pass(result)
         numeric = numeric | (fields(result).keys() - before)  # it may have no gradient until now
-    scores = {names.gradient: 0}
-    for name in [names.gradient] if names.gradient in numeric else sorted(numeric):
-        now = [_unwrapped(getattr(x, name, None), names) for x in nodes]
+    scores = {style.gradient: 0}
+    for name in [style.gradient] if style.gradient in numeric else sorted(numeric):
+        now = [_unwrapped(getattr(x, name, None), style) for x in nodes]
         right = sum(map(_holds, now, GRADIENTS))
         reached = sum(is_number(x) and x != 0 for x in now)
-        if right or (reached and name == names.gradient):  # any other has to prove itself
+        if right or (reached and name == style.gradient):  # any other has to prove itself
             scores[name] = 1 + 2 * right + reached
     gradient = max(scores, key=scores.__getitem__)
     return scores[gradient], gradient
 
 
-def _goes_deep(cls: type, names: Names, files: set[str]) -> bool:
+def _goes_deep(cls: type, style: Style, files: set[str]) -> bool:
     """Tells a closure that is a whole pass without its starting 1 from one node's rule."""
     with bounded(files):
-        result, leaves = _product(cls, names)
-        setattr(result, names.gradient, names.held(1.0))
-        names.run_pass(result)
-        return bool(getattr(leaves[0], names.gradient))
+        result, leaves = _product(cls, style)
+        setattr(result, style.gradient, style.held(1.0))
+        style.run_pass(result)
+        return bool(getattr(leaves[0], style.gradient))
     return False
 
 
-def _possible_passes(node: Node, names: Names, gradients: set[str]) -> Iterator[Names]:
+def _possible_passes(node: Node, style: Style, gradients: set[str]) -> Iterator[Style]:
     """Only what is named like a pass or assigns a gradient: anything else might write files."""
     cls = type(node)
     for name in _public_passes(node, gradients):
-        yield _as_method(node, name, names)
+        yield _as_method(node, name, style)
     if hasattr(cls, "backward"):
         return  # even if it is only a placeholder so far
     for name, function in functions_beside(cls).items():
         if SURELY_A_PASS.fullmatch(name) and _needs_one_argument(function):
-            yield replace(names, backward=name, function=function)
+            yield replace(style, backward=name, function=function)
     for name, _ in inspect.getmembers(cls, inspect.isfunction):
         if re.match("_[a-z]", name) and LIKE_A_PASS.search(name):
-            yield _as_method(node, name, names)
+            yield _as_method(node, name, style)
 
 
-def _as_method(node: Node, name: str, names: Names) -> Names:
+def _as_method(node: Node, name: str, style: Style) -> Style:
     needs_one = _needs_one_argument(getattr(node, name))
     if isinstance(inspect.getattr_static(node, name), staticmethod | classmethod):
-        return replace(names, backward=name, takes_root=needs_one)
-    return replace(names, backward=name, takes_seed=needs_one)
+        return replace(style, backward=name, takes_root=needs_one)
+    return replace(style, backward=name, takes_seed=needs_one)
 
 
 def _public_passes(node: Node, gradients: set[str]) -> Iterator[str]:
@@ -152,7 +160,7 @@ def _public_passes(node: Node, gradients: set[str]) -> Iterator[str]:
         method = getattr(method, "__func__", method)  # of a static method or a class method
         if name.startswith("_") or not (callable(method) and is_written(node, name)):
             continue
-        steps = list(_instructions(method.__code__)) if inspect.isfunction(method) else []
+        steps = list(all_instructions(method.__code__)) if inspect.isfunction(method) else []
         if has_usual and "backward" not in (name, *(x.argval for x in steps)):
             continue
         assigns = any(x.opname == "STORE_ATTR" and x.argval in gradients for x in steps)
@@ -160,10 +168,10 @@ def _public_passes(node: Node, gradients: set[str]) -> Iterator[str]:
             yield name
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+def all_instructions(code: CodeType) -> Iterator[dis.Instruction]:
     yield from dis.get_instructions(code)
     for inner in filter(inspect.iscode, code.co_consts):
-        yield from _instructions(inner)
+        yield from all_instructions(inner)
 
 
 def _needs_flag(cls: type) -> bool:
@@ -184,9 +192,9 @@ def _mentions_arrays(cls: type) -> bool:
     return any({"shape", "ndim", "ndarray", "dtype", "T"} & {*x.__code__.co_names} for x in methods)
 
 
-def _unwrapped(held: Any, names: Names) -> Any:
+def _unwrapped(held: Any, style: Style) -> Any:
     """Some classes keep a gradient in a node of its own."""
-    return single(fields(held).get(names.number, held) if hasattr(held, "__dict__") else held)
+    return single(fields(held).get(style.number, held) if hasattr(held, "__dict__") else held)
 
 
 def _holds(held: Any, number: float) -> bool:

@@ -61,6 +61,8 @@ P = np.array([softmax(z) for z in Z]); loss = -np.sum(Y * np.log(P)) / 4
         ("A.mean(axis=0)", "A", "dZ * np.ones((3, 3)) / 3"),
         ("3 * A.reshape(9)", "A", "3 * dZ.reshape(3, 3)"),
         ("A[[2, 0, 2]] + v", "A", "np.eye(3)[[2, 0, 2]].T @ dZ"),
+        ("1 / (1 + np.exp(-A))", "A", "dZ * (Z * (1 - Z))"),
+        ("u * v[1]", "v", "(dZ * u).sum() * np.eye(3)[1]"),
         ("np.tanh(A)", "A", "dZ * (1 - Z ** 2)"),
         ("np.vectorize(lambda x: x.relu())(A)", "A", "dZ * (Z > 0)"),
         ("np.maximum(A, 0) @ B", "B", None),
@@ -293,6 +295,12 @@ def test_check_names_the_slip_and_keeps_the_formula_to_itself(name, answer, diag
     assert diagnosis in str(verdict)
     assert verdict.passed == (diagnosis == "✓")
     assert "@" not in str(verdict)
+
+
+@pytest.mark.parametrize("activation", ["1 / (1 + np.exp(-A))", "A * (A > 0)"])
+def test_check_finds_the_missing_slope_of_an_activation_written_in_numpy(activation):
+    names, steps = run(SQUARES.format(activation))
+    assert "leaves out the slope" in str(steps.check(names["A"], steps.grad(names["Z"])))
 
 
 def test_check_finds_a_diagonal_jacobian_also_further_back():

@@ -88,7 +88,7 @@ def equation(result: Expr, expr: Expr, numeral: Numerals, sign: str = "=") -> Bo
 def _shapes(board: Board) -> str:
     sizes = [f"({shape_text(grid.whole or grid.values.shape) or 1})" for grid in board.grids]
     line = " ".join(sizes[part] if isinstance(part, int) else part for part in board.layout)
-    return re.sub(r"(?<=\d\)) (?=\(\d)|(?<=\() | (?=[).,²])", "", line)
+    return re.sub(r"(?<=\d\)) (?=\(\d)|(?<=[(·]) |(?<== −) | (?=[).,²])", "", line)
 
 
 class _Setter:

@@ -179,6 +179,9 @@ def _slips_in(form: MatrixForm, link: Link) -> Iterator[tuple[str, dict[int, Slo
             changed[i] = inputs, [0.0 if j in own else x for j, x in zip(inputs, slopes)]
         uses = f"{source.name} has {len(users)} users, whose gradients add up"
         yield f"forgets a use: {uses}, and the one through {user.name} is missing.", changed
+    if user.cells.shape == source.cells.shape and form.definitions[user].kind in ("sigmoid", "*"):
+        slip = f"leaves out the slope of {user.name}, on the way back to {source.name}."
+        yield slip, {i: ([j], [1.0]) for i, j in zip(user.positions, source.positions)}
     if user.cells.shape == source.cells.shape and not link.terms:
         diagonal = [dict(column).get(k, 0.0) for k, column in enumerate(form.columns(link))]
         pairs = zip(user.positions, source.positions, diagonal)

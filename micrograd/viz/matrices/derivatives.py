@@ -92,6 +92,8 @@ def _rearranged(expr: Expr, upstream: Expr) -> Sequence[Expr]:
         return [transposed(g)]
     if expr.kind == "reshape":
         return [reshaped(g, a.shape)]
+    if expr.kind == "rows" and not expr.shape:
+        return [times(g, make("onehot", detail=(a.shape[0], expr.detail)))]
     if expr.kind == "rows":  # a look-up is a product with one-hot rows
         chosen = np.ravel(expr.detail).tolist()
         onehot = make("onehot", detail=(a.shape[0], chosen))

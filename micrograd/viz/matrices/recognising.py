@@ -158,6 +158,7 @@ class Recogniser:
                 args = [self.expression(x.reshape(cells.shape), depth + 1) for x in operands]
                 args += map(number, constants.pop())
                 found = (op is ops.mul and _outer(*args)) or each(op, *args)
+                found = _sigmoid(found) or found
         return found or self._unknown(cells)
 
     def _terms(self, i: int) -> Iterator[tuple[int, int]]:
@@ -339,6 +340,8 @@ def _rows(source: Expr, own: Cells, cells: Cells) -> Expr | None:
     """The cells as a reshape of the source, or of some of its rows."""
     if np.array_equal(own.ravel(), cells.ravel()):
         return reshaped(source, cells.shape)
+    if own.ndim == 1 and cells.size == 1:  # but many cells of a vector are a convolution's window
+        return _aligned(make("rows", source, detail=own.tolist().index(cells.item())), cells.shape)
     width = math.prod(own.shape[1:])
     if own.ndim < 2 or cells.size % width or (own.ndim > 2 and cells.size > width):
         return None
@@ -361,6 +364,15 @@ def _outer(a: Expr, b: Expr) -> Expr | None:
                 return make("outer", vector, row)
             if row.shape[:-1] == (1,):
                 return make("@", column, row)
+    return None
+
+
+def _sigmoid(x: Expr) -> Expr | None:
+    """1 / (1 + exp(-z)), as NumPy programs write it."""
+    if x.kind == "/" and x.args[0].equals(1) and x.args[1].kind == "+":
+        one, power = sorted(x.args[1].args, key=lambda term: term.kind != "number")
+        if one.equals(1) and power.kind == "exp" and power.args[0].kind == "neg":
+            return make("sigmoid", *power.args[0].args)
     return None
 
 

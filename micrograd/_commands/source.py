@@ -5,6 +5,7 @@ import json
 import linecache
 import re
 from importlib.util import decode_source
+from itertools import takewhile
 from pathlib import Path
 
 from micrograd._commands.statements import METHODS, Statement
@@ -39,6 +40,10 @@ def read(path: Path) -> dict[str, str]:
         raise Problem("It is not text in UTF-8. Save it again in that encoding.") from None
     except (ValueError, LookupError, TypeError) as error:
         raise Problem(f"It is not a Jupyter notebook ({describe(error)}).") from None
+
+
+def _methods(tree: ast.ClassDef) -> set[str]:
+    return {x.name for x in tree.body if isinstance(x, ast.FunctionDef)} & METHODS
 
 
 class Source:
@@ -129,6 +134,12 @@ class Source:
             raise Problem(f"It defines {' and '.join(names)}. Choose one with --class.")
         return names[0]
 
+    def other_engines(self, name: str) -> list[str]:
+        """The classes with a `+` or a `*` of their own that are defined after the one so named."""
+        classes = [x for s in self.statements for x in s.classes]
+        later = takewhile(lambda x: x.name != name, reversed(classes))
+        return sorted({x.name for x in later if _methods(x) & {"__add__", "__mul__"}})
+
     def _candidates(self, wanted: str) -> list[str]:
         classes = [x for s in self.statements for x in s.classes]
         assigned = {x for s in self.statements if not s.imports for x in s.binds}
@@ -137,7 +148,7 @@ class Source:
         methods: dict[str, set[str]] = {}
         passed_over = set()  # a base that a subclass builds on, or a subclass that adds nothing
         for tree in classes:
-            own = {x.name for x in tree.body if isinstance(x, ast.FunctionDef)} & METHODS
+            own = _methods(tree)
             bases = {ast.unparse(base) for base in tree.bases} & methods.keys()
             methods[tree.name] = own.union(*(methods[base] for base in bases))
             if any(methods[base] for base in bases) and tree.name not in bases:

@@ -31,6 +31,8 @@ def check(path: Path, wanted: str, require: list[str]) -> dict[str, Any]:
         if any(fault.error.startswith(error_text) for fault in report.faults):
             return {"problem": why}
     report.remarks += builder.remarks
+    if not wanted and (others := source.other_engines(builder.name)):
+        report.remarks.append(f"Could not check {', '.join(others)} as well: use --class for that.")
     result = report.as_dict() | {"left_out": builder.left_out()}
     if result["left_out"]:
         report.remarks.append(f"These statements were not run: {'; '.join(result['left_out'])}.")

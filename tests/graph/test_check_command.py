@@ -141,6 +141,15 @@ def test_a_class_that_only_inherits_our_work_is_not_marked(check):
     assert status == 1 and "inherits from micrograd's own Value" in printed
 
 
+def test_a_later_engine_under_another_name_is_not_passed_over_in_silence(check):
+    first = edit(RIGHT, "V", "Value")
+    _, printed = check({"one.py": OVERWRITES + first, "two.py": first + OVERWRITES})
+    assert [line.split(maxsplit=1)[1] for line in printed.splitlines()[1:3]] == [
+        "passed",
+        "passed  Could not check V as well: use --class for that.",
+    ]
+
+
 def test_a_pass_outside_the_class_is_run_and_marked(check):
     free = edit(RIGHT, "    def backward(self)", "def backward(self)")
     files = {"right.py": free, "wrong.py": edit(free, "reversed(order)", "order")}

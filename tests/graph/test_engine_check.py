@@ -331,7 +331,8 @@ def test_a_right_helper_does_not_stand_in_for_the_pass(public):
 
 
 def test_an_operation_outside_the_class_is_said_to_be_unchecked():
-    report = check_engine(build(CLOSURES + "def log(x): return x"))
+    report = check_engine(build(CLOSURES + "def log(x): return x"), require=["log"])
+    assert (report.passed, report.marks["log"]) == (False, "not reached")
     assert "These are functions outside the class, and were not checked: log." in report.remarks
 
 

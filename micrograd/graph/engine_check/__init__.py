@@ -7,7 +7,6 @@ import inspect
 from collections.abc import Iterable, Iterator
 
 from micrograd.engine import Value
-from micrograd.graph.bounds import functions_beside
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.features import BASICS, feature_names, listed
 from micrograd.graph.engine_check.forward import check_forward
@@ -80,7 +79,7 @@ def _limits(exam: Exam) -> Iterator[str]:
     untried = [name for name in methods if name not in tried and not name.startswith(hidden)]
     if untried and not issubclass(cls, Value):
         yield f"These methods were not checked: {', '.join(untried)}."
-    if outside := [name for name in functions_beside(cls) if name in exam.missing]:
+    if outside := sorted(exam.outside & exam.missing):
         yield f"These are functions outside the class, and were not checked: {', '.join(outside)}."
 
 

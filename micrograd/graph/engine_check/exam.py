@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.graph.bounds import files_of
+from micrograd.graph.bounds import files_of, functions_beside
 from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
@@ -24,6 +24,7 @@ class Exam:
             raise TypeError(f"{cls.__name__} cannot be checked. {NOT_A_NUMBER}")
         self.cls, self.files = cls, files_of(cls)
         self.style = find_style(cls)
+        self.outside = functions_beside(cls).keys() & BY_NAME.keys()  # as tanh(x) for x.tanh()
         self.faults: list[Fault] = []
         self.missing: set[str] = set()
         self.remarks: list[str] = []

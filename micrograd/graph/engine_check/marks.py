@@ -50,7 +50,7 @@ def _marks(
     if faulty & {"+", "*"}:
         faulty.add("rules")
 
-    missing = set(exam.missing)
+    missing = exam.missing - exam.outside
     if all(op.name in missing for op in OPERATIONS if op.takes_a_number):
         missing.add(NUMBERS)
     if "backward" in missing:

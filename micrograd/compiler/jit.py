@@ -18,10 +18,10 @@ from micrograd.compiler.executable import Executable
 from micrograd.compiler.passes.jacobian import Jacobian, gradient_of, jacobian_of
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.tape import EXPANDED, Tape
-from micrograd.compiler.tracing.tracer import Function, Trace
+from micrograd.compiler.tracing.tracer import Function, Trace, values_in
 from micrograd.compiler.tracing.verified import Example, as_defined, collection_paused, trace
 from micrograd.compiler.wrapper import Wrapper
-from micrograd.engine import Value, as_value
+from micrograd.engine import Value
 
 # From the outputs and the inputs to differentiate by, to the numbers that were asked for.
 Answer = Callable[[list[Value], list[Value]], Any]
@@ -128,7 +128,10 @@ class _Call:
         return self.owner._call(nest(iter(inputs), self.nesting), self.names)
 
     def compiled(self) -> _Traced:
-        key = self.nesting, self.names, self.kinds  # an int may take another branch than a float
+        kinds: object = self.kinds  # an int may take another branch than a float
+        if len(self.kinds) > 1 and self.owner._cache.asks_for_types():
+            kinds = tuple(map(type, self.leaves))
+        key = self.nesting, self.names, kinds
         found: _Traced = self.owner._cache.get(key, lambda: _Traced(self.trace(self.function)))
         return found
 
@@ -136,8 +139,8 @@ class _Call:
         def example(leaves: list[Any]) -> Example:
             """Eager mode gets the numbers as they came or, if the function needs them, Values."""
             runs = [
-                lambda: _numbers_in(function(leaves)),
-                lambda: _numbers_in(function([Value(x) for x in leaves])),
+                lambda: values_in(function(leaves)),
+                lambda: values_in(function([Value(x) for x in leaves])),
             ]
             return Example(_as_floats(leaves), runs)
 
@@ -180,7 +183,7 @@ class _Call:
         """The tape holds only the first derivatives of an expanded Op, so that needs a trace."""
 
         def slopes(inputs: list[Value]) -> list[Value]:
-            return grad(as_value(flatten(self.function(inputs))[0][0]), inputs[:count])
+            return grad(values_in(self.function(inputs))[0], inputs[:count])
 
         if any(step.op is EXPANDED and step.outputs[0] not in tape.frozen for step in tape.steps):
             return self.trace(slopes).tape
@@ -199,7 +202,7 @@ class _Call:
         noise.source.set(second_draws.__next__)
         with ieee.arithmetic() if has_answer else nullcontext():
             inputs = [Value(x) for x in self.numbers()]
-            return answer([as_value(y) for y in flatten(self.function(inputs))[0]], inputs[:count])
+            return answer(values_in(self.function(inputs)), inputs[:count])
 
 
 def _with_gradient(ys: list[Value], xs: list[Value]) -> list[float]:
@@ -212,7 +215,7 @@ def _as_floats(leaves: list[Any]) -> list[float]:
 
 
 def _numbers_in(results: Any) -> list[float]:
-    return [as_value(y).data for y in flatten(results)[0]]
+    return [y.data for y in values_in(results)]
 
 
 def _shape(nesting: Nesting, size: int) -> tuple[int, ...]:

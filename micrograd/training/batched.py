@@ -39,6 +39,7 @@ class Batched(Wrapper):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._columns: dict[object, Columns] = {}  # of each argument that has been a DataFrame
+        self._passed: set[object] = set()  # the types of data on which a trace has been checked
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Value:
         data, keywords = self._spread(args, kwargs)
@@ -59,7 +60,9 @@ class Batched(Wrapper):
     def _compile(self, score: Callable[..., Value], group: _Group) -> _Compiled:
         forms = [[form] * len(group.tables) for form in (Table.plain, Table.values)]
         roots, place = self._cache.roots, f"row {group.rows[0]}"
-        executable = compile_row(score, group.tables, forms, roots, place)
+        types = tuple(frozenset(table.types) for table in group.tables)
+        executable = compile_row(score, group.tables, forms, roots, place, types in self._passed)
+        self._passed.add(types)
         return _Compiled(executable, _Inputs(executable.parameters))
 
     def _score(self, keywords: Keywords, *row: Any) -> Value:
@@ -184,7 +187,7 @@ class _Mean(Value):
         self.requires_grad = any(p.requires_grad for p in self._prev)
         self._inputs: _Inputs | None = inputs
         self._slopes, self._numbers = slopes, (mean, *numbers)
-        self._rule = Op("batched", partial(_as_recorded, self._numbers), partial(_slopes, slopes))
+        self._rule = Op("batched", _Known(mean, numbers), partial(_slopes, slopes))
 
     def backward(self) -> None:
         """With only leaves below it, there is nothing to put in order."""
@@ -197,23 +200,17 @@ class _Mean(Value):
                 p.grad += slope
 
 
-def _as_recorded(recorded: tuple[float, ...], *numbers: float) -> float:
-    """A result holds only for the inputs that were recorded after it."""
-    if numbers != recorded[1:]:
-        raise ValueError("its rows are not in the graph, so call the batched function again")
-    return recorded[0]
-
-
 class _Known:
-    """A result that holds only for the numbers that it was first asked about."""
+    """A result that holds only for `numbers` or, without those, for the first it is asked about."""
 
-    def __init__(self, result: float) -> None:
-        self.result = result
-        self.numbers: tuple[float, ...] | None = None
+    def __init__(self, result: float, numbers: Sequence[float] = ()) -> None:
+        self.result, self.numbers = result, numbers
 
     def __call__(self, *numbers: float) -> float:
         self.numbers = self.numbers or numbers
-        return _as_recorded((self.result, *self.numbers), *numbers)
+        if numbers != tuple(self.numbers):
+            raise ValueError("its rows are not in the graph, so call the batched function again")
+        return self.result
 
 
 def _slopes(slopes: Array, out: Any, *parameters: Any) -> Sequence[Any]:

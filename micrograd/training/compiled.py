@@ -26,8 +26,7 @@ from micrograd.training.tracing import check_trainable, compile_row, signature
 class Trainer(eager.Trainer):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._roots = {"model": self.model, "loss": self.loss}
-        self._cache = cache_for(self._roots)
+        self._cache = cache_for({"model": self.model, "loss": self.loss})
         self._scorers: dict[object, _Scorer] = {}
         self._compile(self._compiled_loss(self.examples))
 
@@ -38,9 +37,8 @@ class Trainer(eager.Trainer):
             if hasattr(self, "learner"):
                 self.store()
             forms, place = [(Table.values, Table.plain)], f"{examples.name} 0"
-            return compile_row(self.example_loss, examples.tables, forms, self._roots, place)
+            return compile_row(self.example_loss, examples.tables, forms, self._cache.roots, place)
 
-        self._cache.roots = self._roots  # a callback may have used the cache with another loss
         found: Executable = self._cache.get(signature(examples.tables), make)
         return found
 

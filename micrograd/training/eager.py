@@ -17,6 +17,7 @@ from micrograd.errors import DivergenceError
 from micrograd.optim import Floats, Optimizer
 from micrograd.training.data import Examples
 from micrograd.training.divergence import diverged
+from micrograd.training.targets import indexing_explained
 
 Model = Callable[[Any], Any]
 Loss = Callable[[Any, Any], Any]
@@ -98,7 +99,7 @@ class Trainer:
 
     def row_loss(self, examples: Examples, index: int) -> Value:
         try:
-            with messages.located(f"{examples.name} {index}"):
+            with messages.located(f"{examples.name} {index}"), indexing_explained():
                 return self.example_loss(*examples[index])
         except OverflowError as error:
             if self.steps == 0:

@@ -14,7 +14,7 @@ from micrograd._support.nesting import Nesting, describe, shape_of
 from micrograd.engine import number
 from micrograd.training.data import Examples, Table
 from micrograd.training.eager import Checkpoint, Loss, Trainer
-from micrograd.training.targets import plain_array
+from micrograd.training.targets import indexing_explained, plain_array
 
 Metric = Callable[[Any, Any], Any]  # from all the outputs and all the targets to one number
 
@@ -77,7 +77,7 @@ def measure(
         outputs = as_array(*trainer.outputs(rows))
         with trainer.paused():  # a metric may look at the model
             for name, metric in metrics.items():
-                with messages.located(f"the metric {name}"):
+                with messages.located(f"the metric {name}"), indexing_explained():
                     score = metric(outputs.copy(), _all_targets(rows.targets, trainer.loss))
                     found[f"{prefix}{name}"] = scalars.to_float(number(score))
     return found

@@ -3,7 +3,9 @@
 Classes are often stored as floats, so a float such as 2.0 can also serve as an index.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -55,6 +57,17 @@ def plain(number: Any) -> Any:
 def plain_array(items: Any) -> Any:
     array = np.array(items)
     return array.view(Floats) if array.dtype == float and (array % 1 == 0).any() else array
+
+
+@contextmanager
+def indexing_explained() -> Iterator[None]:
+    """NumPy never takes a whole array of floats as an index, and gives us no way to step in."""
+    try:
+        yield
+    except (IndexError, TypeError) as error:
+        if re.match("arrays used as indices|Cannot cast array .*'float64'.* to .*'int", str(error)):
+            error.args = (f"{error}. To index with classes t that are floats, use t.astype(int).",)
+        raise
 
 
 def _indexable(x: Any) -> Any:

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from micrograd._support import messages, scalars
-from micrograd._support.nesting import flatten, nest
+from micrograd._support import messages
+from micrograd._support.nesting import nest
 from micrograd._support.walking import inputs_first
 from micrograd.compiler.executable import Executable
 from micrograd.compiler.tape import Tape
 from micrograd.compiler.tracing.agreement import distinct_rows
 from micrograd.compiler.tracing.guards import has_own_backward
 from micrograd.compiler.tracing.refusals import refusal
+from micrograd.compiler.tracing.tracer import values_in
 from micrograd.compiler.tracing.verified import Example, trace
-from micrograd.engine import Value, number
+from micrograd.engine import Value
 from micrograd.optim import SGD, Adam, Optimizer
 from micrograd.training.data import Table
 from micrograd.training.eager import NOTHING_CAN_LEARN
@@ -34,6 +35,7 @@ def compile_row(
     eager_forms: Sequence[Sequence[Form]],
     roots: dict[str, Any],
     first_row: str = "row 0",
+    passed_before: bool = False,
 ) -> Executable:
     """Trace `function` on the first row of each table, and check it on a few more.
 
@@ -46,16 +48,23 @@ def compile_row(
         leaves = iter(inputs)
         return function(*[nest(leaves, table.nesting) for table in tables])
 
-    def eagerly(forms: Sequence[Form], row: int) -> list[float]:
+    def eagerly(forms: Sequence[Form], row: int) -> list[Value]:
         with messages.located(first_row):  # an error on any other row waits for that row's turn
-            outputs = function(*[form(table, row) for form, table in zip(forms, samples)])
-            return [scalars.to_float(number(y)) for y in flatten(outputs)[0]]
+            return values_in(function(*[form(table, row) for form, table in zip(forms, samples)]))
 
     examples = [
         Example(numbers, [partial(eagerly, forms, row) for forms in eager_forms])
         for row, numbers in enumerate(np.hstack([table.numbers for table in samples]).tolist())
     ]
-    return Executable(trace(on_flat_inputs, examples, inputs_take_gradient=False, roots=roots))
+    return Executable(
+        trace(
+            on_flat_inputs,
+            examples,
+            inputs_take_gradient=False,
+            roots=roots,
+            passed_before=passed_before,
+        )
+    )
 
 
 def _samples(tables: Sequence[Table]) -> list[Table]:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from micrograd import TraceError, Value, batched, fit, jit, nn
+from micrograd import TraceError, Value, batched, fit, jit, nn, noise, optim, take
+from micrograd.compiler.tracing import verified
 
 W = Value(1.0)
 
@@ -28,6 +29,41 @@ def test_jit_checks_another_point_and_each_type():
     assert fast(3.0) == 3
     with pytest.raises(TraceError, match="isinstance"):
         fast(0)
+
+
+def test_jit_checks_each_placing_of_the_types():
+    fast = jit(lambda p: doubles_ints(p[0]) * p[1])
+    assert fast([1.5, 2]) == 3
+    with pytest.raises(TraceError, match="isinstance"):
+        fast([2, 1.5])
+
+
+def test_a_branch_that_weights_of_zero_hide_is_refused():
+    w, v = Value(0.0), Value(0.0)
+    for compile_and_call in (
+        lambda f: jit(f)(1),
+        lambda f: batched(f)([1, 2]),
+        lambda f: fit(lambda x: x, [0], [1], lambda y, t: f(t), optim.SGD([w]), compiled=True),
+    ):
+        with pytest.raises(TraceError, match="isinstance"):
+            compile_and_call(lambda t: w * v * doubles_ints(t))
+    assert (w.data, v.data) == (0, 0)
+
+
+def test_a_type_test_whose_branches_agree_is_accepted():
+    weights = [Value(0.0), Value(3.0)]
+
+    def pick(t):
+        chosen = take(weights, t) if isinstance(t, Value) else weights[t]
+        return chosen * (1 + noise.uniform())
+
+    assert 1.5 < batched(pick)([0, 1]).data < 3
+
+
+def test_a_large_tape_is_checked_on_later_rows(monkeypatch):
+    monkeypatch.setattr(verified, "LARGE_TAPE", 0)
+    with pytest.raises(TraceError, match="another answer"):
+        batched(lambda t: W * (2 if t is True else 1))([False, True])
 
 
 def test_a_branch_on_tiny_numbers_is_refused():

@@ -4,9 +4,11 @@ import collections
 import dataclasses
 import functools
 import itertools
+import os
 import random
 import threading
 import types
+from argparse import Namespace
 
 import numpy as np
 import pandas as pd
@@ -156,6 +158,23 @@ HOLDERS = {  # how to make something that holds 2, how to read it, and how to ch
     "view": (lambda: np.full(3, 2.0)[1:], lambda h: h[0], lambda h: h.base.fill(5)),
     "object array": (lambda: np.array([Value(2)]), sum, lambda h: h.fill(Value(5))),
     "namespace": (lambda: types.SimpleNamespace(k=2.0), lambda h: h.k, set_k),
+    "base of a view": (
+        lambda: np.full(3, 2.0)[1:],
+        lambda h: h.base[0],
+        lambda h: h.base.put(0, 5),
+    ),
+    "argparse": (lambda: Namespace(k=2.0), lambda h: h.k, set_k),
+    "two namespaces": (
+        lambda: [types.SimpleNamespace(k=2.0), types.SimpleNamespace(k=2.0)],
+        lambda h: 2 if h[0] == h[1] else 5,
+        lambda h: set_k(h[0]),
+    ),
+    "a namespace and a new one": (
+        lambda: types.SimpleNamespace(k=2.0),
+        lambda h: 2 if h in [types.SimpleNamespace(k=2.0)] else 5,
+        set_k,
+    ),
+    "printed namespace": (lambda: types.SimpleNamespace(k=2.0), lambda h: int(f"{h}"[12]), set_k),
     "slots": (lambda: Slots(2.0), lambda h: h.k, set_k),
     "astuple": (lambda: Slots(2.0), lambda h: dataclasses.astuple(h)[0], set_k),
     "shadowed class attribute": (Plain, lambda h: h.k, set_k),
@@ -178,6 +197,7 @@ HOLDERS = {  # how to make something that holds 2, how to read it, and how to ch
     "constructor": (own_class, lambda h: h().k, set_k),
     "our own layer": (with_layer, lambda h: h.k, set_k),
     "format": (Plain, lambda h: float("{0.k}".format(h)), set_k),  # noqa: UP030, UP032
+    "%s": (Described, lambda h: float("%s" % h), set_k),  # noqa: UP031
     "f-string": (Described, lambda h: float(f"{h}"), set_k),
     "metaclass": (with_metaclass, lambda h: h.k, lambda h: set_k(type(h))),
     "new class": (Plain, lambda h: h.k, lambda h: setattr(h, "__class__", Five)),
@@ -198,6 +218,30 @@ def test_a_change_is_followed_wherever_it_is_kept(name, traces):
     assert not traces
     change(holder)
     assert (f(3.0), mean([2, 4]).data) == (15, 15)
+
+
+@pytest.mark.parametrize("kind", [types.SimpleNamespace, Namespace])
+def test_the_rest_of_a_namespace_may_change_beside_a_comparison_and_a_message(kind, traces):
+    settings = kind(size=2, step=0, folder=os.environ)
+
+    @jit
+    def f(x):
+        if len(x) != settings.size:
+            raise ValueError(f"Expected {settings.size} numbers.")
+        return sum(x)
+
+    for settings.step in range(5):
+        assert f([1.0, 2.0]) == 3
+    assert len(traces) == 1
+
+
+def test_a_replaced_method_of_value_is_followed(monkeypatch):
+    neuron = nn.Neuron(1)
+    f = jit(lambda x: neuron([x]) + x**2)
+    for name in "relu", "__pow__":
+        f(3.0)
+        monkeypatch.setattr(Value, name, lambda self, *_: self + 7)
+        assert f(3.0) == pytest.approx((neuron([3.0]) + Value(3.0) ** 2).data)
 
 
 def test_a_flag_a_new_layer_and_a_frozen_parameter_are_followed(traces):

@@ -209,3 +209,18 @@ def test_a_container_that_cannot_be_rebuilt_is_refused_on_request(odd):
 def test_a_row_of_float_targets_can_go_to_a_compiled_function():
     (row,) = targets_seen(np.array([[1.0, 4.0]]))
     assert jit(lambda t: np.sqrt(t).sum())(row) == 3
+
+
+@pytest.mark.parametrize("pick", [lambda a, t: a[t], lambda a, t: a[[0, 1], t], np.take])
+def test_a_whole_array_of_float_classes_as_an_index_says_to_convert_it(pick):
+    table, targets = np.eye(3), np.array([[2.0, 0.0]])
+
+    def train(convert):
+        def loss(output, t):
+            return output * pick(table, convert(t)).sum()
+
+        return fit(nn.MLP(1, [1]), [1.0], targets, loss, epochs=1, progress=False)
+
+    with pytest.raises((IndexError, TypeError), match=r"row 0: .*t\.astype\(int\)"):
+        train(lambda t: t)
+    assert len(train(lambda t: t.astype(int)).loss) == 1

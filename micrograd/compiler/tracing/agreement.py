@@ -1,5 +1,6 @@
 """Does a tape give eager mode's answer, to within rounding?"""
 
+import copy
 import math
 import random
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ import numpy as np
 from micrograd._support import ieee, messages
 from micrograd._support.arrays import Array
 from micrograd.compiler.tape import Tape
+from micrograd.engine import Value
 
 ROUNDING = 2.0**-21  # a few times float32's, since eager mode may be given such numbers
 
@@ -65,3 +67,16 @@ def agrees(
         runs = np.array([interpret(tape, inputs, shaken) for _ in range(4)])
         moved = np.nan_to_num(np.abs(runs - found), nan=math.inf).max(axis=0)
         return bool((gaps <= 16 * moved + ROUNDING * np.nan_to_num(np.abs(found))).all())
+
+
+def agrees_at_other_weights(
+    tape: Tape, inputs: Sequence[float], eager: Tape, draws: Sequence[float]
+) -> bool:
+    """Compare two tapes with every parameter moved a little. The real ones stay as they are."""
+    shift = random.Random(0).uniform
+    parameters = *tape.parameters.values(), *eager.parameters.values()
+    moved = {id(p): Value(p.data + shift(0.01, 0.1)) for p in parameters}
+    tape, eager = copy.copy(tape), copy.copy(eager)
+    for each in tape, eager:
+        each.parameters = {register: moved[id(p)] for register, p in each.parameters.items()}
+    return agrees(tape, inputs, interpret(tape, inputs), interpret(eager, draws))

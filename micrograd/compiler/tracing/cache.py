@@ -56,6 +56,12 @@ class Cache(Opaque, Generic[T]):
                     self._warn(refusals.RESTLESS_STATE.format(changed.name))
             return list(found.values())
 
+    def asks_for_types(self) -> bool:
+        """Might the user's code treat an int and a float differently?"""
+        with self._lock:
+            self._current()
+            return self._entries[0][0].reach.asks_for_types
+
     def _current(self) -> dict[Hashable, T]:
         """What is right in the present state."""
         entries = self._entries

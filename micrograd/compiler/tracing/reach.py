@@ -35,7 +35,7 @@ Reader = Callable[[], Any]
 ABSENT = "(absent)"
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType)
 _ROUTINE = re.compile("method(-wrapper)?|.*(builtin|cython)_function.*|_ArrayFunctionDispatcher")
-_WITHOUT_METHODS = (object, SimpleNamespace, Namespace)
+_NAMESPACES = (SimpleNamespace, *Namespace.__mro__[:-1])
 _GUARDED = {"_apply", "data", "grad"}  # on Value: another thread's trace swaps these in and out
 
 # Python calls special methods unnamed, so all are followed. These wait for a sign of their use.
@@ -45,6 +45,7 @@ _SIGNS = {"type": _CONSTRUCTORS, "__class__": _CONSTRUCTORS, "cls": _CONSTRUCTOR
 _SIGNS |= {"repr": {"__repr__"}, "str": {"__repr__"}, "format": {"__repr__"}}
 # Code that uses one of these can read an attribute without naming it.
 _BY_ANY_NAME = {"getattr", "vars", "__dict__", "__getattribute__", "asdict", "astuple"}
+_COMPARISONS = {"==", "eq", "ne", "contains", "count", "index", "__eq__"}
 _TYPE_TESTS = {"isinstance", "type", "hasattr", "getattr", "__class__", "isscalar", "dtype"}
 
 
@@ -95,11 +96,12 @@ class Reach:
         self._classes: set[type] = set()
         self._queue: deque[tuple[Place, Any]] = deque()
         self._waiting: list[_Attributes] = []
-        self._module_words: set[str] = set()
+        self._users_words: set[str] = set()
         self._any_name = False
         self._finders: list[Callable[[Any], Any]] = []  # Module.parameters, if it is reached
 
         self._class(Place("Value"), Value)  # users may add methods to it
+        self.probes.append((Place("Value's methods"), _methods_of_value()))
         for name, root in roots.items():
             self._note(Place(name), root)
         self._search()
@@ -114,14 +116,23 @@ class Reach:
         while self._queue:
             while self._queue:
                 self._open(*self._queue.popleft())
+            whole = _NAMESPACES if self._may_read_whole_namespaces() else ()
             for place, owner, unnamed, read in self._waiting:
                 is_library = isinstance(owner, ModuleType) and owner_of(owner.__name__) != "user"
-                named = unnamed & (self._module_words if is_library else self.words)
-                if self._any_name and not is_library:
+                named = unnamed & (self._users_words if is_library else self.words)
+                if isinstance(owner, whole) or (self._any_name and not is_library):
                     named |= {name for name in unnamed if not str(name).startswith("__")}
                 unnamed -= named
                 for name in sorted(named, key=str):
                     self._follow(place / f".{name}", partial(read, name, ABSENT))
+
+    def _may_read_whole_namespaces(self) -> bool:
+        """Printing one reads every attribute without naming it, and so does comparing two."""
+        if "__repr__" in self.words:
+            return True
+        kinds = (thing if type(thing) is type else type(thing) for thing in self.things)
+        compares = not _COMPARISONS.isdisjoint(self._users_words)
+        return compares and sum(issubclass(kind, _NAMESPACES) for kind in kinds) > 1
 
     def _watch_unnamed_parameters(self) -> None:
         """`parameters()` looks through every attribute, but only the Values it finds can matter."""
@@ -259,7 +270,7 @@ class Reach:
         for name in ("__code__", "__defaults__", "__kwdefaults__"):
             self._follow(place / f".{name}", partial(getattr, function, name))
         self._namespace(place, function)
-        self._module_words |= names.words
+        self._users_words |= names.words
         used = {*names.variables, *names.words, *names.of_self, *code.co_varnames}
         self.words.update(*[_SIGNS[sign] for sign in used.intersection(_SIGNS)])
         self._any_name |= not used.isdisjoint(_BY_ANY_NAME)
@@ -277,7 +288,7 @@ class Reach:
     def _class(self, place: Place, kind: type) -> bool:
         """Follow its methods and attributes. False if it has an unknown base."""
         for base in kind.__mro__ + type(kind).__mro__:
-            owner = "pure" if base is Namespace else owner_of(base.__module__)
+            owner = "pure" if base in _NAMESPACES else owner_of(base.__module__)
             if owner == "unknown":
                 return False
             if owner != "pure" and base not in self._classes:
@@ -295,7 +306,7 @@ class Reach:
         libraries = [
             base
             for base in kind.__mro__
-            if base not in _WITHOUT_METHODS and owner_of(base.__module__) == "pure"
+            if base not in (object, *_NAMESPACES) and owner_of(base.__module__) == "pure"
             if base.__module__ not in ("abc", "typing")
         ]
         slots = [
@@ -330,6 +341,8 @@ class Reach:
             self.probes.append((place, lambda: (thing.shape, thing.dtype, thing.tobytes())))
             if thing.dtype.hasobject:  # then those bytes are addresses
                 self._note(place, thing.tolist())
+            if isinstance(thing.base, np.ndarray):  # a view leads to the whole array
+                self._waiting.append(_Attributes(place, thing, {"base"}, partial(getattr, thing)))
         elif isinstance(thing, bytearray | memoryview):
             self.probes.append((place, partial(bytes, thing)))
         else:  # such as a partial, a property or a view of a dict
@@ -344,6 +357,13 @@ def _runs_unnamed(name: str, member: Any) -> bool:
     home = getattr(member, "__module__", None)
     is_special = name.startswith("__") and name not in _AWAIT_A_SIGN and inspect.isroutine(member)
     return is_special and home not in [base.__module__ for base in Value.__mro__]
+
+
+def _methods_of_value() -> Reader:
+    """A notebook may replace one that no code names, such as `__pow__` or a neuron's `relu`."""
+    members = vars(Value).values()
+    unguarded = [name not in _GUARDED for name in vars(Value)]
+    return lambda: [*itertools.compress(members, unguarded)]
 
 
 def _held(cell: Any) -> Any:

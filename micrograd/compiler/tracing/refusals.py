@@ -59,8 +59,8 @@ UNREPEATABLE = (
     "noise.uniform() or noise.normal(), or pass whatever changes in as an input"
 )
 NEEDS_NUMBER = (
-    "needs a plain number, but while tracing every input and target is a Value ({}). Use a "
-    "Value's own operations, where(), take() and ops.equal()"
+    "needs a plain number, but while tracing every input and target is a Value. Use a Value's own "
+    "operations, where(), take(), or [ops.equal(k, i) for i in range(n)] for a one-hot list"
 )
 DIFFERS_EAGERLY = (
     "gives another answer when traced than in eager mode. While tracing, every input and target is "

@@ -22,11 +22,12 @@ PURE = (
 IMPURE = {
     "open", "input", "eval", "exec", "globals", "__import__", "attrgetter", "methodcaller",
     "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "open_memmap", "datetime64",
-    "geterr", "get_printoptions",
+    "geterr", "get_printoptions", "dir",
 }  # fmt: skip
 
 # What `case Point(x, y)` and an f-string call, in effect.
 _STANDS_FOR = {"MATCH_CLASS": "getattr", "FORMAT_VALUE": "format", "FORMAT_SIMPLE": "format"}
+_ENDS_STATEMENT = re.compile("RAISE|RETURN|STORE|POP|JUMP|YIELD")
 _STANDARD = os.path.dirname(os.__file__)
 
 
@@ -48,7 +49,12 @@ def names_in(code: CodeType) -> Names:
         elif step.opname == "IMPORT_NAME":
             names.imports.append("." * steps[i - 1].argval + step.argval)
         elif step.opname in _STANDS_FOR:
-            names.variables.append(_STANDS_FOR[step.opname])
+            ends = (later.opname for later in steps[i + 1 :] if _ENDS_STATEMENT.match(later.opname))
+            if next(ends, "") != "RAISE_VARARGS":  # the wording of an error changes no answer
+                names.variables.append(_STANDS_FOR[step.opname])
+        elif step.opname == "CONTAINS_OP" or step.argval in ("==", "!="):
+            if before.opname not in ("LOAD_CONST", "LOAD_SMALL_INT"):
+                names.words.add("==")  # perhaps of two whole objects
         elif step.opname == "STORE_ATTR" and code.co_name == "__init__":
             pass  # that is an attribute of a new object
         elif step.opcode in dis.hasname:
@@ -63,6 +69,8 @@ def names_in(code: CodeType) -> Names:
         items = constant if isinstance(constant, tuple) else [constant]
         for text in (item for item in items if isinstance(item, str)):
             names.words.update([text], re.findall(r"\{\w*\.(\w+)", text))  # as in "{0.scale}"
+            if re.search("%[sr]", text):
+                names.variables.append("format")
     return names
 
 

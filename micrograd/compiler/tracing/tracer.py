@@ -167,3 +167,7 @@ class Tracer:
                 problem += ". An Op compiles if it uses only operators and micrograd.ops"
             self.refusal = refusals.refusal(place, problem)
         return self.refusal
+
+
+def values_in(outputs: Any) -> list[Value]:
+    return [as_value(y) for y in flatten(outputs)[0]]

@@ -15,18 +15,19 @@ import numpy as np
 from micrograd import noise
 from micrograd._support import ieee
 from micrograd.compiler.passes.lower import tidy
+from micrograd.compiler.tape import Tape
 from micrograd.compiler.tracing import randomness, refusals
-from micrograd.compiler.tracing.agreement import agrees, interpret
+from micrograd.compiler.tracing.agreement import agrees, agrees_at_other_weights, interpret
 from micrograd.compiler.tracing.reach import Place
 from micrograd.compiler.tracing.state import State
 from micrograd.compiler.tracing.tracer import Function, Trace, Tracer
-from micrograd.engine import recording
+from micrograd.engine import Value, recording
 from micrograd.errors import TraceError
 
 T = TypeVar("T")
-Eagerly = Callable[[], Sequence[float]]
+Eagerly = Callable[[], Sequence[Value]]
 
-# With more steps than this, one example is checked, unless the code asks what type something is.
+# Checking a tape with more steps than this on many examples takes a noticeable time.
 LARGE_TAPE = 10_000
 
 
@@ -66,10 +67,12 @@ def trace(
     *,
     inputs_take_gradient: bool,
     roots: dict[str, Any],
+    passed_before: bool = False,
 ) -> Trace:
     """The trace of `function` at the first example, checked at them all; or a TraceError.
 
-    `roots` are the user's own functions, by name.
+    `roots` are the user's own functions, by name. If they have `passed_before` on rows of another
+    length, one example is enough for a large tape, unless they ask what type something is.
     """
     example, eager_runs = examples[0]
 
@@ -83,7 +86,7 @@ def trace(
             failure = error
         _first_answer(eager_runs)
         place = refusals.line_in(reversed(list(traceback.walk_tb(failure.__traceback__))))
-        raise refusals.refusal(place, refusals.NEEDS_NUMBER.format(failure)) from failure
+        raise refusals.refusal(place, refusals.NEEDS_NUMBER) from failure
 
     def refusal(problem: str) -> TraceError:
         return refusals.refusal(refusals.definitions(roots.values()), problem)
@@ -105,9 +108,10 @@ def trace(
             raise refusal(refusals.NEW_GENERATOR)
         check_repeatable(again)
 
-    if len(traced.tape.steps) > LARGE_TAPE and not watch.state.reach.asks_for_types:
+    asks_for_types = watch.state.reach.asks_for_types
+    if passed_before and len(traced.tape.steps) > LARGE_TAPE and not asks_for_types:
         examples = examples[:1]
-    if not _agrees_eagerly(traced, examples):
+    if not _agrees_eagerly(traced, examples, asks_for_types):
         watch.check()
         check_repeatable(once(traced.draws))
         raise refusal(refusals.DIFFERS_EAGERLY)
@@ -142,7 +146,7 @@ class _Watch:
             raise refusals.refusal(where, problem.format(place.name))
 
 
-def _agrees_eagerly(traced: Trace, examples: Sequence[Example]) -> bool:
+def _agrees_eagerly(traced: Trace, examples: Sequence[Example], asks_for_types: bool) -> bool:
     draws = _on_sample_noise(lambda: [noise.uniform().data for _ in range(traced.draws)])
     for i, (numbers, eager_runs) in enumerate(examples):
         inputs = [*numbers, *draws]
@@ -152,14 +156,24 @@ def _agrees_eagerly(traced: Trace, examples: Sequence[Example]) -> bool:
             expected = _first_answer(eager_runs) if any(map(math.isfinite, found)) else found
             if not agrees(traced.tape, inputs, found, expected):
                 return False
+        if asks_for_types and traced.tape.parameters:  # a weight of 0 can hide the other branch
+            with suppress(Exception):  # eager code that cannot be traced has had its check above
+                eager = _tape_of(eager_runs[0], traced.draws)
+                if not agrees_at_other_weights(traced.tape, inputs, eager, draws):
+                    return False
     return True
 
 
 def _first_answer(eager_runs: Sequence[Eagerly]) -> Sequence[float]:
     for run in eager_runs[:-1]:
         with suppress(Exception), np.errstate(all="ignore"):
-            return list(_on_sample_noise(run))
-    return list(_on_sample_noise(eager_runs[-1]))
+            return [y.data for y in _on_sample_noise(run)]
+    return [y.data for y in _on_sample_noise(eager_runs[-1])]
+
+
+def _tape_of(run: Eagerly, draws: int) -> Tape:
+    """What an eager run does with the parameters. Its example stays plain numbers."""
+    return _on_sample_noise(partial(Tracer(0, draws).run, lambda _: run(), [], False)).tape
 
 
 def _on_sample_noise(run: Callable[[], T]) -> T:

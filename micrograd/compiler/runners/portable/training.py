@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from micrograd._support.array_steps import on_arrays
 from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.runners.portable.machine import NumPyMachine
 from micrograd.compiler.tape import Tape
@@ -28,8 +28,7 @@ class NumPyTraining:
         self.homes: Indices = np.arange(len(moves))
         self._machine, self._used = NumPyMachine(tape), len(tape.parameters)
         self._moves, self._data, self._batch_size = moves, (X, Y), batch_size
-        # With NumPy standing in for `math`, the rule for one weight works on all of them.
-        self._rule = FunctionType(optimizer.rule.__code__, {"math": np})
+        self._rule = on_arrays(optimizer.rule)
         state = np.zeros((1 + len(optimizer.initial_memory), len(moves)))
         self._last = _Step(0, state, np.zeros(len(moves)))
 

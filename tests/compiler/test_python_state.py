@@ -237,11 +237,11 @@ def test_the_rest_of_a_namespace_may_change_beside_a_comparison_and_a_message(ki
 
 def test_a_replaced_method_of_value_is_followed(monkeypatch):
     neuron = nn.Neuron(1)
-    f = jit(lambda x: neuron([x]) + x**2)
+    f = jit(lambda x: neuron([x]) + neuron.b**2)
     for name in "relu", "__pow__":
         f(3.0)
         monkeypatch.setattr(Value, name, lambda self, *_: self + 7)
-        assert f(3.0) == pytest.approx((neuron([3.0]) + Value(3.0) ** 2).data)
+        assert f(3.0) == pytest.approx((neuron([3.0]) + neuron.b**2).data)
 
 
 def test_a_flag_a_new_layer_and_a_frozen_parameter_are_followed(traces):

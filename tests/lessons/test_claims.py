@@ -126,7 +126,7 @@ def test_classifying_digits():
 
 
 def test_stepping_through_backprop():
-    it = Lesson(6).run()
+    it = Lesson(7).run()
     assert it.w.grad == 0
     it.o.backward()
     assert it.w.grad == it.neuron_steps.grad(it.w) == approx(it.from_w.slope(it.o))
@@ -153,7 +153,7 @@ def test_stepping_through_backprop():
 
 @pytest.mark.slow
 def test_debugging_a_network():
-    it = Lesson(7).run()
+    it = Lesson(8).run()
     assert percent(it.output("trained =")) > 95
     assert percent(it.output("hasty =")) < 70 and len(it.report[1].dead) >= 4
     assert it.quietest.data == 0
@@ -183,7 +183,7 @@ def test_debugging_a_network():
 
 @pytest.mark.slow
 def test_compiling():
-    it = Lesson(8).run()
+    it = Lesson(9).run()
     assert it.fast_loss([2.0, 1.0], 1.0) == approx(it.loss([2.0, 1.0], 1.0).data)
     tape = it.output('gradient="parameters"').text
     for step in "t5 = 2 * t3", "t6 = seed * t5", "t8 = 1 - t7", "accumulate(w1; t9, x0)":
@@ -208,7 +208,7 @@ def test_compiling():
 
 @pytest.mark.slow
 def test_convolutional_networks():
-    it = Lesson(9).run()
+    it = Lesson(10).run()
     assert np.allclose(it.ours, correlate2d(it.zero[0], it.kernel, mode="same"))
     assert it.ours.any() and np.allclose(it.ours, -it.convolved)
     assert np.allclose(it.ours, convolve2d(it.zero[0], it.kernel[::-1, ::-1], mode="same"))
@@ -233,7 +233,7 @@ def test_convolutional_networks():
 
 @pytest.mark.slow
 def test_residual_networks():
-    it = Lesson(10).run()
+    it = Lesson(11).run()
     assert numbers(it.output("def weak").text) == [1e-10, 2.59]
     assert it.sizes["plain"][0] < 1e-6 * it.sizes["plain"][-1]
     assert it.sizes["residual"][0] > 0.1 * it.sizes["residual"][-1]
@@ -251,7 +251,7 @@ def test_residual_networks():
 
 @pytest.mark.slow
 def test_recurrent_networks():
-    it = Lesson(11).run()
+    it = Lesson(12).run()
     assert it.before["RNN"][0] < 1e-6 * it.before["RNN"][-1]
     assert it.before["LSTM, gates open"][0] > 1000 * it.before["LSTM"][0]
     assert it.errors["RNN", 8] < 0.03 and it.errors["LSTM", 50] < 0.01
@@ -269,7 +269,7 @@ def test_recurrent_networks():
 
 @pytest.mark.slow
 def test_transformers():
-    it = Lesson(12).run()
+    it = Lesson(13).run()
     best = it.history.val_loss[-1]
     assert best < it.bigram - 0.2
     assert np.allclose(it.maps.sum(axis=2), 1) and not np.triu(it.maps, 1).any()
@@ -287,7 +287,7 @@ def test_transformers():
 
 @pytest.mark.slow
 def test_pretraining():
-    it = Lesson(13).run()
+    it = Lesson(14).run()
     assert [p.data for p in it.reader[0].parameters()] == [
         p.data for p in it.source[0].parameters()
     ]
@@ -311,7 +311,7 @@ def test_pretraining():
 
 @pytest.mark.slow
 def test_your_own_loop():
-    it = Lesson(14).run()
+    it = Lesson(15).run()
     eager, compiled = map(numbers, it.output("one_by_one =").text.splitlines())
     assert eager == compiled
     plain, clipped, scheduled = it.held_out.values()

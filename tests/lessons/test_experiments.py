@@ -21,35 +21,35 @@ CHANGES = {
         "epochs=40": "epochs=2",
     },
     5: {"[32, 10]": "[2, 10]", "lr=0.01": "lr=0.1", "size = 50": "size = 700"},
-    6: {"loss, lr=0.1": "loss, lr=0.3", "[4, 4, 1]": "[2, 1]", "Value(3.0)\nh": "Value(0.0)\nh"},
-    7: {
+    7: {"loss, lr=0.1": "loss, lr=0.3", "[4, 4, 1]": "[2, 1]", "Value(3.0)\nh": "Value(0.0)\nh"},
+    8: {
         "for _ in range(steps)": "for _ in range(2)",
         "range(60)": "range(8)",
         "hasty = network([8, 8]": "hasty = network([3, 2]",
         "lr=3.0": "lr=0.003",
         "at_start = Circle(area=0.0)": "at_start = Circle(area=1.0)",
     },
-    8: {
+    9: {
         "[128, 10]": "[3, 10]",
         "lr=0.002": "lr=0.01",
         "epochs=20": "epochs=2",
         "time.perf_counter() - start": "1",  # speeds differ from run to run
     },
-    9: {
+    10: {
         "nn.Conv2d(1, 16,": "nn.Conv2d(1, 3,",
         "nn.Conv2d(16, 32,": "nn.Conv2d(3, 4,",
         "nn.Linear(32, 10)": "nn.Linear(4, 10)",
         "lr=0.005": "lr=0.02",
         "epochs=40": "epochs=2",
     },
-    10: {
+    11: {
         "ResNet(64, 16,": "ResNet(64, 5,",
         "depth=16": "depth=3",
         "lr=0.002": "lr=0.01",
         "epochs=30": "epochs=2",
         "[1, 2, 4, 8, 16, 32]": "[1, 3]",
     },
-    11: {
+    12: {
         "size=12)": "size=3)",
         "steps=50)": "steps=9)",
         "zip([8, 50]": "zip([4, 9]",
@@ -58,14 +58,14 @@ CHANGES = {
         "SETTLE = 14": "SETTLE = 1",
         "epochs=20": "epochs=2",
     },
-    12: {
+    13: {
         "width=24, heads=4, depth=2": "width=4, heads=1, depth=1",
         "epochs=15": "epochs=2",
         "n_classes=10)": "n_classes=10, width=4, heads=2)",
         "adam, 40,": "adam, 1,",
         "in range(3)": "in range(1)",
     },
-    13: {
+    14: {
         "nn.Conv2d(1, 8,": "nn.Conv2d(1, 2,",
         "nn.Conv2d(8, 16,": "nn.Conv2d(2, 3,",
         "epochs=15": "epochs=1",
@@ -74,7 +74,7 @@ CHANGES = {
         "epochs=30, lr=0.05": "epochs=1, lr=0.1",
         "epochs=60": "epochs=2",
     },
-    14: {
+    15: {
         "[16, 16, 1]": "[5, 1]",
         "lr=0.3, steps=1000": "lr=3, steps=20",
         "hidden=24": "hidden=3",
@@ -84,7 +84,7 @@ CHANGES = {
         "1.0, 9.0": "3.0, 1.0",
     },
 }
-QUICK = 1, 3, 4, 6
+QUICK = 1, 3, 4, 7
 
 
 @pytest.mark.parametrize(
@@ -102,13 +102,13 @@ def test_a_changed_lesson_runs_and_each_cell_repeats_in_any_order(number):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [8, 9, 11, 12, 14])
+@pytest.mark.parametrize("number", [9, 10, 12, 13, 15])
 def test_a_stopped_cell_goes_on_when_it_is_run_again(number):
     lesson = Lesson(number).edited(CHANGES[number])
     cell = lesson.long_runs()[0]
     unstopped = lesson.run(range(cell + 1)).outputs[cell].appearance()
     lesson.run([cell - 1])
-    name = "cosine" if number == 14 else "fit"
+    name = "cosine" if number == 15 else "fit"
     real, work = lesson.variables[name], []
 
     def stop():
@@ -128,6 +128,6 @@ def test_a_stopped_cell_goes_on_when_it_is_run_again(number):
     with pytest.raises(KeyboardInterrupt):
         lesson.run([cell])
     resumed = lesson.run([cell]).outputs[cell].appearance()
-    assert len(work) == {9: 4, 14: 9}.get(number, 2)  # no epoch or step was done twice
+    assert len(work) == {10: 4, 15: 9}.get(number, 2)  # no epoch or step was done twice
     if name == "fit":
         assert resumed == unstopped

@@ -34,29 +34,29 @@ RANGES = {
         "lr=«0.03», momentum": (0.001, 1, 100),
     },
     5: {"lr=«0.01»": (1e-6, 10), "size = «50»": (7, 5000)},
-    6: {
+    7: {
         "w, x, b = Value(«0.5»)": (0, 1000),
         "range(«40»)": (0, 3, 200),
         "loss, lr=«0.1»": (0.001, 100),
         "model=network, lr=«0.1»": (0.001, 100),
     },
-    7: {"lr=«3.0»": (1e-6, 1000), "circle = Circle(area=«0.0»)": (1e-9, 1, 100)},
-    8: {"lr=«0.002»": (1e-6, 10)},
-    9: {"lr=«0.005»": (1e-6, 10)},
-    10: {"lr=«0.002»": (1e-6, 0.1)},  # at 10, fit stops it with a DivergenceError
-    11: {"lr=«0.005»": (1e-6, 10)},
-    12: {"lr=«0.005»), History()": (1e-6, 10)},
-    13: {"epochs=1, lr=«0.05»": (1e-6, 10)},
-    14: {"decay=False, lr=«0.3»": (0, 1000), "STIFFNESS = «1.0»": (0, 50)},
+    8: {"lr=«3.0»": (1e-6, 1000), "circle = Circle(area=«0.0»)": (1e-9, 1, 100)},
+    9: {"lr=«0.002»": (1e-6, 10)},
+    10: {"lr=«0.005»": (1e-6, 10)},
+    11: {"lr=«0.002»": (1e-6, 0.1)},  # at 10, fit stops it with a DivergenceError
+    12: {"lr=«0.005»": (1e-6, 10)},
+    13: {"lr=«0.005»), History()": (1e-6, 10)},
+    14: {"epochs=1, lr=«0.05»": (1e-6, 10)},
+    15: {"decay=False, lr=«0.3»": (0, 1000), "STIFFNESS = «1.0»": (0, 50)},
 }
 # Only what makes a lesson short, so that the numbers above are still there to be changed.
 SHORTER = {4: {"steps=200": "steps=8", "epochs=40": "epochs=3"}}
 for n in CHANGES.keys() - QUICK:
     SHORTER[n] = {old: new for old, new in CHANGES[n].items() if "lr=" not in old}
-del SHORTER[5]["size = 50"], SHORTER[14]["1.0, 9.0"]
+del SHORTER[5]["size = 50"], SHORTER[15]["1.0, 9.0"]
 SHORTER[5]["load_digits(return_X_y=True)"] = "[x[:200] for x in load_digits(return_X_y=True)]"
-SHORTER[13]["epochs=30, lr"] = "epochs=1, lr"
-SHORTER[14] |= {"steps=1000, lr": "steps=9, lr", "steps=1000)": "steps=20)"}
+SHORTER[14]["epochs=30, lr"] = "epochs=1, lr"
+SHORTER[15] |= {"steps=1000, lr": "steps=9, lr", "steps=1000)": "steps=20)"}
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_stored_outputs_are_clean(path):
     assert not re.search(r"site-packages|/(home|tmp|work|Users)/", json.dumps(texts(path)))
 
 
-@pytest.mark.parametrize("number", ["01", "03", "06"])
+@pytest.mark.parametrize("number", ["01", "03", "07"])
 def test_a_real_kernel_gives_the_stored_text(number, tmp_path, monkeypatch):
     """If this fails, run notebooks/refresh.py. These lessons print the same on any machine."""
     monkeypatch.delenv("MPLBACKEND")  # let the kernel draw inline, as it does for a reader

@@ -175,6 +175,11 @@ HOLDERS = {  # how to make something that holds 2, how to read it, and how to ch
         set_k,
     ),
     "printed namespace": (lambda: types.SimpleNamespace(k=2.0), lambda h: int(f"{h}"[12]), set_k),
+    "renamed attribute": (
+        lambda: types.SimpleNamespace(old=5.0),
+        lambda h: h.k if hasattr(h, "k") else 2.0,
+        lambda h: set_k(h) or delattr(h, "old"),
+    ),
     "slots": (lambda: Slots(2.0), lambda h: h.k, set_k),
     "astuple": (lambda: Slots(2.0), lambda h: dataclasses.astuple(h)[0], set_k),
     "shadowed class attribute": (Plain, lambda h: h.k, set_k),

@@ -106,6 +106,9 @@ class Reach:
             self._note(Place(name), root)
         self._search()
         self._watch_unnamed_parameters()
+        for _, owner, unnamed, _ in self._waiting:  # one may go as another comes, at the same size
+            if unnamed and hasattr(owner, "__dict__") and not isinstance(owner, type | ModuleType):
+                self.containers.append(vars(owner))
         if "training" in self.words:
             self.probes.append((Place("the training mode"), mode.get))
         if "label" in self.words:
@@ -295,7 +298,7 @@ class Reach:
                 self._classes.add(base)
                 self._namespace(place, base, _GUARDED if base is Value else ())
                 for name, member in list(vars(base).items()):
-                    if _runs_unnamed(name, member):
+                    if _runs_unnamed(base, name, member):
                         self._follow(place / f".{name}", partial(vars(base).get, name))
         return True
 
@@ -316,6 +319,7 @@ class Reach:
             if inspect.ismemberdescriptor(member) and base is not Value and name != "__dict__"
         ]
         if issubclass(kind, Value):
+            self.words.add("_backward")  # the tracer looks for one of the user's
             self.rows[0].append(thing)
             self.summary.append((place, (id(thing), thing.requires_grad)))
         if libraries:
@@ -352,11 +356,11 @@ class Reach:
                 self.probes.append((place, partial(_position, thing)))
 
 
-def _runs_unnamed(name: str, member: Any) -> bool:
+def _runs_unnamed(base: type, name: str, member: Any) -> bool:
     """True for a special method, but not for Value's own, which read only their operands."""
-    home = getattr(member, "__module__", None)
+    is_ours = owner_of(getattr(member, "__module__", "micrograd")) == "micrograd"
     is_special = name.startswith("__") and name not in _AWAIT_A_SIGN and inspect.isroutine(member)
-    return is_special and home not in [base.__module__ for base in Value.__mro__]
+    return is_special and not (is_ours and base in Value.__mro__)
 
 
 def _methods_of_value() -> Reader:

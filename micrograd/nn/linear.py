@@ -1,6 +1,7 @@
 """The fully connected layer: a Layer's neurons, seen as the rows of a matrix."""
 
 import math
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,9 +27,12 @@ class Linear(Layer):
         check_size("the number of inputs", in_features)
         check_size("the number of outputs", out_features)
         self.in_features, self.out_features = in_features, out_features
-        bound = 1 / math.sqrt(in_features)
-        self.weight: Matrix = init.within([out_features, in_features], bound)
-        self.bias: Row | None = init.within([out_features], bound) if bias else None
+        # Skips one draw for each weight. Which weights a seed gives is part of users' results.
+        random.randbytes(8 * in_features * out_features)
+        width = in_features + 1 if bias else in_features  # a neuron's weights, then its bias
+        rows = init.within([out_features, width], 1 / math.sqrt(in_features))
+        self.weight: Matrix = [row[:in_features] for row in rows]
+        self.bias: Row | None = [row[-1] for row in rows] if bias else None
 
     @rowwise
     def __call__(self, x: Any) -> Any:

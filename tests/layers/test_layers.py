@@ -219,3 +219,10 @@ def test_linear_makes_each_weight_once(monkeypatch):
 
 def test_residual_on_a_bare_value():
     assert nn.Residual(lambda v: v * v)(3.0).data == 12
+
+
+def test_a_seed_gives_the_weights_that_it_gave_in_the_last_release():
+    random.seed(0)
+    model = nn.Sequential(nn.Linear(3, 2), nn.Linear(2, 1, bias=False))
+    expected = [0.29537725226002254, 0.5794687123218829, 0.6827617679291997]
+    assert [p.data for p in model.parameters()][-3:] == expected

@@ -30,6 +30,7 @@ from micrograd import (
     predict,
 )
 from micrograd.compiler.tracing.reach import Reach
+from micrograd.compiler.tracing.state import State
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -247,3 +248,12 @@ def test_a_kept_trace_follows_each_setting_of_a_layer():
     predict(model, [[1.0, 2.0]], compiled=True)
     model[1].eps = 10.0
     assert predict(model, [[1, 2]], compiled=True) == pytest.approx(predict(model, [[1, 2]]))
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [functools.partial(max, 1), functools.lru_cache(abs), Fraction(1, 3), np.vectorize(abs)],
+    ids=lambda thing: type(thing).__name__,
+)
+def test_a_library_object_at_rest_needs_no_new_search(thing):
+    assert State({"f": lambda: thing}).is_untouched()

@@ -316,7 +316,8 @@ class Reach:
             name
             for base in kind.__mro__
             for name, member in vars(base).items()
-            if inspect.ismemberdescriptor(member) and base is not Value and name != "__dict__"
+            if inspect.ismemberdescriptor(member) and base is not Value
+            if not name.endswith("__")  # the interpreter's own, such as a partial's address
         ]
         if issubclass(kind, Value):
             self.words.add("_backward")  # the tracer looks for one of the user's

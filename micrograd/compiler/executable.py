@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from micrograd._support.arrays import Array
+from micrograd._support.collecting import collection_paused
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners.evaluator import Evaluator, width_for
 from micrograd.compiler.tracing.tracer import Trace
-from micrograd.compiler.tracing.verified import as_defined, collection_paused
+from micrograd.compiler.tracing.verified import as_defined
 
 Weights = Sequence[float] | Array | None  # None stands for the numbers that the parameters hold
 

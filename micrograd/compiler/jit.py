@@ -12,6 +12,7 @@ import numpy as np
 from micrograd import noise
 from micrograd._support import ieee, messages, scalars
 from micrograd._support.arrays import Array
+from micrograd._support.collecting import collection_paused
 from micrograd._support.nesting import Nesting, flatten, nest, shape_of
 from micrograd.calculus import grad, jacobian
 from micrograd.compiler.executable import Executable
@@ -19,7 +20,7 @@ from micrograd.compiler.passes.jacobian import Jacobian, gradient_of, jacobian_o
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.tape import EXPANDED, Tape
 from micrograd.compiler.tracing.tracer import Function, Trace, values_in
-from micrograd.compiler.tracing.verified import Example, as_defined, collection_paused, trace
+from micrograd.compiler.tracing.verified import Example, as_defined, trace
 from micrograd.compiler.wrapper import Wrapper
 from micrograd.engine import Value
 

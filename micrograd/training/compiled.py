@@ -13,11 +13,12 @@ import numpy as np
 
 from micrograd._support import modes
 from micrograd._support.arrays import Array, Indices
+from micrograd._support.collecting import collection_paused
 from micrograd._support.nesting import Nesting
 from micrograd.compiler.executable import NUMBERS_AT_A_TIME, Executable, uniforms
 from micrograd.compiler.runners.learner import Learner
 from micrograd.compiler.tracing.cache import cache_for
-from micrograd.compiler.tracing.verified import as_defined, collection_paused
+from micrograd.compiler.tracing.verified import as_defined
 from micrograd.training import eager
 from micrograd.training.data import Examples, Table
 from micrograd.training.tracing import check_trainable, compile_row, signature

@@ -9,16 +9,16 @@ from typing import Any
 
 import graphviz
 
-from micrograd._support.writing import write_whole
 from micrograd.graph.reading import Graph, GraphTooLarge, Node, check_node
 from micrograd.graph.rules import gradient_of
 from micrograd.graph.structure import number_of
 from micrograd.viz import graphviz_process
-from micrograd.viz.diagram.box_numbers import data_rows, gradient_rows
+from micrograd.viz.diagram.box_numbers import Row, data_rows, gradient_rows
 from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.diagram.selection import FOLD_OR_CROP, MOST_BOXES, Selection
 from micrograd.viz.matrices.limits import graph_within_limit
 from micrograd.viz.player.geometry import arrange
+from micrograd.viz.player.still import write
 from micrograd.viz.text import columns
 
 FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"
@@ -62,29 +62,32 @@ def draw_dot(
     check_node(root, "draw_dot", needs_gradient=False)  # your class may have no backward pass yet
     if fold == "matrices":
         graph = graph_within_limit(root)
-        return _arrays(Selection(graph, rankdir, names, model, fold, near, depth, digits), format)
-    try:
-        graph = Graph(root, limit=MOST_BOXES if model is None and near is None else None)
-    except GraphTooLarge:
-        raise ValueError(
-            f"This picture would have more than {MOST_BOXES:,} nodes. {FOLD_OR_CROP}"
-        ) from None
+    else:
+        try:
+            graph = Graph(root, limit=MOST_BOXES if model is None and near is None else None)
+        except GraphTooLarge:
+            raise ValueError(
+                f"This picture would have more than {MOST_BOXES:,} nodes. {FOLD_OR_CROP}"
+            ) from None
     selection = Selection(graph, rankdir, names, model, fold, near, depth, digits)
-    diagram = selection.diagram
-    numeral, now = selection.names.numeral, [number_of(node) for node in graph.nodes]
-    grads = [gradient_of(node) for node in graph.nodes]
-    gap = "0.9" if diagram.columns else "0.4"  # edges fan out between layers of neurons
-    drawing = _empty(format, gap)
+    numbers, numeral = _numbers(selection), selection.names.numeral
+    gap = "0.9" if selection.diagram.columns else "0.4"  # edges fan out between layers of neurons
+    drawing = Drawing(
+        format=format,
+        graph_attr={"nodesep": "0.2", "ranksep": gap, "pad": "0.1"},
+        node_attr={"shape": "box", "margin": "0.06,0.04", "width": "0", "height": "0"},
+        edge_attr={"color": MUTED, "arrowsize": "0.7"},
+    )
+    drawing.node_attr.update(fontname=FONT, fontsize="12", fontcolor=INK)
     labels: dict[tuple[int, int], str] = {}
-    for b, box in enumerate(diagram.boxes):
-        rows = []
+    for b, (box, (data, grads)) in enumerate(zip(selection.diagram.boxes, numbers)):
+        weights = []
         for w, name, source in box.weights:
             if source is None:
-                rows.append((name, numeral(graph.data[w])))
+                weights.append((name, numeral(graph.data[w])))
             else:
                 labels[source, b] = graphviz.escape(f"{name} = {numeral(graph.data[w])}")
-        rows += data_rows(numeral, box, graph.data, now)
-        label = _table(box, rows, gradient_rows(numeral, box, grads))
+        label = _table(box, weights + data, grads)
         centre = {"penwidth": "3"} if box.nodes == [selection.near] else {}
         drawing.node(f"n{b}", label, **STYLES[box.kind], **centre, **{"class": box.kind})
     if labels:
@@ -93,25 +96,19 @@ def draw_dot(
     return drawing
 
 
-def _empty(format: str, gap: str) -> "Drawing":
-    drawing = Drawing(
-        format=format,
-        graph_attr={"nodesep": "0.2", "ranksep": gap, "pad": "0.1"},
-        node_attr={"shape": "box", "margin": "0.06,0.04", "width": "0", "height": "0"},
-        edge_attr={"color": MUTED, "arrowsize": "0.7"},
-    )
-    drawing.node_attr.update(fontname=FONT, fontsize="12", fontcolor=INK)
-    return drawing
+def _numbers(selection: Selection) -> list[tuple[list[Row], list[Row]]]:
+    """For each box, the rows of its data and of its gradient."""
+    if selection.fold == "matrices":
+        from micrograd.viz.matrices.paper import drawn  # only this part needs NumPy
 
-
-def _arrays(selection: Selection, format: str) -> "Drawing":
-    from micrograd.viz.matrices.paper import drawn  # only this part needs NumPy
-
-    drawing, (selection.diagram, numbers) = _empty(format, "0.4"), drawn(selection)
-    for b, (box, (data, grads)) in enumerate(zip(selection.diagram.boxes, numbers)):
-        drawing.node(f"n{b}", _table(box, data, grads), **STYLES[box.kind], **{"class": box.kind})
-    arrange(drawing, selection)
-    return drawing
+        selection.diagram, numbers = drawn(selection)
+        return numbers
+    graph, numeral = selection.graph, selection.names.numeral
+    now, grads = list(map(number_of, graph.nodes)), list(map(gradient_of, graph.nodes))
+    return [
+        (data_rows(numeral, box, graph.data, now), gradient_rows(numeral, box, grads))
+        for box in selection.diagram.boxes
+    ]
 
 
 def _table(box: Box, data: Iterable[tuple[str, str]], grads: Iterable[tuple[str, str]]) -> str:
@@ -134,11 +131,6 @@ def _table(box: Box, data: Iterable[tuple[str, str]], grads: Iterable[tuple[str,
     rows += [cell(key, GRADIENT, "left") + cell(text, GRADIENT, "right") for key, text in grads]
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'<<table border="0" cellspacing="0" cellpadding="1">{body}</table>>'
-
-
-def _write(target: Path, contents: bytes) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(target, contents)
 
 
 class Drawing(graphviz.Digraph):  # type: ignore[misc]
@@ -189,7 +181,7 @@ class Drawing(graphviz.Digraph):  # type: ignore[misc]
         picture = self.pipe(format, engine=engine)
         if not cleanup:
             self.save(filename, directory=directory)
-        _write(target, picture)
+        write(target, picture)
         if view:
             graphviz.view(target)
         return os.fspath(target)
@@ -202,7 +194,7 @@ class Drawing(graphviz.Digraph):  # type: ignore[misc]
         """Write the DOT source."""
         self.filename: str = self.filename if filename is None else os.fspath(filename)
         self.directory: str = self.directory if directory is None else os.fspath(directory)
-        _write(Path(self.filepath), self.source.encode())
+        write(self.filepath, self.source.encode())
         return os.fspath(self.filepath)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:

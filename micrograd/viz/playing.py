@@ -52,7 +52,7 @@ class Playable(Sequence[AnyStep]):
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the player as one HTML file that works offline."""
-        return write(path, embedding.page(self._timeline, self._geometry), (".html", ".htm"))
+        return write(path, embedding.page(self._timeline, self._geometry).encode(), ".html", ".htm")
 
     def svg(self, step: int | None = None, *, dark: bool = False) -> Picture:
         """`self[step]` with its arithmetic, for a slide; by default, the finished graph."""

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from micrograd._support import messages
+from micrograd._support.collecting import collection_paused
 from micrograd._support.nesting import flatten, nest
 from micrograd.graph.reading import Graph, GraphTooLarge, Node, check_node, takes_gradient
 from micrograd.graph.structure import is_node
@@ -69,9 +71,10 @@ def backprop(
         raise ValueError(f"Expected lr to be a finite number from 0 up, got {lr!r}.")
     if not takes_gradient(root):
         raise messages.no_gradient(root)
-    graph = graph_within_limit(root) if fold == "matrices" else Graph(root)
-    selection = Selection(graph, rankdir, names, model, fold, near, depth, digits)
-    return (MatrixSteps if fold == "matrices" else Steps)(selection, mistake, lr)
+    with collection_paused():
+        graph = graph_within_limit(root) if fold == "matrices" else Graph(root)
+        selection = Selection(graph, rankdir, names, model, fold, near, depth, digits)
+        return (MatrixSteps if fold == "matrices" else Steps)(selection, mistake, lr)
 
 
 class Steps(Playable[Step]):
@@ -146,9 +149,12 @@ class Steps(Playable[Step]):
         return document(self._pass, self.update)
 
     def worksheet(self, blank: str | Collection[str] = ("grad",)) -> Picture:
-        """The graph for one A4 page, with its "grad" or its "data" left blank. `()` is the key."""
+        """A sheet for A4, with its "grad" or its "data" left blank. `()` is the key."""
         selection, hidden = self._selection, blanks(blank)
-        sheet = Sheet(self._timeline, hidden, self._parameters(selection, hidden))
+        if self._prefers_matrices():
+            with suppress(GraphTooLarge):
+                return self._matrices.worksheet(hidden)
+        sheet = Sheet(self._scalar_timeline(), hidden, self._parameters(selection, hidden))
         may_fold = selection.parameters and selection.fold is None and selection.near is None
         if sheet.scale < EIGHT_POINTS and may_fold and not selection.diagram.folded:
             selection = copy(selection)
@@ -179,6 +185,9 @@ class Steps(Playable[Step]):
     def _tell(self) -> Timeline:
         if self._prefers_matrices():
             return self._matrices.timeline(self.update, self._steps)
+        return self._scalar_timeline()
+
+    def _scalar_timeline(self) -> Timeline:
         kind = FoldedTimeline if self._selection.diagram.folded else BackwardTimeline
         timeline = kind(self._selection, self._pass)
         if self.update:
@@ -190,12 +199,11 @@ class Steps(Playable[Step]):
         selection = self._selection
         if selection.fold not in (None, True) or self._pass.title or self._pass.unknowable:
             return False
-        boxes = selection.diagram.boxes
-        if not any(box.parameters and len(box.outputs) > 1 for box in boxes):
+        if not any(len(box.outputs) > 1 for box in selection.diagram.boxes):
             return False
         try:
             return self._matrices.explains_the_model()
-        except GraphTooLarge:
+        except ValueError:  # it is too large, or its parameters form no arrays
             return False
 
     def _rows(self, limit: int | None) -> list[list[str]]:

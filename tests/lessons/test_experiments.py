@@ -21,6 +21,12 @@ CHANGES = {
         "epochs=40": "epochs=2",
     },
     5: {"[32, 10]": "[2, 10]", "lr=0.01": "lr=0.1", "size = 50": "size = 700"},
+    6: {
+        "[0, 50, 100, 120]": "[7, 60]",
+        "len(flowers), 10,": "len(flowers), 2,",
+        "len(flowers), 16,": "len(flowers), 3,",
+        "lr=0.3": "lr=1",
+    },
     7: {"loss, lr=0.1": "loss, lr=0.3", "[4, 4, 1]": "[2, 1]", "Value(3.0)\nh": "Value(0.0)\nh"},
     8: {
         "for _ in range(steps)": "for _ in range(2)",

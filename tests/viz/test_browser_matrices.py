@@ -106,3 +106,14 @@ def test_nothing_is_out_of_sight(play, page, width, height):
     page.set_viewport_size({"width": width, "height": height})
     lost, _ = survey(play(run(SOFTMAX, lr=0.1)[1]))
     assert not lost
+
+
+def test_a_sheet_prints_on_a4_pages_and_cuts_no_equation(page, tmp_path):
+    sheet = run(SOFTMAX)[1].worksheet()
+    page.goto(sheet.save(tmp_path / "sheet.svg").as_uri())
+    pages = re.findall(rb"/MediaBox \[0 0 (\d+)[.\d]* (\d+)", page.pdf(prefer_css_page_size=True))
+    assert pages == [(b"841", b"594")] * 2
+    page.emulate_media(media="print")
+    length = 200 / 25.4 * 96  # pixels of a page, within its margins
+    for place in (grids.bounding_box() for grids in page.locator(".grids").all()):
+        assert place["y"] // length == (place["y"] + place["height"]) // length

@@ -409,3 +409,90 @@ def test_the_latex_compiles(tmp_path):
     (tmp_path / "steps.tex").write_text(run(SOFTMAX + odd, lr=1e-9)[1].latex(), "ascii")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "steps.tex"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("loss", "formula"),
+    [
+        ("sum(0.5 * (h - t) ** 2 for h, t in zip(H.flat, T.flat))", "H - T"),
+        ("-np.sum(T * np.log(H) + (1 - T) * np.log(1 - H))", "-T / H + (1 - T) / (1 - H)"),
+        ("np.sum(H * np.full((2, 3), 3))", "3 * np.ones((2, 3))"),
+    ],
+)
+def test_the_usual_losses_get_no_made_up_array(loss, formula):
+    code = "H = np.exp(-V(2, 3) ** 2); T = np.array([[1, 0, 0], [0, 1, 1]]); loss = "
+    names, steps = run(code + loss)
+    assert steps.formula(names["H"]) == formula
+    assert np.allclose(evaluated(steps, names["H"]), steps.grad(names["H"]))
+
+
+def test_a_name_for_plain_numbers_is_said_to_be_a_match():
+    _, steps = run("X, W = np.eye(2) + 1, V(2, 2); Z = X.T @ W; loss = np.sum(Z**2)")
+    assert "known only by its numbers, which are also those of Xᵀ" in str(steps)
+    assert "known only by its numbers" in next(steps.slides()).words
+    assert "known only" not in str(run(LAYER)[1])
+
+
+def test_a_relus_mask_is_not_named_after_a_variable_that_happens_to_match():
+    z, W, y = to_values([2, -1]), to_values([[1, 2], [3, 4]]), np.array([1, 0])
+    out = W @ np.maximum(z, 0)
+    steps = backprop(np.sum(out**2), names=locals(), fold="matrices")
+    assert "kept" in steps.formula(z) and "y" not in steps.arrays
+
+
+def test_check_judges_rounded_answers_cell_by_cell():
+    names, steps = run(LAYER)
+    W, dW = names["W"], steps.grad(names["W"])
+    for rounded in (dW.round(4), np.vectorize(lambda x: float(f"{x:.3g}"))(dW)):
+        assert steps.check(W, rounded)
+        rounded[2, 1] = 7
+        assert "wrong in 1 of 9 cells. The first is dW[2][1]" in str(steps.check(W, rounded))
+    for answer, words in ((dW.round(1), "more digits"), (dW * 1.0005, "It is close")):
+        verdict = steps.check(W, answer)
+        assert not verdict and words in str(verdict)
+
+
+def test_check_on_arrays_without_a_box():
+    names, steps = run("""
+E, W = V(3, 2), V(2, 2); rows = E[[0, 0, 2]]; Z = rows @ W; H = np.maximum(Z, 0)
+loss = np.sum(H @ W)
+""")
+    W = names["W"]
+    assert str(steps.check(W[1], steps.grad(W)[1])).startswith("✓ dW[1] is right")
+    # The gradient of each place in `rows` would be called wrong, since its Values hold their sums.
+    with pytest.raises(ValueError, match="same Value in several places"):
+        steps.check(names["rows"], steps.grad(names["Z"]) @ data_of(W).T)
+    with pytest.raises(TypeError, match=r"np.vectorize\(Value.relu\)"):
+        steps.check(names["H"], np.zeros((3, 2)))
+
+
+def test_a_sheet_and_its_latex_give_every_input():
+    names, steps = run("A, B, C, D, E, F, G = (V(2) for _ in range(7)); loss = sum(A*B*C*D*E*F*G)")
+    sheet = steps.worksheet(blank=("data", "grad"))
+    assert all(f">{names[name][1].data:.4g}<" in sheet for name in "ABCDEFG")
+    assert all(f"{abs(names[name][1].data):.4g}" in steps.latex() for name in "ABCDEFG")
+
+
+def test_the_sheet_of_a_models_batch_has_its_weights():
+    model = nn.MLP(2, [3, 1])
+    loss = sum(losses.mse(model(x), 1) for x in ([1, 2], [3, -1], [0, 1]))
+    sheet = backprop(loss, model=model).worksheet()
+    assert all(f">{p.data:.4g}<" in sheet for p in model.parameters())
+
+
+def test_many_inputs_to_few_neurons_play_as_matrices():
+    model = nn.MLP(49, [4, 3, 1])
+    steps = backprop(losses.mse(model(list(range(49))), 1), model=model)
+    assert "dW1 = dz1 ⊗ x" in steps._repr_html_()
+    with pytest.warns(UserWarning, match="cannot be solved"):
+        steps.worksheet()
+
+
+def test_a_model_whose_weights_form_no_array_still_plays():
+    class Triangle(nn.Module):
+        def __init__(self):
+            self.w = [[Value(0.1 * k) for k in range(n)] for n in range(1, 10)]
+
+    model = Triangle()
+    loss = sum(sum(w * x for w in row).tanh() for row in model.w for x in (1, 2))
+    assert "mean |data|" in backprop(loss, model=model)._repr_html_()

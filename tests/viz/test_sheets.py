@@ -79,6 +79,14 @@ def test_the_lectures_network_prints_at_eight_points():
     assert points(backprop((model([2, 3, -1]) - 1) ** 2, model=model).worksheet()) >= 8
 
 
+def test_a_sheet_below_eight_points_says_so():
+    y = Value(0.5)
+    for _ in range(20):
+        y = y.tanh()
+    with pytest.warns(UserWarning, match=r"type is only \d\.\d pt"):
+        assert points(backprop(y).worksheet()) < 8
+
+
 def test_a_blank_value_is_not_given_away_by_a_sum_of_products():
     x = Value(0.5, label="x")
     y = dot([x.exp(), x], [2, 3])

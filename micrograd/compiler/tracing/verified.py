@@ -1,11 +1,10 @@
 """Traces a function, and makes sure that replaying the tape is the same as calling it again."""
 
-import gc
 import math
 import random
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -14,6 +13,7 @@ import numpy as np
 
 from micrograd import noise
 from micrograd._support import ieee
+from micrograd._support.collecting import collection_paused
 from micrograd.compiler.passes.lower import tidy
 from micrograd.compiler.tape import Tape
 from micrograd.compiler.tracing import randomness, refusals
@@ -34,18 +34,6 @@ LARGE_TAPE = 10_000
 class Example(NamedTuple):
     numbers: Sequence[float]
     eager_runs: Sequence[Eagerly]  # each makes the call untraced; the first that works counts
-
-
-@contextmanager
-def collection_paused() -> Iterator[None]:
-    """Compiling makes many objects and no cycles; looking for cycles would double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def as_defined(run: Callable[[], T], draw: Callable[[], float] = random.random) -> T:

@@ -14,7 +14,7 @@ from micrograd._support.arrays import Array
 from micrograd.viz.matrices.expressions import NOTATIONS, Expr, Shape, Text, shape_text
 from micrograd.viz.text import Numerals
 
-MOST_GRIDS = 6  # on one board
+MOST_GRIDS = 6  # in one equation
 MOST_ROWS, MOST_COLUMNS = 12, 24  # of numbers, with all of a board's grids side by side
 CORNER = 48  # the rows and columns that are drawn of a Jacobian
 CLOSED = ("array", "T", "rows", "onehot", "ones")  # never taken apart into several grids
@@ -62,8 +62,7 @@ def grid_of(expr: Expr, numeral: Numerals) -> Grid:
 
 def gallery(arrays: list[Expr], numeral: Numerals) -> Board:
     """Some arrays side by side, with no equation."""
-    shown = arrays[:MOST_GRIDS]
-    return Board([grid_of(x, numeral) for x in shown], list(range(len(shown))))
+    return Board([grid_of(x, numeral) for x in arrays], list(range(len(arrays))))
 
 
 def equation(result: Expr, expr: Expr, numeral: Numerals, sign: str = "=") -> Board:

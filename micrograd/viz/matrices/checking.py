@@ -14,10 +14,11 @@ from micrograd.graph.sweep import Slopes, gradients
 from micrograd.viz.matrices.expressions import Shape
 from micrograd.viz.matrices.finding import Cells, Matrix, as_nodes
 from micrograd.viz.matrices.form import Link, MatrixForm, nodes_in
+from micrograd.viz.steps.chain_rule import equation
 from micrograd.viz.text import Numerals, Report, count
 
 CLOSE = 1e-5  # of each number, which float32 meets
-MOST_TERMS = 8  # that are written out
+NEARLY = 1e-3  # of the largest number, which working with four digits meets
 
 Slip = tuple[str, Array]  # what it is, and the gradient that it leads to
 
@@ -35,10 +36,16 @@ class Verdict(Report):
 
 
 def check(form: MatrixForm, thing: Any, answer: Any, numeral: Numerals) -> Verdict:
-    nodes, matrix = nodes_in(thing, form.graph), form.find(thing)
+    nodes, view = nodes_in(thing, form.graph), form.view(thing)
+    matrix = view[0] if view and view[1].kind == "array" else None
     cells = np.array([form.graph.index.get(id(x), -1) for x in nodes.flat]).reshape(nodes.shape)
     right = np.where(cells < 0, 0.0, form.grads[cells])
-    name = matrix.name if matrix else "array"
+    name = view[1].code().text if view else "(your array)"
+    if len(set(map(id, nodes.flat))) < nodes.size:
+        raise ValueError(
+            f"{name} holds the same Value in several places, and a Value has only one gradient. "
+            "To give each place its own, multiply the array by 1 where you make it."
+        )
     if not form.takes[cells[cells >= 0]].any():
         raise ValueError(
             f"{name} takes no gradient. Make it with to_values(…, requires_grad=True)."
@@ -46,7 +53,7 @@ def check(form: MatrixForm, thing: Any, answer: Any, numeral: Numerals) -> Verdi
     if answer is None or answer is Ellipsis:
         return Verdict(False, f"d{name} is not written yet.")
     mine = _numbers(answer)
-    noise = 1e-12 * np.abs(form.grads[np.isfinite(form.grads)]).max()
+    noise = 1e-12 * _largest(form.grads)
     if _same(mine, right, noise):
         doubt = "" if np.abs(right).max() > noise else " But it is all 0 here, which tests little."
         return Verdict(True, f"d{name} is right, in every cell.{doubt}")
@@ -54,15 +61,19 @@ def check(form: MatrixForm, thing: Any, answer: Any, numeral: Numerals) -> Verdi
         return Verdict(False, f"d{name} {_wrong_shape(mine, right, name)}")
     if right.ndim == 2 and _same(mine.T, right):
         return Verdict(False, f"d{name} is transposed: its rows should be its columns.")
-    if not mine.any():  # many slips would give that, so it points to none
-        return Verdict(False, _first_wrong_cell(form, cells, mine, right, name, numeral))
-    factor = _factor(mine, right)
-    slips = (slip for slip, gradient in _slips(form, cells, matrix) if _same(mine, gradient))
-    if (factor is None or not _is_simple(factor)) and (slip := next(slips, "")):
-        return Verdict(False, f"d{name} {slip}")
-    if factor is not None:
-        return Verdict(False, f"d{name} {_wrong_size(factor, numeral)}")
-    return Verdict(False, _first_wrong_cell(form, cells, mine, right, name, numeral))
+    if mine.any():  # many slips would give all zeros, so that points to none
+        factor = _factor(mine, right)
+        slips = (slip for slip, gradient in _slips(form, cells, matrix) if _same(mine, gradient))
+        if (factor is None or not _is_simple(factor)) and (slip := next(slips, "")):
+            return Verdict(False, f"d{name} {slip}")
+        if any(np.array_equal(mine, right.round(places)) for places in range(1, 10)):
+            return Verdict(False, f"d{name} is rounded too far to be judged. Give more digits.")
+        if factor is not None and abs(factor - 1) > NEARLY:
+            return Verdict(False, f"d{name} {_wrong_size(factor, numeral)}")
+    diagnosis = _first_wrong_cell(form, cells, mine, right, name, numeral)
+    if np.abs(mine - right).max() < NEARLY * _largest(right):
+        diagnosis += "\nIt is close. Did you work from rounded numbers, or leave out a small term?"
+    return Verdict(False, diagnosis)
 
 
 def _numbers(answer: Any) -> Array:
@@ -77,14 +88,26 @@ def _numbers(answer: Any) -> Array:
 
 
 def _same(mine: Array, right: Array, noise: float = 0.0) -> bool:
-    """True if they agree, or if `mine` is `right` rounded to within 1% of its largest number."""
-    if mine.shape != right.shape:
-        return False
-    largest = np.abs(right[np.isfinite(right)]).max(initial=0)
-    if np.allclose(mine, right, CLOSE, max(noise, CLOSE * largest / 100), equal_nan=True):
-        return True
-    places = [k for k in range(10) if 10.0**-k / 2 <= largest / 100]
-    return any(np.allclose(mine, right.round(k), 1e-12, 0) for k in places)
+    return mine.shape == right.shape and not _wrong_cells(mine, right, noise)
+
+
+def _wrong_cells(mine: Array, right: Array, noise: float = 0.0) -> list[int]:
+    """Against `right` itself or a fair rounding of it, whichever `mine` is most like."""
+    noise = max(noise, CLOSE * _largest(right) / 100)
+    agreements = [np.isclose(mine, right, CLOSE, noise, equal_nan=True)]
+    agreements += [np.isclose(mine, rounded, 1e-12, 0) for rounded in _roundings(right)]
+    return np.flatnonzero(~max(agreements, key=np.count_nonzero)).tolist()
+
+
+def _roundings(right: Array) -> Iterator[Array]:
+    """Those that move no cell by more than 1% of the largest."""
+    yield from (right.round(k) for k in range(10) if 10.0**-k / 2 <= _largest(right) / 100)
+    for digits in (3, 4, 5):
+        yield np.reshape([float(f"{x:.{digits}g}") for x in right.flat], right.shape)
+
+
+def _largest(numbers: Array) -> float:
+    return float(np.abs(numbers[np.isfinite(numbers)]).max(initial=0))
 
 
 def _wrong_shape(mine: Array, right: Array, name: str) -> str:
@@ -203,9 +226,8 @@ def cell_name(name: str, shape: Shape, at: int) -> str:
 def _first_wrong_cell(
     form: MatrixForm, cells: Cells, mine: Array, right: Array, name: str, numeral: Numerals
 ) -> str:
-    noise = CLOSE * np.abs(right[np.isfinite(right)]).max(initial=0) / 100
-    wrong = np.flatnonzero(~np.isclose(mine, right, CLOSE, noise, equal_nan=True))
-    at = int(wrong[0])
+    wrong = _wrong_cells(mine, right)
+    at = wrong[0]
     cell, i = cell_name(name, right.shape, at), int(cells.flat[at])
     while numeral(mine.flat[at]) == numeral(right.flat[at]) and numeral.digits < 17:
         numeral = Numerals(numeral.digits + 1)
@@ -219,11 +241,6 @@ def _first_wrong_cell(
             upstream, user = form.gradient(link.user).value, link.user
             for k, slope in form.columns(link)[matrix.positions.index(i)]:
                 moved = cell_name(user.name, upstream.shape, k)
-                symbols.append(f"∂{moved}/∂{cell}·d{moved}")
+                symbols.append(f"∂{moved}/∂{cell}·{'1' if user is form.root else f'd{moved}'}")
                 numbers.append(f"{numeral.factor(slope)}·{numeral.factor(upstream.flat[k])}")
-    for left, terms in ((f"d{cell}", symbols), (" " * (len(cell) + 1), numbers)):
-        if len(terms) > MOST_TERMS:
-            terms[MOST_TERMS - 1 :] = [f"… {len(terms) - MOST_TERMS + 1:,} more"]
-        if terms:
-            lines.append(f"{left} = {' + '.join(terms)}")
-    return "\n".join(lines)
+    return "\n".join(lines + equation(f"d{cell}", [symbols, numbers]))

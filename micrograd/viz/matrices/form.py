@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from micrograd._support.arrays import Array
+from micrograd._support.nesting import flatten
 from micrograd.graph.reading import Graph
+from micrograd.graph.structure import is_node
 from micrograd.graph.sweep import gradients
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices.derivatives import ONE, added, terms
@@ -132,32 +134,32 @@ class MatrixForm:
             return None
         return added([term for link in links for term in link.terms])
 
-    def find(self, thing: Any) -> Matrix | None:
-        """The array that has just these cells, in this order."""
-        cells = [self.graph.index.get(id(x)) for x in nodes_in(thing, self.graph).flat]
-        same = (m for m in self.matrices if m.cells.shape == np.shape(thing))
-        return next((m for m in same if m.cells.ravel().tolist() == cells), None)
-
-    def formula_of(self, thing: Any) -> Expr | None:
-        """For an array with a box, or another arrangement of one, such as W.T or some rows."""
+    def view(self, thing: Any) -> tuple[Matrix, Expr] | None:
+        """The thing as an array with a box, or another arrangement of one: W.T, or some rows."""
         nodes = nodes_in(thing, self.graph)
         if any(id(x) not in self.graph.index for x in nodes.flat):
             return None
         cells = self.arrays.cells_of(nodes)
         owners = {self.arrays.owner.get(i) for i in cells.ravel().tolist()}
-        if len(owners) > 1 or not (matrix := owners.pop()) or not (whole := self.formula(matrix)):
+        if len(owners) > 1 or not (matrix := owners.pop()):
             return None
         view = Recogniser(self.arrays).view(matrix, cells)
-        if view is None or view.has("sum"):
+        return None if view is None or view.has("sum") else (matrix, stretched(view, cells.shape))
+
+    def formula_of(self, thing: Any) -> Expr | None:
+        if not (view := self.view(thing)) or not (whole := self.formula(view[0])):
             return None
-        return stretched(view, cells.shape).replacing(
-            lambda x: whole if x.kind == "array" else None
-        )
+        return view[1].replacing(lambda x: whole if x.kind == "array" else None)
 
 
 def nodes_in(thing: Any, graph: Graph) -> Any:
     """The thing as an array of nodes, which the graph must use."""
     nodes = as_nodes(thing)
+    if nodes is None and {is_node(x) for x in flatten(thing)[0]} == {True, False}:
+        raise TypeError(
+            "This array has plain numbers among its Values, and those have no gradient. "
+            "If np.maximum(Z, 0) made it, write np.vectorize(Value.relu)(Z) instead."
+        )
     if nodes is None:
         raise TypeError(
             f"Expected a Value, or an array or even nested list of Values, got {thing!r:.60}. "

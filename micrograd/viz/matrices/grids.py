@@ -19,16 +19,15 @@ SIGN_CHARACTER = 10.9  # for an 18 px font
 
 
 def pieces(
-    board: Board, numeral: Numerals, is_blank: Callable[[Grid], bool] = lambda _: False
+    board: Board, numeral: Numerals, is_blank: Callable[[Grid], bool] | None = None
 ) -> list[Piece]:
+    """`is_blank` is for a sheet, where every grid has numbers or room for them."""
     longest = max((n for grid in board.grids for n in grid.table.shape), default=1)
-    side = None if board.has_numbers else max(2, min(ROW, HEAT_MAP_SIZE // longest))
-    return [
-        _sign(part)
-        if isinstance(part, str)
-        else _grid(board.grids[part], numeral, side, is_blank(board.grids[part]))
-        for part in board.layout
+    side = None if is_blank or board.has_numbers else max(2, min(ROW, HEAT_MAP_SIZE // longest))
+    painted = [
+        _grid(grid, numeral, side, bool(is_blank and is_blank(grid))) for grid in board.grids
     ]
+    return [_sign(part) if isinstance(part, str) else painted[part] for part in board.layout]
 
 
 def _sign(text: str) -> Piece:

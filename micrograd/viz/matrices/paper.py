@@ -1,11 +1,13 @@
 """The matrix form away from the player: as text, LaTeX, a worksheet, or the boxes of a drawing."""
 
+import math
 import re
 from collections.abc import Collection
 
 import numpy as np
 
 from micrograd._support.arrays import Array
+from micrograd.graph.reading import GraphTooLarge
 from micrograd.graph.rules import gradient_of
 from micrograd.graph.sweep import gradients
 from micrograd.viz.diagram.box_numbers import Row
@@ -17,14 +19,15 @@ from micrograd.viz.matrices.form import MatrixForm
 from micrograd.viz.matrices.telling import diagram_of
 from micrograd.viz.matrices.timeline import MatrixTimeline
 from micrograd.viz.player import shapes
-from micrograd.viz.player.board import flowed
+from micrograd.viz.player.board import Piece, flowed
 from micrograd.viz.player.geometry import MARGIN, ROW
+from micrograd.viz.player.sheet import EIGHT_POINTS, PAGES, on_paper
 from micrograd.viz.player.still import Picture
 from micrograd.viz.player.svg import canvas
 from micrograd.viz.steps import latex
 from micrograd.viz.text import Numerals
 
-SHEET_WIDTH = 810  # pixels. With its margins, that is the width of an A4 page at 8 pt
+SCALE = 1.01 * EIGHT_POINTS  # millimetres for each pixel of a sheet
 MOST_ROWS, MOST_COLUMNS = 8, 6  # that are written out of one array
 NO_BREAK = "\u00a0"  # a space that Graphviz keeps
 SIGNS = {"⊙": r"\odot", "⊗": r"\otimes", "←": r"\leftarrow", "ᵀ": r"{}^{\top}", " ": r"\,"}
@@ -89,12 +92,7 @@ def _number(digits: str) -> str:
 
 
 def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:
-    """Every equation, with empty grids for the gradients or for what the forward pass computes."""
-    if not all(board.has_numbers for board in timeline.boards[1:-1]):
-        raise ValueError(
-            "A worksheet needs its numbers written out, and these arrays are too large for that. "
-            "Use fewer examples or units, until the player shows no heat maps."
-        )
+    """The inputs and every equation, with empty grids for the gradients or the forward pass."""
     # What has no formula cannot be worked out from the sheet, so its results and slopes are given.
     computed = {m.name for m, expr in timeline.form.definitions.items() if not expr.has("unknown")}
     arrays = {x.detail for x in timeline.arrays}
@@ -106,15 +104,34 @@ def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:
         is_computed = not computed.isdisjoint(grid.reads)
         return "grad" in blank if is_gradient else "data" in blank and is_computed
 
-    parts, words, y, width = [], [], float(MARGIN), float(SHEET_WIDTH)
-    for frame, board in zip(timeline.frames[1:], timeline.boards[1:]):
-        if frame.phase == "done":
-            break
-        placed = flowed(grids.pieces(board, timeline.numeral, is_blank), SHEET_WIDTH)
-        parts.append(shapes.text(MARGIN, y, frame.heading, "title"))
-        parts.append(f'<g transform="translate({MARGIN} {y + 4:.0f})">{placed.svg}</g>')
-        words.append(frame.heading)
-        y, width = y + placed.height + ROW, max(width, placed.width)
-    result = canvas("".join(parts), width + 2 * MARGIN, y)
-    result.description, result.words = f"A worksheet: {timeline.subject}", "\n".join(words)
+    equations = [
+        (frame.heading, grids.pieces(board, timeline.numeral, is_blank))
+        for frame, board in zip(timeline.frames, timeline.boards)
+        if frame.phase != "done"
+    ]
+    result = _pages(equations, "portrait") or _pages(equations, "landscape")
+    if not result:
+        raise GraphTooLarge(
+            "A worksheet needs its numbers written out, and these arrays are too large for that "
+            "on A4. Use fewer examples or units, or fewer digits=."
+        )
+    result.description = f"A worksheet: {timeline.subject}"
+    result.words = "\n".join(heading for heading, _ in equations)
     return result
+
+
+def _pages(equations: list[tuple[str, list[Piece]]], page: str) -> Picture | None:
+    """One under another, with none cut by the end of a page. None if one does not fit on a page."""
+    width, length = (int(millimetres / SCALE) for millimetres in PAGES[page])
+    parts, y = [], 0.0
+    for heading, pieces in equations:
+        placed = flowed(pieces, width - 2 * MARGIN)
+        height = placed.height + 2 * ROW
+        if placed.width + MARGIN > width or height > length:
+            return None
+        if y % length + height > length:
+            y = math.ceil(y / length) * length
+        parts.append(shapes.text(MARGIN, y + MARGIN, heading, "title"))
+        parts.append(f'<g transform="translate({MARGIN} {y + MARGIN + 4:.0f})">{placed.svg}</g>')
+        y += height
+    return on_paper(canvas("".join(parts), width, y), width, math.ceil(y), SCALE, page)

@@ -100,6 +100,9 @@ class Recogniser:
             if key in self.plain and isinstance(self.plain[key].detail, str):
                 found = transposed(self.plain[key]) if flip else self.plain[key]
                 return found if held is values else _aligned(found, core.shape)
+        is_binary = letter == "C" and np.unique(core).tolist() == [0, 1]
+        if is_binary and len(self.arrays.plain_names(1 - core)) == 1:  # a cross-entropy's 1 − y
+            return make("-", number(1), self._numbers(1 - core, exact=True))
         return self.plain.setdefault(
             (core.shape, core.tobytes()), Expr("array", core, (), (letter,))
         )
@@ -136,7 +139,7 @@ class Recogniser:
         if (matrix.cells != cells)[kept].any():
             return None
         whole = array(matrix.name, self.arrays.data[matrix.cells])
-        return times(whole, self._numbers(kept * 1.0, "kept", True))
+        return times(whole, Expr("array", kept * 1.0, (), ("kept",)))
 
     # Arrays that are computed
 
@@ -195,7 +198,7 @@ class Recogniser:
             families[tuple(self._recipe(i, 4) for i in factors if i != ALONE)].append(k)
         terms = terms.reshape(*cells.shape, -1, 2)
         found = self._families(terms, families.values(), depth)
-        if found.has("unknown") and len(families) > 1 and not alone.all():
+        if found.has("unknown", "rows") and len(families) > 1 and not alone.all():
             # The products may be one family after all, if some of their factors are plain zeros.
             groups = (np.flatnonzero(own).tolist() for own in (~alone[0], alone[0]) if own.any())
             return min(found, self._families(terms, groups, depth), key=_clumsiness)
@@ -236,7 +239,8 @@ class Recogniser:
         a, b = terms[..., 0], terms[..., 1]
         is_product = b.flat[0] != ALONE and (a != b).any()
         if is_product and (n > 1 or a.size > 1):
-            yield from (x for x in self._products(a, b, depth) if n > 1 or x.length <= 4)
+            products = (x for x in self._products(a, b, depth) if not _is_a_multiple(x))
+            yield from (x for x in products if n > 1 or x.length <= 4)
 
         def cell_by_cell(terms: Cells) -> Expr:
             first = self.expression(terms[..., 0], depth)
@@ -252,7 +256,8 @@ class Recogniser:
         if is_product and len(axes) > 1:  # such as (X @ W).sum()
             wide = shape + axes
             for found in self._products(a.reshape(wide), b.reshape(wide), depth):
-                yield summed(found, range(len(shape), len(wide) - 1))
+                if not _is_a_multiple(found):
+                    yield summed(found, range(len(shape), len(wide) - 1))
         for own in (axes, (*axes, 1)):
             for at in range(len(shape) + 1):  # where the summed axes stood among the others
                 places = range(at, at + len(own))
@@ -376,6 +381,17 @@ def _sigmoid(x: Expr) -> Expr | None:
     return None
 
 
+def _is_a_multiple(x: Expr) -> bool:
+    """True of a product with a nameless vector of equal numbers, such as the halves in Σ ½e²."""
+    return any(
+        side.kind == "array"
+        and not isinstance(side.detail, str)
+        and len(side.shape) == 1
+        and _core(side.value).size == 1
+        for side in x.args
+    )
+
+
 def _clumsiness(x: Expr) -> tuple[bool, int]:
     nameless = sum(not isinstance(part.detail, str) for part in x.parts("array"))
-    return x.has("unknown"), x.length + 2 * nameless
+    return x.has("unknown"), x.length + 2 * nameless + len(list(x.parts("reshape")))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from micrograd.viz.diagram.boxes import Box, Diagram
 from micrograd.viz.matrices import boards
 from micrograd.viz.matrices.boards import Board
@@ -34,6 +36,17 @@ def plain_arrays(form: MatrixForm) -> dict[Matrix, list[Expr]]:
         used = {x.detail: x for formula in formulas for x in formula.parts("array")}
         gradient = f"d{matrix.name}"
         found[matrix] = [x for name, x in used.items() if name not in boxed and name != gradient]
+    return found
+
+
+def doubts(form: MatrixForm) -> list[str]:
+    """Plain numbers leave no trace of their variable, so a name for them is only a match."""
+    found = []
+    for name, x in {x.detail: x.value for own in plain_arrays(form).values() for x in own}.items():
+        if form.arrays.plain_names(x) == [name]:
+            is_symmetric = x.ndim == 2 and x.size > 1 and np.array_equal(x, x.T)
+            twin = f", which are also those of {name}ᵀ" if is_symmetric else ""
+            found.append(f"{name} holds no Values, so it is known only by its numbers{twin}.")
     return found
 
 

@@ -13,7 +13,7 @@ from micrograd.viz.matrices.checking import cell_name
 from micrograd.viz.matrices.expressions import Expr, array, make, number, shape_text
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import MatrixForm
-from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of
+from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, doubts
 from micrograd.viz.player.board import BoardFrame
 from micrograd.viz.steps.questions import Question, ask
 from micrograd.viz.steps.timeline import Timeline
@@ -71,7 +71,7 @@ class MatrixTimeline(Timeline):
 
     def _forward(self, preview: str) -> None:
         given = [x for x, box in zip(self.arrays, self.diagram.boxes) if box.kind != "computed"]
-        text = f"Only the inputs are known. {preview}"
+        text = " ".join([f"Only the inputs are known. {preview}", *doubts(self.form)])
         self._show(BoardFrame("forward", "Start", text), boards.gallery(given, self.numeral))
         for matrix in self.form.definitions:
             self._compute(matrix, "Forward", {})
@@ -102,7 +102,7 @@ class MatrixTimeline(Timeline):
         shown = (
             f"d{source.name}" if source.cells.shape else self.numeral(board.grids[0].values.item())
         )
-        rows = [("", shown if step.is_last else f"{shown} + …")]
+        rows = [("", shown if step.is_last else f"{'…' if source.cells.shape else shown} + …")]
         frame.changes = self.fill(a, "grad", rows, "complete" if step.is_last else "partial")
         if shape := source.cells.shape:
             text = f"What is the shape of d{source.name}?"

@@ -8,7 +8,7 @@ from micrograd._support.arrays import Array
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import checking, paper
 from micrograd.viz.matrices.form import MatrixForm, jacobian
-from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, steps_of
+from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, doubts, steps_of
 from micrograd.viz.matrices.timeline import MatrixTimeline
 from micrograd.viz.player.still import Picture
 from micrograd.viz.steps.flows import Step
@@ -64,7 +64,7 @@ class MatrixView:
         for k, step in enumerate(self.steps[:limit]):
             made = f"{step.link.user.name} = {definition(self.form, step.link.user, self._numeral)}"
             rows.append([str(k), made, step.board.equation, step.board.shapes])
-        return aligned(rows)
+        return aligned(rows) + doubts(self.form)
 
     def latex(self, update: Update | None) -> str:
         return paper.document(self.timeline(update))

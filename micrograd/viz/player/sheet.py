@@ -1,6 +1,7 @@
 """A worksheet: the graph with some numbers left blank, made to print on one A4 page."""
 
 import math
+import warnings
 from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
@@ -12,8 +13,9 @@ from micrograd.viz.player.svg import picture
 from micrograd.viz.steps.timeline import Change, Frame, Timeline
 from micrograd.viz.text import aligned, columns
 
-PAGES = {"landscape": (287, 199), "portrait": (200, 286)}  # millimetres of A4 within its margins
+PAGES = {"landscape": (287, 200), "portrait": (200, 287)}  # millimetres of A4 within its margins
 EIGHT_POINTS = 8 / 72 * 25.4 / 13  # millimetres for each pixel, when 13 px type prints at 8 pt
+SPARE = 1  # millimetre under a sheet, or rounding could start a second page
 TABLE_ROW = ROW + 6  # room for handwriting
 NEURONS = "A neuron adds its bias to the sum of weight × input, then applies any function named."
 
@@ -23,6 +25,19 @@ def blanks(blank: str | Collection[str]) -> set[str]:
     if not chosen <= {"data", "grad"}:
         raise ValueError(f"Expected blank to hold 'data', 'grad', both or neither, got {blank!r}.")
     return chosen
+
+
+def on_paper(svg: str, width: int, height: int, scale: float, page: str) -> Picture:
+    """A picture that prints on A4, with `scale` millimetres for each pixel."""
+    printing = (
+        f"@page {{ size: A4 {page}; margin: 5mm }} @media print {{ svg.sheet "
+        f"{{ width: {width * scale:.1f}mm; height: {height * scale:.1f}mm }} }}"
+    )
+    return Picture(
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="micrograd sheet" width="{width}" '
+        f'height="{height}" viewBox="0 0 {width} {height}"><style>{printing}</style>'
+        f'<rect class="paper" width="{width}" height="{height}"/>{svg}</svg>'
+    )
 
 
 class Sheet:
@@ -35,6 +50,7 @@ class Sheet:
         still = self._still(timeline, blank)
         self._graph = picture(still, geometry := Geometry(still), 0, captioned=False)
         self._notes = [NEURONS] if any(box.weights for box in timeline.diagram.boxes) else []
+        self._has_means = any(len(box.outputs) > 1 for box in timeline.diagram.boxes)
         self._table, self._top = table, geometry.height + ROW * len(self._notes)
         self._widths = [
             CHARACTER * (max(map(columns, (*column, self._room))) + 2) for column in zip(*table)
@@ -45,7 +61,7 @@ class Sheet:
         self.width = math.ceil(max(widest, sum(self._widths) + 2 * MARGIN))
         self.height = math.ceil(self._top + (TABLE_ROW * (self._depth + 1) if table else 0))
         self.scale, self.page = max(
-            (min(w / self.width, h / self.height), page) for page, (w, h) in PAGES.items()
+            (min(w / self.width, (h - SPARE) / self.height), page) for page, (w, h) in PAGES.items()
         )
 
     def _still(self, timeline: Timeline, blank: set[str]) -> Timeline:
@@ -78,18 +94,21 @@ class Sheet:
             left = MARGIN + part * (sum(self._widths) + MARGIN)
             parts += [] if line else self._row(self._table[0], left, 0, "title")
             parts += self._row(row, left, line + 1, "")
-        width, height = self.width, self.height
+        if self._has_means:
+            warnings.warn(
+                "This sheet shows mean sizes, so it cannot be solved. Use one example through a "
+                "smaller network, or small arrays with fold='matrices'.",
+                stacklevel=3,
+            )
+        elif self.scale < EIGHT_POINTS:
+            points = math.floor(80 * self.scale / EIGHT_POINTS) / 10
+            warnings.warn(
+                f"On one A4 page, this sheet's type is only {points} pt. For 8 pt, use a smaller "
+                "graph or fewer digits=, or fold it with model= or fold='matrices'.",
+                stacklevel=3,
+            )
         scale = min(self.scale, 1.5 * EIGHT_POINTS)
-        printing = (
-            f"@page {{ size: A4 {self.page}; margin: 5mm }} @media print {{ svg.sheet "
-            f"{{ width: {width * scale:.1f}mm; height: {height * scale:.1f}mm }} }}"
-        )
-        result = Picture(
-            f'<svg xmlns="http://www.w3.org/2000/svg" class="micrograd sheet" width="{width}" '
-            f'height="{height}" viewBox="0 0 {width} {height}"><style>{printing}</style>'
-            f'<rect class="paper" width="{width}" height="{height}"/>'
-            f"{self._graph}{''.join(parts)}</svg>"
-        )
+        result = on_paper(self._graph + "".join(parts), self.width, self.height, scale, self.page)
         result.description = self._graph.description
         result.words = "\n".join([self._graph.words, *aligned(self._table)])
         return result

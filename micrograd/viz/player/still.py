@@ -17,7 +17,7 @@ class Picture(str):
     words = ""  # what it shows, for where no picture can
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        return write(path, self, (".svg",))
+        return write(path, self.encode(), ".svg")
 
     def html(self, extra: str = "") -> str:
         """An <img>, because an untrusted notebook hides SVG output.
@@ -41,10 +41,10 @@ class Picture(str):
         return "<SVG picture>"
 
 
-def write(path: str | os.PathLike[str], text: str, suffixes: tuple[str, ...]) -> Path:
+def write(path: str | os.PathLike[str], contents: bytes, *suffixes: str) -> Path:
     target = Path(path)
-    if target.suffix.lower() not in suffixes:
+    if suffixes and target.suffix.lower() not in suffixes:
         raise ValueError(f"Expected a file name that ends in {suffixes[0]}, got {target.name!r}.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(target, text.encode())
+    write_whole(target, contents)
     return target

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from micrograd import ops
@@ -81,7 +81,10 @@ class Update(Report):
         def inputs_of(node: Node) -> Iterator[Node]:
             return map(graph.nodes.__getitem__, self._made_from(graph.index[id(node)]))
 
-        for i in map(graph.find, inputs_first(graph.nodes[-1], inputs_of)):
+        order: Iterable[int] = range(len(graph))
+        if any(record.op is ops.shift for record in graph.records):  # see _made_from
+            order = map(graph.find, inputs_first(graph.nodes[-1], inputs_of))
+        for i in order:
             inputs = self._made_from(i)
             if moved.isdisjoint(inputs):
                 continue

@@ -2,20 +2,16 @@
 
 import re
 
-import nbformat
 import numpy as np
 import pytest
-from lesson import FOLDER, Lesson
+from lesson import Lesson
 
 from micrograd import backprop, data_of, to_values
 
 
 @pytest.fixture
 def it():
-    (path,) = FOLDER.glob("*_the_matrix_form.ipynb")
-    lesson, cells = Lesson(1), nbformat.read(path, as_version=4).cells
-    lesson.sources = [cell.source for cell in cells if cell.cell_type == "code"]
-    lesson.prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    lesson = Lesson(6)
     return lesson.run(range(lesson.index("def graph_gradients")))
 
 

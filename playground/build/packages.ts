@@ -50,9 +50,11 @@ export function archives(platform: Platform) {
     const filter = ({ name }: { name: string }) => !/\/tests\/|\.(pyi|h|a)$/.test(name);
     return unzipSync(readFileSync(join(folder, `${file}`)), { filter });
   };
+  // All but the pager, which help() uses, is for a terminal's prompt.
+  const filter = ({ name }: { name: string }) => !/^_pyrepl\/(?!__init__|pager)./.test(name);
   const ours = { ...sources("..", "micrograd"), ...sources("python", "playground_glue") };
   return {
-    stdlib: archive(unzipSync(readFileSync("node_modules/pyodide/python_stdlib.zip"))),
+    stdlib: archive(unzipSync(readFileSync("node_modules/pyodide/python_stdlib.zip"), { filter })),
     packages: archive({ ...ours, ...wheel("graphviz") }),
     numpy: archive({ ...wheel("numpy"), ...wheel("tqdm") }),
   };

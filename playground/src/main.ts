@@ -24,11 +24,11 @@ async function main() {
   byId("dismiss").onclick = () => byId("notice").toggleAttribute("hidden", true);
   for (const button of document.querySelectorAll<HTMLButtonElement>("dialog [data-closes]"))
     button.onclick = () => button.closest("dialog")?.close();
-  store.onOtherTab(() => {
+  store.onOtherTab = () => {
     if (bench.draft.code === bench.editor.code) return;
     bench.editor.open(bench.draft.code);
     bench.pane.fade();
-  });
+  };
   addEventListener("hashchange", () => location.reload());
   addEventListener("beforeunload", (event) => store.unsaved && event.preventDefault());
 

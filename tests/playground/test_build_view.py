@@ -47,8 +47,13 @@ def test_a_slip_gets_the_desktop_s_report_and_the_learner_s_graph(site):
     expect(site.player.locator(".banner")).to_be_visible()
     expect(site.page.get_by_role("button", name="Go to stage")).to_have_count(0)
 
+    site.open("Build", "stage-5")
+    site.press("Back to stage 4")
+    expect(site["example"]).to_have_value("stage-4")
+    site.start_over()  # or the later tests would build on the slip
 
-def test_the_lesson_from_start_to_finish_with_a_reload(visit):
+
+def test_the_lesson_from_start_to_finish_with_a_reload(visit, tmp_path):
     site = visit("#build")
     for stage in range(1, 9):
         site.press(f"Go to stage {stage}")
@@ -64,6 +69,8 @@ def test_the_lesson_from_start_to_finish_with_a_reload(visit):
             expect(site["example"].locator("option", has_text="✓")).to_have_count(3)
             assert site.code == solved(3)
     assert float(re.findall(r"loss +([\d.]+)", site["printed"].inner_text())[-1]) < 0.01
+    engine = site.download("Download your engine", tmp_path).read_text(encoding="utf-8")
+    assert all(solution(stage).strip() in engine for stage in range(1, 9))
 
 
 def test_an_error_in_an_earlier_stage_names_it(site):

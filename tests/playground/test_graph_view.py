@@ -262,6 +262,11 @@ def test_a_drawing_is_saved_as_shapes_and_text(graph, tmp_path):
     assert "elsewhere" not in saved.read_text(encoding="utf-8")
 
 
+def test_help_works(graph):
+    graph.run("from micrograd import backprop\nhelp(backprop)")
+    expect(graph["printed"]).to_contain_text("Help on function backprop")
+
+
 def test_python_starts_again_after_a_crash(graph):
     graph.write(crash := "import os\nos.abort()")
     expect(graph["error"]).to_contain_text(re.compile("crashed.*Your code is kept"))
@@ -274,7 +279,8 @@ def test_the_matrix_preset_shows_at_once_and_fetches_numpy_only_for_an_edit(visi
     host.asked.clear()
     site = visit().ready()
     site["example"].select_option("matrices")
-    expect(site.player.locator(".stage")).to_contain_text("dW")
+    site.last_step()
+    expect(site.box("W")).to_contain_text("dW")
     assert not [path for path in host.asked if "numpy" in path]
     site.write(code := site.code.replace("0.5, -0.5", "0.7, -0.5") + "print(f'{loss.data:.9f}')")
     expect(site["printed"]).to_have_text(f"{on_desktop(code)['loss'].data:.9f}")

@@ -190,7 +190,7 @@ def test_a_tab_that_slept_does_not_undo_another_s_work(visit):
     deaf = "addEventListener('storage', (event) => event.stopImmediatePropagation())"
     sleeper = visit("#graph", lambda page: page.add_init_script(deaf), python=False)
     visit("#build", python=False).write("two = 2")
-    sleeper.page.evaluate("document.dispatchEvent(new Event('visibilitychange', {bubbles: true}))")
+    sleeper.wait_until_saved("two = 2")
     sleeper.write("one = 1")
     drafts = json.loads(sleeper.saved)["drafts"]
     assert {draft["code"] for draft in drafts.values()} == {"one = 1", "two = 2"}

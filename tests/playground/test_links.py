@@ -153,7 +153,9 @@ def test_saved_work_that_cannot_be_read_is_kept(visit):
 def test_two_tabs_keep_each_other_s_work(visit):
     first, second = visit("#graph", python=False), visit("#build", python=False)
     first.write("one = 1")
+    second.wait_until_saved("one = 1")
     second.write("two = 2")
+    first.wait_until_saved("two = 2")
     first.write("one = 11")
     drafts = json.loads(first.saved)["drafts"]
     assert {draft["code"] for draft in drafts.values()} == {"one = 11", "two = 2"}

@@ -120,7 +120,7 @@ class Site:
         self["agree"].click()
 
     def write(self, code):
-        self.editor.focus()  # a click that comes at once after a scroll can land on the player's frame
+        self.editor.focus()  # just after a scroll, a click can land on the player's frame
         self.page.keyboard.press("ControlOrMeta+a")
         self.page.keyboard.insert_text(code)
 
@@ -135,6 +135,14 @@ class Site:
     @property
     def saved(self):
         return self.page.evaluate("localStorage.getItem('micrograd-playground')")
+
+    def wait_until_saved(self, text):
+        """What one tab saves takes a moment to reach another."""
+        for _ in range(PATIENCE // 50):
+            if text in (self.saved or ""):
+                return
+            self.page.wait_for_timeout(50)
+        raise AssertionError(f"{text!r} was not saved.")
 
     def share(self):
         self.press("Share")

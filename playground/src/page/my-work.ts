@@ -116,7 +116,6 @@ export class MyWork {
     const own = (await store.read("")) ?? emptyWork();
     const { joined, copies } = this.picker.catalogue.join(store.work, own, "my earlier version");
     store.switchTo("", joined);
-    store.unsaved = true;
     history.replaceState(null, "", `#${joined.view}`);
     bench.allow();
     this.picker.open();

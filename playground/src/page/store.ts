@@ -15,15 +15,21 @@ export class Store {
   /** What the link itself holds. */
   sent?: Work;
   edited = false;
-  /** There are edits that closing the tab would lose. */
-  unsaved = false;
   onSave = () => {};
+  onOtherTab = () => {};
+  /** The keys of the edits that are not saved yet. */
+  private changed = new Set<string>();
   private saving = Promise.resolve();
   private refused = false;
   /** The stored text that this tab last wrote or took in. */
   private known = "";
   /** What is stored could be neither read nor set aside, so nothing may be written over it. */
   private locked = false;
+
+  /** There are edits that closing the tab would lose. */
+  get unsaved() {
+    return this.changed.size > 0;
+  }
 
   async open(fragment: string) {
     if (fragment.startsWith(LINK_PREFIX)) {
@@ -40,6 +46,8 @@ export class Store {
     this.edited = this.addresses().includes(this.address);
     this.work.view = VIEWS.find((view) => fragment === `#${view}`) ?? this.work.view;
     this.tidy().catch(() => {}); // there is no storage to tidy
+    // A tab that the browser had put to sleep has missed its storage events.
+    for (const event of ["storage", "visibilitychange"]) addEventListener(event, () => this.catchUp());
   }
 
   private async tidy() {
@@ -48,7 +56,9 @@ export class Store {
 
   /** Go on with other work, which is your own if it has no address. */
   switchTo(address: string, work: Work) {
-    Object.assign(this, { address, work, sent: undefined, edited: false, unsaved: false });
+    Object.assign(this, { address, work, sent: undefined, edited: false, known: "" });
+    // A file is still there if the tab closes, while work that is kept as your own is new.
+    this.changed = new Set(address ? [] : Object.keys({ ...work.drafts, ...work.exercises }));
   }
 
   /** Of your own work, and of each link or file that has been edited. */
@@ -87,20 +97,24 @@ export class Store {
   put(key: string, draft: Draft | undefined) {
     if (draft) this.work.drafts[key] = draft;
     else delete this.work.drafts[key];
-    this.edited = this.unsaved = true;
+    this.edited = true;
+    this.changed.add(key);
     this.save();
   }
 
   /** Saves take turns, so an older one never lands on a newer one. True if this one worked. */
   async save(): Promise<boolean> {
-    const { address, work, edited } = this;
+    const { address, work } = this;
     const write = async () => {
       try {
         if (this.locked) throw new Error();
+        await this.takeIn(address, work);
         const text = await shelve(work, localStorage.getItem(KEY + address) ?? "");
-        (address && !edited ? sessionStorage : localStorage).setItem(KEY + address, text);
+        if (work !== this.work) return;
+        (address && !this.edited ? sessionStorage : localStorage).setItem(KEY + address, text);
         this.known = text;
-        this.unsaved = this.refused = false;
+        this.changed.clear();
+        this.refused = false;
       } catch {
         if (!this.refused) notify(NOT_SAVING);
         this.refused = true;
@@ -112,18 +126,27 @@ export class Store {
     return !this.refused;
   }
 
-  /** Take in what another tab saves, or our next save would undo it. */
-  onOtherTab(refresh: () => void) {
-    const takeIn = async () => {
-      const text = this.refused ? null : localStorage.getItem(KEY + this.address);
-      if (!text || text === this.known) return;
-      const { drafts, exercises } = await unshelve(text);
-      if (this.unsaved) return;
-      Object.assign(this.work, { drafts, exercises });
-      [this.known, this.edited] = [text, true];
-      refresh();
+  /** Takes what another tab has saved, but for this tab's own changes. Our next save would undo it. */
+  private async takeIn(address: string, work: Work) {
+    const text = localStorage.getItem(KEY + address);
+    if (!text || text === this.known) return;
+    const theirs = await unshelve(text);
+    if (work !== this.work) return;
+    const merge = <Item>(into: Record<string, Item>, ours: Record<string, Item>) => {
+      for (const key of this.changed) {
+        if (ours[key]) into[key] = ours[key];
+        else delete into[key];
+      }
+      return into;
     };
-    // A tab that the browser had put to sleep has missed its storage events.
-    for (const event of ["storage", "visibilitychange"]) addEventListener(event, takeIn);
+    work.drafts = merge(theirs.drafts, work.drafts);
+    work.exercises = merge(theirs.exercises, work.exercises);
+    [this.known, this.edited] = [text, true];
+    this.onOtherTab();
+  }
+
+  private catchUp() {
+    const look = () => this.takeIn(this.address, this.work).catch(() => {}); // the next save reports it
+    this.saving = this.saving.then(look);
   }
 }

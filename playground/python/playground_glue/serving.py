@@ -34,7 +34,7 @@ def start(
         return lay_out(source.replace(drawing.FONT, "Courier"), format, engine).encode()
 
     graphviz_process.run_graphviz = run_graphviz
-    sys.meta_path.append(_LastFinder())  # type: ignore[arg-type]
+    sys.meta_path.append(_LastFinder())
     running.on_slow = on_slow
     freeing.protect(micrograd.Value)
     for name in ("load", "save", "plots"):  # their libraries are missing, and `import *` would fail

@@ -1,7 +1,9 @@
-"""A number that remembers how it was made, and the backward pass over that memory.
+"""A Value is a number that remembers how it was made.
 
-Read `_apply`, `backward` and `_backward`: they are the whole idea. What comes from `_support`
-deals with comparisons, rare cases and the wording of errors, and can be skipped.
+Each Value is a node in a graph, linked to the Values that it was computed from. A leaf is a node
+that you made yourself. `backward` walks from a result to the leaves, applying the chain rule.
+Read `_apply`, `backward` and `_backward`, which are the whole idea. You can skip all that comes
+from `_support` (`ieee`, `messages` and so on): it handles rare cases and the wording of errors.
 """
 
 from __future__ import annotations
@@ -21,8 +23,8 @@ __all__ = ["Value", "as_value", "no_grad", "number", "recording", "topological_o
 class Value(AsANumber):
     """One number in a computation graph.
 
-    `data` is the number. After `y.backward()`, `grad` is ∂y/∂self: how fast y changes as
-    this number grows.
+    `data` is the number. After `y.backward()`, `grad` is its gradient, ∂y/∂self: how fast
+    y changes as this number grows.
 
     >>> w = Value(3.0)
     >>> loss = (w * 2 - 1) ** 2
@@ -43,13 +45,13 @@ class Value(AsANumber):
         self.grad: float = 0.0
         self.label = label
         self.requires_grad = requires_grad  # False for a constant, whose gradient nobody needs
-        self._prev = tuple(_children)  # the Values this was made from; a leaf has none
+        self._prev = tuple(_children)  # its inputs, or children; a leaf has none
         self._op = _op  # the name of the operation that made it, such as "+"
         self._rule: Op | None = None  # that operation, which knows its own derivatives
         self._numbers: tuple[float, ...] = ()  # the operation's result, then its inputs
         if isinstance(_children, str):
             raise messages.misplaced_label(data, _children)
-        if self._prev and not is_recording():  # inside `with no_grad():`
+        if self._prev and not is_recording():  # `with no_grad():` turns the remembering off
             self._prev, self.requires_grad = (), False
 
     # The forward pass: a + b is `_apply(ops.add, a, b)`, and so on for every operation.
@@ -58,7 +60,7 @@ class Value(AsANumber):
         """Compute `op` on the inputs' numbers, and return a Value that remembers how."""
         numbers, requires_grad = [], False
         for x in inputs:
-            if not isinstance(x, Value):  # such as the 2 in w * 2
+            if not isinstance(x, Value):  # a plain number, such as the 2 in w * 2
                 return self._apply_with_constants(op, inputs, x)
             numbers.append(float(x.data))
             requires_grad = requires_grad or x.requires_grad
@@ -79,19 +81,18 @@ class Value(AsANumber):
         """Add ∂self/∂leaf to the `grad` of every leaf that this Value was made from."""
         if not self.requires_grad:
             raise messages.no_gradient(self)
+        # This order lists every node after its inputs, and ends with self.
         steps = [node for node in topological_order(self) if node.requires_grad]
-        # A computed node hands its whole `grad` to its inputs. If that still held the gradient
-        # of an earlier backward(), the inputs would be given it a second time.
         for node in steps:
-            if node._prev:
+            if node._prev:  # clear what an earlier backward() left, or it would be passed on twice
                 node.grad = 0.0
-        self.grad += 1.0  # ∂self/∂self
+        self.grad += 1.0  # ∂self/∂self is 1
         for node in reversed(steps):  # a node's turn comes after everything that uses it
             node._backward()
 
     def _backward(self) -> None:
         """One step of the chain rule: each input gains this node's gradient × the local slope."""
-        upstream = self.grad
+        upstream = self.grad  # what has arrived from the nodes that use this one
         if upstream == 0 or not self._prev:  # nothing to pass on, or nobody to pass it to
             return
         for child, local in zip(self._prev, self._local_derivatives()):
@@ -111,7 +112,7 @@ class Value(AsANumber):
         return slopes
 
     # A first reading can skip from here to `topological_order`, below the class.
-    # First come the operators. Python calls the __r…__ ones for a Value on the right, as in 2 * x.
+    # Each method applies an Op. Python calls __rmul__ when the Value is on the right, as in 2 * x.
 
     def __add__(self, other: Value | float) -> Value:
         return self._apply(ops.add, self, other)
@@ -148,8 +149,6 @@ class Value(AsANumber):
 
     def __abs__(self) -> Value:
         return self._apply(ops.absolute, self)
-
-    # Functions and activations; ops.py has their formulas.
 
     def exp(self) -> Value:
         return self._apply(ops.exp, self)
@@ -196,7 +195,7 @@ class Value(AsANumber):
     # Plumbing. docs/architecture.md says what drawing, stepping and compiling rely on.
 
     def _apply_with_constants(self, op: Op, inputs: tuple[Any, ...], other: object) -> Value:
-        if scalars.handles_values_itself(other):  # an array: Python now gives it its turn
+        if scalars.handles_values_itself(other):  # an array, whose own method Python then tries
             return NotImplemented  # type: ignore[no-any-return]
         return self._apply(op, *map(as_value, inputs))
 
@@ -216,7 +215,7 @@ def topological_order(root: Value) -> list[Value]:
     """Every node that `root` was made from, each after all of its inputs; `root` is last."""
     order = []
     seen = {root}
-    path = [(root, iter(root._prev))]  # our own stack: recursion would overflow on deep graphs
+    path = [(root, iter(root._prev))]  # a stack, since recursion overflows on deep graphs
     while path:
         node, inputs = path[-1]
         for child in inputs:
@@ -224,7 +223,7 @@ def topological_order(root: Value) -> list[Value]:
                 seen.add(child)
                 path.append((child, iter(child._prev)))
                 break
-        else:  # all of its inputs are in the order, so it may follow
+        else:  # no break: all of this node's inputs are listed, so it can be listed too
             order.append(node)
             path.pop()
     return order

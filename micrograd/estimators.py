@@ -85,7 +85,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
             seed=generator.randint(2**31 - 1), progress=False, compiled=True, callback=slow_down,
         )  # fmt: skip
         self.model_, self.n_iter_ = model, self.max_iter
-        self._absorb_input_scaling(scaler, ignored=np.ptp(X, axis=0) == 0)  # these taught nothing
+        self._absorb_input_scaling(scaler, ignored=np.ptp(X, axis=0) == 0)  # constant columns
 
     def _absorb_input_scaling(self, scaler: StandardScaler, ignored: Any) -> None:
         """w·(x − mean)/scale + b is (w/scale)·x + (b − w·mean/scale)."""
@@ -120,7 +120,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         random.setstate(untouched)
         for layer in model.layers:
             for neuron in layer.neurons:
-                bound = math.sqrt(6 / (len(neuron.w) + len(layer.neurons)))  # Xavier's
+                bound = math.sqrt(6 / (len(neuron.w) + len(layer.neurons)))  # as in init="xavier"
                 for p in neuron.parameters():
                     p.data = generator.uniform(-bound, bound)
         return model

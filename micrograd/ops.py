@@ -1,7 +1,7 @@
 """Every operation, defined once: its result, and how fast the result changes with each input.
 
-Those slopes, the local derivatives, are all that backpropagation needs to know about an
-operation. engine.py multiplies them together.
+Those slopes are called local derivatives, and backpropagation multiplies them together. That is
+done in engine.py by the class Value: a number that remembers which operation made it.
 """
 
 import math
@@ -15,7 +15,9 @@ from micrograd._support.scalars import real_power
 
 
 class Op:
-    """`forward(*inputs)` gives the result `out`; `derivatives(out, *inputs)` each ∂out/∂input.
+    """An operation has a name and two functions. `forward(*inputs)` gives the result, `out`.
+
+    `derivatives(out, *inputs)` lists the slope of `out` for each input, written ∂out/∂input.
 
     >>> cube = Op("cube", lambda x: x**3, lambda out, x: [3 * x**2])
     >>> cube(2.0)
@@ -29,38 +31,38 @@ class Op:
         self.forward = forward
         self.derivatives = derivatives
 
-    @floats_or_values
+    @floats_or_values  # only for type checkers; it changes nothing
     def __call__(self, *inputs: Any) -> Any:
-        """On plain numbers, just the result. If an input is a Value, a new node of its graph."""
+        """Compute the result. It is a plain number, unless one of the inputs is a Value."""
         for x in inputs:
-            if hasattr(x, "_apply"):  # it is a Value, and engine.py makes the node
-                node = x._apply(self, *inputs)
-                if node is NotImplemented:
+            if hasattr(x, "_apply"):  # x is a Value, so engine.py takes over
+                result = x._apply(self, *inputs)
+                if result is NotImplemented:
                     raise TypeError(f"{self.name}() works on single numbers, and got an array.")
-                return node
+                return result
         return self.forward(*inputs)
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"
 
 
-# Nudge either term of a sum, and the sum moves by as much.
+# Nudge either term of a sum, and the sum moves by as much. So both slopes are 1.
 add = Op("+", operator.add, lambda out, a, b: (1.0, 1.0))
 
 # Nudge a, and a·b moves b times as much. Nudge b, and it moves a times as much.
 mul = Op("*", operator.mul, lambda out, a, b: (b, a))
 
-# eˣ is its own slope, so the result can be used again.
+# The slope of eˣ is eˣ, which is the result that we already have.
 exp = Op("exp", math.exp, lambda out, x: (out,))
 
-# tanh is steepest at 0, and flattens as its result nears 1 or -1.
+# tanh squeezes any number to between -1 and 1. It is steepest at 0, and flattens towards the ends.
 tanh = Op("tanh", math.tanh, lambda out, x: (1 - out**2,))
 
 
 # Those four are enough for a neural network. A first reading can stop here, and go on to engine.py.
 #
-# Below, no derivative uses `if` or `math`, only operators and Ops. So one rule serves twice: on
-# floats it gives a number, and on Values a graph, which can be differentiated again or compiled.
+# The derivatives use operators and Ops in place of `if` and `math`. That lets them run on Values
+# as well as on floats, so a derivative can itself be differentiated or compiled.
 
 sub = Op("-", operator.sub, lambda out, a, b: (1.0, -1.0))
 div = Op("/", operator.truediv, lambda out, a, b: (1 / b, -out / b))
@@ -85,17 +87,17 @@ absolute = Op("abs", abs, lambda out, x: (where(x, 1.0, where(-x, -1.0, 0.0)),))
 
 
 def _shares(lead: Any) -> Sequence[Any]:
-    """The winner takes the whole gradient, and a tie splits it."""
+    """The winner's slope is 1 and the loser's 0. The first input wins if lead > 0; a tie splits."""
     first = where(lead, 1.0, where(-lead, 0.0, 0.5))
     return first, 1 - first
 
 
-# Only nan differs from itself, so `b != b` passes a nan on where a comparison would hide it.
+# `b != b` is true only for nan (not a number). Without that test, a nan in b would get lost.
 maximum = Op("max", lambda a, b: b if b > a or b != b else a, lambda out, a, b: _shares(a - b))
 minimum = Op("min", lambda a, b: b if b < a or b != b else a, lambda out, a, b: _shares(b - a))
 
 
-def _take(index: float, *values: Any) -> Any:
+def _take(index: float, *values: Any) -> Any:  # values[index], as an operation
     if not (0 <= index < len(values) and index % 1 == 0):
         raise IndexError(f"expected a whole number from 0 to {len(values) - 1}, got {index:g}")
     return values[int(index)]
@@ -104,7 +106,7 @@ def _take(index: float, *values: Any) -> Any:
 take = Op("take", _take, lambda out, i, *xs: (0.0, *(equal(i, k) for k in range(len(xs)))))
 
 
-# Powers. chain(a, b) is a·b, except that 0·∞ is 0 where Python says nan: x⁰ is flat, even at 0.
+# Powers. chain(a, b) is a·b, except that it makes 0·∞ equal 0. The slope of x⁰ at 0 needs that.
 
 chain = Op("*", lambda a, b: a * b if a and b else 0.0, mul.derivatives)
 
@@ -119,7 +121,7 @@ power = Op(
 )
 
 
-# More activations
+# Activations: like tanh, these are the curves that a neuron can apply to its sum.
 
 
 def _sigmoid(x: float) -> float:
@@ -147,10 +149,8 @@ gelu = Op("gelu", lambda x: x * normal_cdf(x), lambda out, x: (normal_cdf(x) + x
 softplus = Op("softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda out, x: (sigmoid(x),))
 
 
-# A neuron's sum w₁x₁ + … + wₙxₙ + b as one node. Its inputs are w₁ … wₙ, x₁ … xₙ and perhaps b.
-
-
 def _dot(*inputs: float) -> float:
+    """A neuron's sum w₁x₁ + … + wₙxₙ + b. The inputs are w₁ … wₙ, then x₁ … xₙ, then perhaps b."""
     n = len(inputs) // 2
     total = inputs[-1] if len(inputs) % 2 else 0.0
     for i in range(n):  # not sum(), whose rounding differs between versions of Python
@@ -171,7 +171,7 @@ dot = Op("dot", _dot, _dot_derivatives)
 # detach(x) is x, with no way back for the gradient.
 detach = Op("detach", lambda x: x, lambda out, x: (0.0,))
 
-# Softmax subtracts the largest score from every score. That changes nothing, so it has no slope.
+# The largest input. Softmax subtracts it from each score with no effect, so its slopes are 0.
 shift = Op("max", lambda *xs: reduce(maximum, xs), lambda out, *xs: (0.0,) * len(xs))
 
 

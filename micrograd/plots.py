@@ -338,7 +338,7 @@ def _choices(
                 "order, as in labels=classifier.classes_, or pass classifier.predict(X)."
             )
         true = list(map(list(labels or ()).index, true))
-    losses.accuracy(outputs, true, threshold)  # it checks both
+    losses.accuracy(outputs, true, threshold)  # called only to raise its errors on bad input
     scores = read_examples(outputs, true).inputs.numbers
     if scores.shape[1] > 1:
         return scores.argmax(axis=1).tolist(), true, list(range(scores.shape[1]))
@@ -352,7 +352,7 @@ def _labels(y: Any, plot: str) -> list[Any]:
     if found.ndim == 0 or found.size != len(found):
         raise ValueError(f"{plot}() needs one class for each row.")
     labels = [number(x) for x in found.ravel().tolist()]
-    read_table([0 if isinstance(x, str) else x for x in labels], "y")  # it names a missing one
+    read_table([0 if isinstance(x, str) else x for x in labels], "y")  # raises on a missing label
     return labels
 
 

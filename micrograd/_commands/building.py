@@ -73,7 +73,7 @@ class Builder(Loader):
 
     def _import(self) -> None:
         ours = {k: x for k, x in sys.modules.items() if k.partition(".")[0] == "micrograd"}
-        if len(self.modules) > 1 and "micrograd" in self.modules:  # their package has our name
+        if len(self.modules) > 1 and "micrograd" in self.modules:  # they named theirs micrograd
             for name in ours:
                 del sys.modules[name]
         elif "micrograd" in self.modules:

@@ -97,7 +97,7 @@ def check_entry(entry: Entry, name: str, require: list[str], seconds: float) -> 
 
 def check_file(file: Path, name: str, require: list[str], seconds: float) -> Result:
     """In a process and an empty folder of its own, so that no file can hold up the others."""
-    home = str(Path(__file__).parents[2])  # of this copy of micrograd
+    home = str(Path(__file__).parents[2])  # the folder that holds this copy of micrograd
     paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), home]))
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         answer = Path(folder, "report.json")

@@ -42,7 +42,7 @@ def spreadsheet(results: list[Result], required: list[str]) -> bytes:
         notes = " ".join(result.get("remarks", [])), "; ".join(result.get("left_out", []))
         rows.append([result["submission"], result["file"], verdict, *marks, details, *notes])
     csv.writer(text := io.StringIO()).writerows(map(_as_text, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig")  # without its mark, Excel misreads UTF-8
+    return text.getvalue().encode("utf-8-sig")  # Excel needs a byte-order mark to read UTF-8
 
 
 def _verdict(result: Result) -> tuple[str, str]:

@@ -50,13 +50,13 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.statements: list[Statement] = []
-        self.written: set[Path] = set()  # by %%writefile
-        self.unreadable: list[tuple[str, str, int]] = []  # code, why, and the statements before it
+        self.written: set[Path] = set()  # the files that %%writefile cells made
+        self.unreadable: list[tuple[str, str, int]] = []  # code, error, count of statements before
         for place, code in read(path).items():
             start = len(self.statements)
             try:
                 self._add(place, code)
-            except (SyntaxError, ValueError) as error:  # the latter: a null byte
+            except (SyntaxError, ValueError) as error:  # a null byte raises ValueError
                 del self.statements[start:]
                 line = getattr(error, "lineno", None) or 1
                 self.unreadable.append((code, f"{place}, line {line}: {describe(error)}", start))
@@ -67,7 +67,7 @@ class Source:
         except SyntaxError:
             from IPython.core.inputtransformer2 import TransformerManager
 
-            blank_lines = code[: -len(code.lstrip())].count("\n")  # which IPython drops
+            blank_lines = code[: -len(code.lstrip())].count("\n")  # IPython would drop these
             code = "\n" * blank_lines + TransformerManager().transform_cell(code)
             body = ast.parse(code, place).body
         linecache.cache[place] = (len(code), None, code.splitlines(keepends=True), place)

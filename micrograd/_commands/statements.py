@@ -103,7 +103,7 @@ def _handled(tree: ast.AST) -> Iterator[str]:
         if tree.func.id in ONLY_LOOK:
             children = [x for x in tree.args if not re.fullmatch(NAME_OR_GLOBALS, ast.unparse(x))]
         elif tree.func.id == "map" and tree.args and isinstance(tree.args[0], ast.Name):
-            children = [*tree.args[1:]]  # it only calls the first
+            children = [*tree.args[1:]]  # map only calls its first argument
         elif tree.func.id not in REACH_ANYTHING:
             children.remove(tree.func)
     annotations = getattr(tree, "annotation", None), getattr(tree, "returns", None)

@@ -31,7 +31,7 @@ def on_arrays(rule: Callable[..., Any]) -> Callable[..., Any]:
 def take(optimizer: Any) -> bool:
     """Take one step and return True, or change nothing and leave the step to the plain loop."""
     params, state = optimizer.params, vars(optimizer)["state"]
-    if len(params) < FEWEST or "numpy" not in sys.modules:  # one step does not repay loading it
+    if len(params) < FEWEST or "numpy" not in sys.modules:  # not worth importing NumPy for
         return False
     import numpy as np
 

@@ -31,7 +31,7 @@ class _Listed:
         self.ids: set[int] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self.ids.clear()  # a pickler asks once, so this is a new one
+        self.ids.clear()  # each pickler calls this once, so a new pickle has begun
         return tuple, ()
 
 

@@ -11,7 +11,7 @@ def write_whole(path: str | os.PathLike[str], contents: bytes) -> None:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: there is no folder {target.parent}.")
-    if target.exists():  # a rename would replace it, whatever it is and whoever may write to it
+    if target.exists():  # check it first, since a rename replaces even a device or a read-only file
         if not target.is_file():
             raise OSError(f"Cannot save {path}: it is a folder or a device. Name a file.")
         if not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):  # root has access

@@ -16,7 +16,7 @@ from micrograd.compiler.tracing.verified import as_defined
 
 Weights = Sequence[float] | Array | None  # None stands for the numbers that the parameters hold
 
-NUMBERS_AT_A_TIME = 2**18  # of noise, so that its memory does not grow with the data
+NUMBERS_AT_A_TIME = 2**18  # noise is drawn in pieces of this size, to bound its memory
 
 
 def uniforms(rows: int, columns: int) -> Array:

@@ -102,7 +102,7 @@ class _Traced:
 
     def __init__(self, traced: Trace) -> None:
         self.executable = Executable(traced)
-        self.derivatives: dict[int, tuple[Jacobian, Executable]] = {}  # by their order
+        self.derivatives: dict[int, tuple[Jacobian, Executable]] = {}  # the key is their order
 
 
 class _Call:

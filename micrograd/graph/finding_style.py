@@ -114,7 +114,7 @@ def _score(cls: type, style: Style, files: set[str], numeric: set[str]) -> tuple
         now = [_unwrapped(getattr(x, name, None), style) for x in nodes]
         right = sum(map(_holds, now, GRADIENTS))
         reached = sum(is_number(x) and x != 0 for x in now)
-        if right or (reached and name == style.gradient):  # any other has to prove itself
+        if right or (reached and name == style.gradient):  # other names must be right
             scores[name] = 1 + 2 * right + reached
     gradient = max(scores, key=scores.__getitem__)
     return scores[gradient], gradient

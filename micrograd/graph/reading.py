@@ -45,7 +45,7 @@ def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
     """Raise, saying what was looked for, unless this is a node that we can read."""
     kind = type(thing).__name__
     has_arithmetic = hasattr(thing, "__add__") or hasattr(thing, "__mul__")
-    if has_arithmetic and not hasattr(thing, "iloc"):  # experiment on no model or table
+    if has_arithmetic and not hasattr(thing, "iloc"):  # a pandas object has + and * too
         find_style(type(thing))
     style = style_of(thing)
     needs = [style.number, style.gradient] if needs_gradient else [style.number]

@@ -26,9 +26,9 @@ class Misfit(NamedTuple):
 
     name: str
     operands: Sequence[int]
-    result: float  # that it should hold
+    result: float  # the number that the node should hold
     cause: str
-    is_fault: bool = False  # of the class's forward rule
+    is_fault: bool = False  # true if the class's forward formula is to blame
 
 
 class Record(NamedTuple):

@@ -36,7 +36,7 @@ def undone(
                 old = get(node, name)
             except AttributeError:
                 old = ABSENT
-            if isinstance(old, MethodType) and name not in fields(node):  # it is the class's
+            if isinstance(old, MethodType) and name not in fields(node):  # inherited, not set
                 old = ABSENT
             originals.setdefault((id(node), name), (node, old))
 

@@ -1,4 +1,4 @@
-"""A neuron, a layer of neurons, and a stack of layers. Each handles one example."""
+"""A neuron, a layer of neurons, and a stack of layers. Each is called on one list of numbers."""
 
 import math
 import random
@@ -11,19 +11,19 @@ from micrograd.functional import Vector, as_list, as_values, dot
 from micrograd.nn.module import Module
 
 
-class Neuron(Module):
-    """activation(w·x + b), or just w·x + b when `nonlin` is False."""
+class Neuron(Module):  # Module supplies parameters(), which lists the Values kept on self
+    """Multiplies each input by a weight, adds them up with a bias, and applies an activation."""
 
     def __init__(
         self,
-        nin: int,
-        nonlin: bool = True,
+        nin: int,  # the number of inputs
+        nonlin: bool = True,  # False leaves out the activation, which makes the neuron linear
         *,
-        activation: str = "relu",
-        init: str = "uniform",
-        fan_out: int = 1,
+        activation: str = "relu",  # the name of a method of Value; relu(x) is max(x, 0)
+        init: str = "uniform",  # how random_weight, below, draws the first weights
+        fan_out: int = 1,  # the number of neurons in its layer
     ) -> None:
-        check_neuron(nin, nonlin, activation, init)
+        check_neuron(nin, nonlin, activation, init)  # each check_… explains a bad argument
         self.w = [Value(random_weight(init, nin, fan_out)) for _ in range(nin)]
         self.b = Value(0.0)
         self.nonlin = nonlin and activation != "linear"
@@ -31,7 +31,7 @@ class Neuron(Module):
 
     def __call__(self, x: Vector) -> Value:
         x = check_inputs(as_list(x), self.w)
-        # b + w[0]*x[0] + w[1]*x[1] + …, which `dot` makes one node, to keep the graph small.
+        # `dot` computes b + w[0]*x[0] + w[1]*x[1] + … as one node, to keep the graph small.
         weighted_sum = dot(self.w, x, start=self.b)
         if not self.nonlin:
             return weighted_sum
@@ -46,14 +46,14 @@ def random_weight(init: str, nin: int, nout: int) -> float:
     """Weights start at random, or all the neurons of a layer would learn the same thing."""
     if init == "uniform":
         return random.uniform(-1, 1)
-    # The other two are smaller in wide layers, so that signals neither blow up nor fade.
-    if init == "he":  # it suits ReLU
+    # The next two draw smaller weights for more inputs, so sums keep their size in every layer.
+    if init == "he":  # "he" suits ReLU
         return random.gauss(0, math.sqrt(2 / nin))
-    return random.uniform(-1, 1) * math.sqrt(6 / (nin + nout))  # "xavier", which suits tanh
+    return random.uniform(-1, 1) * math.sqrt(6 / (nin + nout))  # "xavier" suits tanh
 
 
 class Layer(Module):
-    """`nout` neurons that all see the same input. A single output comes as a bare Value."""
+    """`nout` neurons that all see the same input. It gives a list, or one Value if nout is 1."""
 
     def __init__(self, nin: int, nout: int, **neuron_options: Any) -> None:
         check_size("the number of outputs", nout)

@@ -107,7 +107,7 @@ class Trainer:
             raise self.diverged(f"a number overflowed at {examples.name} {index}") from error
 
     def example_loss(self, x: Any, target: Any = None) -> Value:
-        with modes.training():  # not the loss: a module that only it calls keeps its own mode
+        with modes.training():  # for the model only; modules inside the loss keep their own mode
             output = self.model(x)
         loss = self.loss(output, target)
         if not isinstance(loss, Value):

@@ -108,10 +108,10 @@ def fit(
                     trainer.refresh()
                 reason = end_of_epoch(trainer.epoch(next(orders)))
         except DivergenceError:
-            vars(history)["_diverged_after"] = len(history.loss)  # for its plot to say so
+            vars(history)["_diverged_after"] = len(history.loss)  # loss_curves reads this
             raise
         finally:
-            if trainer.steps:  # not before: these may be the wrong columns
+            if trainer.steps:  # a run that took no step may have been given the wrong columns
                 columns.remember(model, *names)
     waiting.finish(history)
     history.reason = reason or "max_epochs"

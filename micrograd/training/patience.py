@@ -27,7 +27,7 @@ class Patience:
         self, trainer: Trainer, limit: int | None, held_out: Examples | None, epochs: int
     ) -> None:
         self._trainer, self._limit, self._held_out, self._epochs = trainer, limit, held_out, epochs
-        self._loss, self._age = math.inf, 0  # the age counts the epochs since that loss
+        self._loss, self._age = math.inf, 0  # the lowest loss, and the epochs since then
         self._best: Checkpoint | None = None
 
     @property

@@ -10,12 +10,14 @@ from importlib import import_module
 
 from micrograd.training.history import History
 
-Report = Callable[[], None]  # called after each epoch
+AfterEpoch = Callable[[], None]  # called after each epoch
 
-DRAWING_SHARE = 0.2  # of the time, at most, goes to drawing
+DRAWING_SHARE = 0.2  # the largest share of a run's time that may go to drawing
 
 
-def shown(progress: bool | str, history: History, epochs: int) -> AbstractContextManager[Report]:
+def shown(
+    progress: bool | str, history: History, epochs: int
+) -> AbstractContextManager[AfterEpoch]:
     if isinstance(progress, str) and progress != "plot":
         raise ValueError(f'Expected progress to be True, False or "plot", got {progress!r}.')
     shell = getattr(builtins, "get_ipython", lambda: None)()  # IPython puts it there
@@ -26,7 +28,7 @@ def shown(progress: bool | str, history: History, epochs: int) -> AbstractContex
 
 
 @contextmanager
-def _bar(history: History, epochs: int, in_notebook: bool) -> Iterator[Report]:
+def _bar(history: History, epochs: int, in_notebook: bool) -> Iterator[AfterEpoch]:
     # A text bar suits notebooks too: it needs no widgets and survives saving.
     from tqdm import tqdm
 
@@ -41,7 +43,7 @@ def _bar(history: History, epochs: int, in_notebook: bool) -> Iterator[Report]:
 
 
 @contextmanager
-def _live_plot(history: History) -> Iterator[Report]:
+def _live_plot(history: History) -> Iterator[AfterEpoch]:
     from matplotlib.figure import Figure
 
     display = import_module("IPython.display")

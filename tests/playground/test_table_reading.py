@@ -6,7 +6,7 @@ import random
 
 import pytest
 from playground_glue.table_view import preview
-from playground_glue.train.columns import Table
+from playground_glue.train.columns import UserTable
 from playground_glue.train.datasets import from_table
 
 NAMES = ["age", "pay, net", "home", "repaid"]
@@ -26,7 +26,7 @@ def saved(delimiter=",", number=str, rows=(NAMES, *ROWS), **options):
 
 
 def read(text, **reading):
-    data = from_table(Table(text, **reading), standardise=False)
+    data = from_table(UserTable(text, **reading), standardise=False)
     cells = [[column.cell(x) for column, x in zip(data.columns, row)] for row in data.rows]
     return [column.name for column in data.columns], cells
 

@@ -68,7 +68,7 @@ class Differentiator:
 
     def slopes(self, step: Instruction) -> Iterable[tuple[int, int]]:
         """Each input, with the register of its local derivative."""
-        symbols = [_Symbol(register, self) for register in step.outputs + step.inputs]
+        symbols = [_RegisterValue(register, self) for register in step.outputs + step.inputs]
         return zip(step.inputs, map(self.register_of, step.op.derivatives(*symbols)))
 
     def through(self, step: Instruction) -> None:
@@ -157,10 +157,10 @@ class Differentiator:
         return self.made[op, inputs]
 
     def register_of(self, x: Any) -> int:
-        return x.register if isinstance(x, _Symbol) else self.tape.constant(x)
+        return x.register if isinstance(x, _RegisterValue) else self.tape.constant(x)
 
 
-class _Symbol(Value):
+class _RegisterValue(Value):
     """A register, dressed as a Value so that a derivative rule can compute with it."""
 
     __slots__ = ("register", "writer")
@@ -170,4 +170,4 @@ class _Symbol(Value):
 
     def _apply(self, op: Op, *operands: Any) -> Value:
         writer = self.writer
-        return _Symbol(writer.emit(op, tuple(map(writer.register_of, operands))), writer)
+        return _RegisterValue(writer.emit(op, tuple(map(writer.register_of, operands))), writer)

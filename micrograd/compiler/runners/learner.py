@@ -90,7 +90,7 @@ class Learner:
         if self._stored_steps not in (None, self._training.steps):
             try:
                 self._write_back()
-            except KeyboardInterrupt:  # half a model would be no model at all
+            except KeyboardInterrupt:  # finish copying, or only some weights would be updated
                 self._write_back()
                 raise
 

@@ -26,8 +26,8 @@ class Cache(Opaque, Generic[T]):
         self.roots = roots
         self._entries: list[tuple[State, dict[Hashable, T]]] = []  # the latest used first
         self._lock = threading.RLock()
-        self._new_states = 0  # in quick succession
-        self._checks = 0  # since the last of those
+        self._new_states = 0  # how many new states came in quick succession
+        self._checks = 0  # calls since the last new state
         self._has_warned = False
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:

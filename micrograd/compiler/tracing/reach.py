@@ -27,7 +27,7 @@ import numpy as np
 
 from micrograd._support.modes import mode
 from micrograd.compiler.tracing import randomness
-from micrograd.compiler.tracing.source_code import IMPURE, Names, names_in, owner_of
+from micrograd.compiler.tracing.source_code import IMPURE, NamesUsed, names_in, owner_of
 from micrograd.engine import Value
 
 Reader = Callable[[], Any]
@@ -36,7 +36,7 @@ ABSENT = "(absent)"
 _ATOMS = (int, float, complex, str, bytes, range, type(None), np.number, np.bool_, CodeType)
 _ROUTINE = re.compile("method(-wrapper)?|.*(builtin|cython)_function.*|_ArrayFunctionDispatcher")
 _NAMESPACES = (SimpleNamespace, *Namespace.__mro__[:-1])
-_GUARDED = {"_apply", "data", "grad"}  # on Value: another thread's trace swaps these in and out
+_GUARDED = {"_apply", "data", "grad"}  # another thread's trace may swap these on Value
 
 # Python calls special methods unnamed, so all are followed. These wait for a sign of their use.
 _CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
@@ -57,63 +57,63 @@ class Opaque:
 _INERT = (Opaque, type(threading.RLock()), type(vars(Sized)["_abc_impl"]), GenericAlias)
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     name: str  # as the user would write it: `model.layers[0].scale`
     code: CodeType | None = None  # the function that names it, if one does
 
-    def __truediv__(self, step: str) -> "Place":
-        return Place(self.name + step, self.code)
+    def __truediv__(self, step: str) -> "Location":
+        return Location(self.name + step, self.code)
 
 
 class _Attributes(NamedTuple):
     """Those of one object that no code has named so far."""
 
-    place: Place
+    place: Location
     owner: Any
     unnamed: set[str]
-    read: Callable[[str, Any], Any]  # from a name and a default
+    read: Callable[[str, Any], Any]  # called as read(name, default)
 
 
 class Reach:
     def __init__(self, roots: dict[str, Any]) -> None:
         self.things: list[Any] = []  # every object met, Values and plain numbers aside
-        self.unknown: list[tuple[Place, Any]] = []
-        self.generators: list[tuple[Place, Any]] = []  # of random numbers
-        self.may_draw: list[Place] = []  # from the global generators
+        self.unknown: list[tuple[Location, Any]] = []
+        self.generators: list[tuple[Location, Any]] = []  # random number generators
+        self.may_draw: list[Location] = []  # code that may use a global random generator
         self.words = {"forward", "derivatives"}  # the tracer reads these from an Op
         self.asks_for_types = False  # might the user's code tell a Value from a number?
         # What stands where. Objects go by their number, so an equal copy reads the same.
-        self.summary: list[tuple[Place, object]] = []
+        self.summary: list[tuple[Location, object]] = []
 
         # How to read it all again:
         self.readers: list[Reader] = []  # each gives what a variable or an attribute holds
-        self.probes: list[tuple[Place, Reader]] = []  # each gives a copy, as of an array's bytes
+        self.probes: list[tuple[Location, Reader]] = []  # each gives a copy, as of an array's bytes
         self.containers: list[Collection[Any]] = []
         self.sized: list[Sized] = []  # those containers, and namespaces that may gain a name
         self.rows: list[list[Value]] = [[]]  # the lists of Values; the first gathers all others
 
         self._numbers: dict[int, int] = {}
         self._classes: set[type] = set()
-        self._queue: deque[tuple[Place, Any]] = deque()
+        self._queue: deque[tuple[Location, Any]] = deque()
         self._waiting: list[_Attributes] = []
         self._users_words: set[str] = set()
         self._any_name = False
         self._finders: list[Callable[[Any], Any]] = []  # Module.parameters, if it is reached
 
-        self._class(Place("Value"), Value)  # users may add methods to it
-        self.probes.append((Place("Value's methods"), _methods_of_value()))
+        self._class(Location("Value"), Value)  # users may add methods to it
+        self.probes.append((Location("Value's methods"), _methods_of_value()))
         for name, root in roots.items():
-            self._note(Place(name), root)
+            self._note(Location(name), root)
         self._search()
         self._watch_unnamed_parameters()
         for _, owner, unnamed, _ in self._waiting:  # one may go as another comes, at the same size
             if unnamed and hasattr(owner, "__dict__") and not isinstance(owner, type | ModuleType):
                 self.containers.append(vars(owner))
         if "training" in self.words:
-            self.probes.append((Place("the training mode"), mode.get))
+            self.probes.append((Location("the training mode"), mode.get))
         if "label" in self.words:
             labelled = [*itertools.chain(*self.rows)]
-            self.probes.append((Place("a Value's label"), lambda: [p.label for p in labelled]))
+            self.probes.append((Location("a Value's label"), lambda: [p.label for p in labelled]))
 
     def _search(self) -> None:
         while self._queue:
@@ -150,13 +150,13 @@ class Reach:
             return [find([read() for read in readers]) for find in self._finders]
 
         if readers:
-            self.probes.append((Place("parameters()"), parameters))
-            self._note(Place("parameters()"), parameters())
+            self.probes.append((Location("parameters()"), parameters))
+            self._note(Location("parameters()"), parameters())
             self._search()
 
     # Recording
 
-    def _token(self, place: Place, thing: Any) -> object:
+    def _token(self, place: Location, thing: Any) -> object:
         """What stands for `thing` in the summary. An object met for the first time is queued."""
         kind = type(thing)
         if issubclass(kind, _ATOMS) and not hasattr(thing, "__dict__"):
@@ -170,14 +170,14 @@ class Reach:
             self._queue.append((place, thing))
         return self._numbers[id(thing)]
 
-    def _note(self, place: Place, thing: Any) -> None:
+    def _note(self, place: Location, thing: Any) -> None:
         self.summary.append((place, self._token(place, thing)))
 
-    def _follow(self, place: Place, reader: Reader) -> None:
+    def _follow(self, place: Location, reader: Reader) -> None:
         self.readers.append(reader)
         self._note(place, reader())
 
-    def _items(self, place: Place, items: Collection[Any], keys: Iterable[Any] = ()) -> None:
+    def _items(self, place: Location, items: Collection[Any], keys: Iterable[Any] = ()) -> None:
         kinds = set(map(type, items))
         if type(items) is list and kinds == {Value} and not any(map(vars, items)):
             self.rows.append(items)
@@ -197,14 +197,14 @@ class Reach:
             ]
             self.summary.append((place, tokens))
 
-    def _namespace(self, place: Place, owner: Any, skipped: Collection[str] = ()) -> None:
+    def _namespace(self, place: Location, owner: Any, skipped: Collection[str] = ()) -> None:
         space = vars(owner)
         self.sized.append(space)
         self._waiting.append(_Attributes(place, owner, set(space).difference(skipped), space.get))
 
     # Opening each kind of object
 
-    def _open(self, place: Place, thing: Any) -> None:
+    def _open(self, place: Location, thing: Any) -> None:
         kind = type(thing)
         if issubclass(kind, _INERT):
             return
@@ -230,7 +230,7 @@ class Reach:
         else:
             self.unknown.append((place, thing))
 
-    def _is_known(self, place: Place, thing: Any, module_name: object) -> bool:
+    def _is_known(self, place: Location, thing: Any, module_name: object) -> bool:
         """For a module, or a function or class from it. If it is not known, note that."""
         owner = owner_of(module_name)
         if owner == "unknown" or (owner != "user" and getattr(thing, "__qualname__", "") in IMPURE):
@@ -240,7 +240,7 @@ class Reach:
             self.may_draw.append(place)
         return True
 
-    def _function(self, place: Place, function: FunctionType) -> None:
+    def _function(self, place: Location, function: FunctionType) -> None:
         code, space = function.__code__, function.__globals__
         self.summary.append((place, code))
         if not self._is_known(place, function, space.get("__name__")):
@@ -258,18 +258,20 @@ class Reach:
                 self._finders.append(function)
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # super() needs it, and it leads to no state of its own
-                self._follow(Place(name, code) if owner == "user" else place, partial(_held, cell))
+                self._follow(
+                    Location(name, code) if owner == "user" else place, partial(_held, cell)
+                )
 
-    def _users_function(self, place: Place, function: FunctionType, names: Names) -> None:
+    def _users_function(self, place: Location, function: FunctionType, names: NamesUsed) -> None:
         code, space = function.__code__, function.__globals__
         for name in dict.fromkeys(names.variables):
-            self._follow(Place(name, code), partial(space.get, name, ABSENT))
+            self._follow(Location(name, code), partial(space.get, name, ABSENT))
             if name not in space:
-                self._follow(Place(name, code), partial(vars(builtins).get, name))
+                self._follow(Location(name, code), partial(vars(builtins).get, name))
         for name in names.imports:
             name = resolve_name(name, space.get("__package__") or "__main__")
             for module in name, name.partition(".")[0]:
-                self._follow(Place(module, code), partial(sys.modules.get, module))
+                self._follow(Location(module, code), partial(sys.modules.get, module))
         for name in ("__code__", "__defaults__", "__kwdefaults__"):
             self._follow(place / f".{name}", partial(getattr, function, name))
         self._namespace(place, function)
@@ -279,7 +281,7 @@ class Reach:
         self._any_name |= not used.isdisjoint(_BY_ANY_NAME)
         self.asks_for_types |= not used.isdisjoint(_TYPE_TESTS)
 
-    def _routine(self, place: Place, routine: Any) -> None:
+    def _routine(self, place: Location, routine: Any) -> None:
         """A bound method, or a function that is not written in Python."""
         bound_to = getattr(routine, "__self__", None)
         if bound_to is None or isinstance(bound_to, ModuleType):
@@ -288,7 +290,7 @@ class Reach:
             self._note(place, bound_to)
         self._note(place, getattr(routine, "__func__", getattr(routine, "__name__", None)))
 
-    def _class(self, place: Place, kind: type) -> bool:
+    def _class(self, place: Location, kind: type) -> bool:
         """Follow its methods and attributes. False if it has an unknown base."""
         for base in kind.__mro__ + type(kind).__mro__:
             owner = "pure" if base in _NAMESPACES else owner_of(base.__module__)
@@ -302,7 +304,7 @@ class Reach:
                         self._follow(place / f".{name}", partial(vars(base).get, name))
         return True
 
-    def _object(self, place: Place, thing: Any) -> None:
+    def _object(self, place: Location, thing: Any) -> None:
         kind = type(thing)
         self.summary.append((place, id(kind)))
         # We read the methods of the user's classes and ours. A library's may use any attribute.
@@ -336,7 +338,7 @@ class Reach:
             if slots:
                 self._waiting.append(_Attributes(place, thing, {*slots}, partial(getattr, thing)))
 
-    def _contents(self, place: Place, thing: Any) -> None:
+    def _contents(self, place: Location, thing: Any) -> None:
         if isinstance(thing, dict):
             self._items(place, thing.keys())
             self._items(place, thing.values(), thing.keys())

@@ -31,7 +31,7 @@ _ENDS_STATEMENT = re.compile("RAISE|RETURN|STORE|POP|JUMP|YIELD")
 _STANDARD = os.path.dirname(os.__file__)
 
 
-class Names(NamedTuple):
+class NamesUsed(NamedTuple):
     variables: list[str]  # the globals
     imports: list[str]  # the modules that it imports as it runs, such as "math" or ".config"
     words: set[str]  # attributes, and strings too, as in `hasattr(x, "name")`
@@ -39,9 +39,9 @@ class Names(NamedTuple):
 
 
 @lru_cache(4096)
-def names_in(code: CodeType) -> Names:
+def names_in(code: CodeType) -> NamesUsed:
     """What the code names, together with the functions and comprehensions inside it."""
-    names = Names([], [], set(), set())
+    names = NamesUsed([], [], set(), set())
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for i, (before, step) in enumerate(pairwise(steps)):
         if "GLOBAL" in step.opname or step.opname == "LOAD_NAME":

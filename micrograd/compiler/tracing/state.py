@@ -4,7 +4,7 @@ from itertools import chain, zip_longest
 from operator import call, is_
 from typing import Any
 
-from micrograd.compiler.tracing.reach import Place, Reach
+from micrograd.compiler.tracing.reach import Location, Reach
 
 
 class State:
@@ -40,14 +40,14 @@ class State:
             and not any(self._bare)
         )
 
-    def difference(self, later: "State") -> Place | None:
+    def difference(self, later: "State") -> Location | None:
         """The first place that holds something else, and not just an equal copy."""
         for old, new in zip_longest(self._summary, later._summary):
             if old != new:
-                place: Place = (new or old)[0]
+                place: Location = (new or old)[0]
                 return place
         return None
 
-    def change(self) -> Place | None:
+    def change(self) -> Location | None:
         """The first known place that has changed since."""
         return None if self.is_untouched() else self.difference(State(self.roots))

@@ -28,9 +28,9 @@ _number_in = guards.DATA.__get__
 
 class Trace(NamedTuple):
     tape: Tape  # its inputs are the example's numbers, and then the draws
-    nesting: Nesting  # of the outputs
+    nesting: Nesting  # how the outputs are nested
     draws: int  # how many uniform random numbers one call takes from `noise`
-    results: list[float]  # on the example
+    results: list[float]  # the outputs for the example that was traced
 
 
 class Tracer:

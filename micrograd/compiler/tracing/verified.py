@@ -18,7 +18,7 @@ from micrograd.compiler.passes.lower import tidy
 from micrograd.compiler.tape import Tape
 from micrograd.compiler.tracing import randomness, refusals
 from micrograd.compiler.tracing.agreement import agrees, agrees_at_other_weights, interpret
-from micrograd.compiler.tracing.reach import Place
+from micrograd.compiler.tracing.reach import Location
 from micrograd.compiler.tracing.state import State
 from micrograd.compiler.tracing.tracer import Function, Trace, Tracer
 from micrograd.engine import Value, recording
@@ -90,7 +90,7 @@ def trace(
         watch = _Watch(roots)
         traced = once(traced.draws)
         watch.check()
-    if watch.generators:  # as there are wherever anything is unknown
+    if watch.generators:  # also true whenever the function reaches something unknown
         again, seeded = randomness.with_entropy_watched(partial(once, traced.draws))
         if seeded:
             raise refusal(refusals.NEW_GENERATOR)
@@ -116,11 +116,11 @@ class _Watch:
         reach = self.state.reach
         found = reach.generators.copy()
         for place in [*reach.may_draw, *dict(reach.unknown)][:1]:
-            found += [(Place(name, place.code), g) for name, g in randomness.global_generators()]
+            found += [(Location(name, place.code), g) for name, g in randomness.global_generators()]
         found += [(p, g) for p, thing in reach.unknown for g in randomness.generators_in(thing)]
         self.generators = [(p, g, randomness.position(g)) for p, g in found]
 
-    def fault(self) -> tuple[Place, str] | None:
+    def fault(self) -> tuple[Location, str] | None:
         for place, generator, before in self.generators:
             if randomness.position(generator) != before:
                 return place, refusals.DRAWS

@@ -76,4 +76,4 @@ def slip_twice(trial: Trial, expected: float, actual: float) -> str:
             return "overwrites"
         if writes:
             return "inputs in a set" if _pairs_with_a_set(y) else "used twice"
-    return "overwrites" if agree(2 * actual, expected) else "used twice"  # we could not watch
+    return "overwrites" if agree(2 * actual, expected) else "used twice"  # by numbers alone

@@ -32,9 +32,9 @@ class Exam:
         self.uses: dict[Operation, set[Call]] = {}  # for each that works, the others that it calls
         self.accepted: dict[Operation, list[tuple[Point, str]]] = {}  # the examples that it takes
         self.calculates: set[Operation] = set()  # those seen to give the right number every time
-        self.other_methods: set[str] = set()  # that were checked, beside operations and the pass
+        self.other_methods: set[str] = set()  # checked methods, apart from operations and backward
         self.broken: set[Call] = set()
-        self.backward = "y.backward()"  # or what we must do in its place
+        self.backward = "y.backward()"  # the code that runs the class's backward pass
 
     def run(self, code: str, **options: Any) -> Trial:
         return Trial(self.cls, self.files, code, style=self.style, **options)

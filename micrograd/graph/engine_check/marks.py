@@ -83,7 +83,7 @@ def _is_confirmed(exam: Exam, op: Operation) -> bool:
     for point, expression in exam.accepted[op]:
         trial = exam.differentiate(point, f"y = ({expression}) * Value(-4.0)")
         if not trial.is_right(names(point)):
-            if not exam.faults and exam.sound("*", op.name):  # nothing else explains it
+            if not exam.faults and exam.sound("*", op.name):  # no other fault could be the cause
                 wrong = None if trial.error else trial.first_wrong(names(point))
                 exam.report(GRADIENTS, "no upstream" if wrong else "exception", trial, wrong, op)
             return False

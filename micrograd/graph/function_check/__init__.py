@@ -39,7 +39,7 @@ def check_function(f: Callable[[], Node], inputs: list[Node], rtol: float) -> No
         _check_by_nudging(subject, hand_written)
     except GradientError:
         if not all(step_of(graph.nodes[i]) for i in hand_written):
-            check_adding(subject)  # if so, that is the root of it
+            check_adding(subject)  # a rule that overwrites is the real cause, so say that
         raise
     if not backward_of(subject.y):
         name = type(subject.y).__name__

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 ROUNDING = 16 * sys.float_info.epsilon
-OUT_OF_DOMAIN = (ArithmeticError, ValueError, IndexError, TypeError)  # the last: a complex result
+OUT_OF_DOMAIN = (ArithmeticError, ValueError, IndexError, TypeError)  # TypeError: it was complex
 
 
 @dataclass

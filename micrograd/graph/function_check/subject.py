@@ -9,7 +9,7 @@ from micrograd.graph.reading import Graph, check_node
 from micrograd.graph.records import rule_of
 from micrograd.graph.structure import Node, as_float, held_number, label_of, number_of, set_number
 
-COARSENESS = {4: 2.0**29, 2: 2.0**42}  # of float32 and float16, beside a float
+COARSENESS = {4: 2.0**29, 2: 2.0**42}  # how much coarser than float64, by size in bytes
 
 
 class GradientError(AssertionError):

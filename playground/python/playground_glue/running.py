@@ -62,7 +62,7 @@ def _input(prompt: object = "") -> str:
 
 def _build_class(*arguments: Any, **keywords: Any) -> Any:
     kind = builtins.__build_class__(*arguments, **keywords)
-    if "__add__" in vars(kind):  # an engine, very likely
+    if "__add__" in vars(kind):  # such a class is probably the student's own Value
         freeing.protect(kind)
     return kind
 

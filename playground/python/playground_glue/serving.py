@@ -20,7 +20,7 @@ class _LastFinder:
     """Python asks it for a module only if nothing else has that module."""
 
     def find_spec(self, name: str, *_: object) -> None:
-        if name in ("numpy", "tqdm"):  # they come in one archive
+        if name in ("numpy", "tqdm"):  # tqdm is downloaded together with NumPy
             raise _NeedsNumPy
 
 
@@ -39,7 +39,7 @@ def start(
     freeing.protect(micrograd.Value)
     for name in ("load", "save", "plots"):  # their libraries are missing, and `import *` would fail
         micrograd.__all__.remove(name)
-    warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # it finds no threads
+    warnings.filterwarnings("ignore", "tqdm:disabling monitor")  # the browser has no threads
 
 
 def answer(request: str, show: Callable[[str], None]) -> str:

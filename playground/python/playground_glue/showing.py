@@ -30,7 +30,7 @@ class Screen:
         for thing in things:
             if isinstance(thing, Report):
                 self.report = thing
-            elif not isinstance(thing, Playable | Drawing):  # those were caught as they were made
+            elif not isinstance(thing, Playable | Drawing):  # these are shown already
                 print(thing)
 
     @contextmanager

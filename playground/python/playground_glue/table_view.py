@@ -3,7 +3,7 @@
 from typing import Any
 
 from playground_glue.running import Advice
-from playground_glue.train.columns import Column, Table, figure
+from playground_glue.train.columns import Column, UserTable, figure
 from playground_glue.train.datasets import from_table
 
 ROWS_SHOWN = 4
@@ -14,7 +14,7 @@ DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 def preview(text: str, reading: dict[str, Any]) -> dict[str, object]:
     """`problem` is what stands in the way of training, if anything does."""
     try:
-        table = Table(text, **reading)
+        table = UserTable(text, **reading)
     except Advice as advice:
         return {"columns": [], "header": True, "summary": "", "rows": 0, "problem": str(advice)}
     sheet, problem = table.sheet, ""
@@ -39,7 +39,7 @@ def preview(text: str, reading: dict[str, Any]) -> dict[str, object]:
     }
 
 
-def _preview_of(table: Table, k: int) -> dict[str, object]:
+def _preview_of(table: UserTable, k: int) -> dict[str, object]:
     column = table.columns[k]
     role = "target" if k == table.target else "feature" if k in table.chosen else "unused"
     found = column.problem or _contents(column)

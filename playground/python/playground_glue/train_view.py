@@ -19,7 +19,7 @@ from playground_glue.showing import picture
 from playground_glue.train import maps
 from playground_glue.train.columns import figure, plain
 from playground_glue.train.plane import MOST_POINTS, Plane
-from playground_glue.train.program import Program, Source
+from playground_glue.train.program import DataSource, UserProgram
 from playground_glue.train.session import Session
 
 FRAME = 0.1  # seconds of training between two pictures, unless a picture itself takes longer
@@ -149,7 +149,7 @@ def _first_few(cells: list[str]) -> str:
 _runs: dict[int, Run] = {}
 
 
-def _explained(program: Program, job: Callable[[], Reply]) -> Reply:
+def _explained(program: UserProgram, job: Callable[[], Reply]) -> Reply:
     # Another view may have run since, and a traceback must quote this code.
     linecache.cache[EDITOR] = (0, None, program.code.splitlines(keepends=True), EDITOR)
     try:
@@ -168,10 +168,10 @@ def start(
 ) -> Reply:
     for number in _runs.keys() - keep:
         del _runs[number]
-    program = Program(code)
+    program = UserProgram(code)
 
     def begin() -> Reply:
-        program.run(Source(**source), seconds)
+        program.run(DataSource(**source), seconds)
         _runs[run] = Run(program)
         return _runs[run].advance(controls, 0, None)
 

@@ -8,7 +8,7 @@ import numpy as np
 from micrograd._support import ieee
 from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.runners.portable.instructions import PLAIN, WITH_PARAMETERS, Parameters
-from micrograd.compiler.runners.portable.program import Program
+from micrograd.compiler.runners.portable.program import ArrayProgram
 from micrograd.compiler.tape import Tape
 from micrograd.ops import Op
 
@@ -18,7 +18,7 @@ LARGEST_MEMORY = 2**21  # floats, unless one example needs more
 
 class NumPyMachine:
     def __init__(self, tape: Tape) -> None:
-        self._program = program = Program(tape)
+        self._program = program = ArrayProgram(tape)
         self._weights = np.zeros(len(tape.parameters))
         self._learned = np.array([p in tape.learned for p in tape.parameters], bool)
         gathered = [group.inputs.size for group in program.groups if group.table is not None]

@@ -25,7 +25,7 @@ class Group(NamedTuple):
     few: list[tuple[int, ...]] | None = None  # if the steps are few, the input rows of each
 
 
-class Program:
+class ArrayProgram:
     """Memory starts with the inputs, the seed, the constants and the parameters used singly."""
 
     def __init__(self, tape: Tape) -> None:

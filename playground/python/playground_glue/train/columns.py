@@ -12,7 +12,7 @@ import numpy as np
 from micrograd._support.arrays import Array
 from playground_glue.running import Advice
 from playground_glue.train.cells import MISSING, MISSING_NUMBER, mostly_numbers, number
-from playground_glue.train.sheet import SAMPLE, Sheet, read_sheet
+from playground_glue.train.sheet import SAMPLE, TextSheet, read_sheet
 
 MOST_CLASSES, MOST_CATEGORIES = 10, 30
 ROW_LABEL = re.compile(
@@ -70,7 +70,7 @@ def categorical(name: str, cells: Sequence[Any]) -> Column:
 
 
 @lru_cache(maxsize=1)
-def _readings(sheet: Sheet) -> list[dict[str, Array]]:
+def _readings(sheet: TextSheet) -> list[dict[str, Array]]:
     """For each column, its numbers under the decimal marks that make sense of the most cells."""
     readings = []
     for cells in sheet.columns:
@@ -81,7 +81,7 @@ def _readings(sheet: Sheet) -> list[dict[str, Array]]:
             numbers = ((cell, number(cell, mark)) for cell in distinct)
             found[mark] = {cell: value for cell, value in numbers if value is not None}
             if len(found[mark]) == len(distinct) and not all(map(_may_be_grouped, distinct)):
-                break  # the other mark cannot do as well
+                break  # this decimal mark reads every cell, so the other need not be tried
         most = max(map(len, found.values()))
         readings.append(
             {
@@ -98,7 +98,7 @@ def _may_be_grouped(cell: str) -> bool:
 
 
 @dataclass
-class Table:
+class UserTable:
     """A reader's table, with their choices about it. The cells decide the rest."""
 
     text: str
@@ -172,7 +172,7 @@ class Table:
         column = self.columns[k]
         count, distinct = len(column.present), len(np.unique(column.present))
         if column.problem:
-            return ""  # so that the problem is seen
+            return ""  # keep the column ticked, so that its problem is shown
         if distinct < 2:
             return "it is the same in every row" if count else "it is empty"
         if len(column.categories) > MOST_CATEGORIES:

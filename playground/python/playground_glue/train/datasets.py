@@ -17,7 +17,7 @@ from playground_glue.train.columns import (
     MOST_CATEGORIES,
     MOST_CLASSES,
     Column,
-    Table,
+    UserTable,
     categorical,
     figure,
 )
@@ -159,7 +159,7 @@ def _a_quarter(count: int) -> Any:
     return np.isin(np.arange(count), random.Random(SEED).sample(range(count), spared))
 
 
-def from_table(table: Table, standardise: bool) -> Data:
+def from_table(table: UserTable, standardise: bool) -> Data:
     return Data("table", table.used(), standardise, table.sheet.lines)
 
 

@@ -13,11 +13,11 @@ from micrograd.engine import number
 from micrograd.training.stepper import Probe, read_examples
 from playground_glue.running import Advice
 from playground_glue.train import layers
-from playground_glue.train.program import Program
+from playground_glue.train.program import UserProgram
 
 
 class Judge:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: UserProgram) -> None:
         self._program, self._data, model = program, program.data, program.model
         first = self._data.training[:1]
         x = self._data.inputs(first)[0]

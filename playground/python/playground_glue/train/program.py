@@ -17,7 +17,7 @@ from micrograd.training.stepper import evaluation
 from playground_glue import running
 from playground_glue.running import EDITOR, SEED, Advice
 from playground_glue.train import datasets
-from playground_glue.train.columns import Table, plain
+from playground_glue.train.columns import UserTable, plain
 from playground_glue.train.datasets import Data
 from playground_glue.train.layers import wrapping
 from playground_glue.train.presets import preset
@@ -35,12 +35,12 @@ REWORDINGS = {
 
 
 @dataclass
-class Source:
+class DataSource:
     """Where the page says that the data come from. `X` and `y` in the code replace a preset."""
 
     shape: str
     noise: float
-    text: str | None = None  # of the table
+    text: str | None = None  # the text of the user's table
     reading: dict[str, Any] | None = None
     standardise: bool | None = None
     predicts: str | None = None
@@ -50,11 +50,11 @@ class Source:
             return preset(self.shape, self.noise)
         if self.text is None:
             raise Advice("This work was shared without its table. Press “Your table” to open it.")
-        table = Table(self.text, **self.reading or {})
+        table = UserTable(self.text, **self.reading or {})
         return datasets.from_table(table, self.standardise is not False)
 
 
-class Program:
+class UserProgram:
     data: Data
     model: Any
     loss: Callable[[Any, Any], Any]
@@ -63,7 +63,7 @@ class Program:
         self.code = code
         self._made_on: dict[nn.Module, int] = {}  # the line that made each layer and neuron
 
-    def run(self, source: Source, seconds: float | None) -> None:
+    def run(self, source: DataSource, seconds: float | None) -> None:
         self.data = source.data()
         with running.time_limit(seconds):
             namespace = self._run_to_suit_the_data(source)
@@ -82,7 +82,7 @@ class Program:
             self.loss = namespace["loss"] if self.own_loss else self._usual_loss()
             self._check_loss()
 
-    def _run_to_suit_the_data(self, source: Source) -> dict[str, Any]:
+    def _run_to_suit_the_data(self, source: DataSource) -> dict[str, Any]:
         """If the code's own X and y call for other sizes than it was given, it runs again."""
         words, given = set(re.findall(r"\w+", self.code)), self.data.sizes
         may_run_again = "X" in words and not words.isdisjoint(given)
@@ -118,7 +118,7 @@ class Program:
             return namespace, error
         return namespace, None
 
-    def _own_data(self, namespace: dict[str, Any], source: Source) -> Data:
+    def _own_data(self, namespace: dict[str, Any], source: DataSource) -> Data:
         try:
             if source.shape == "table":
                 raise Advice(

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from micrograd._support.arrays import Array
 from playground_glue.running import SEED
-from playground_glue.train.program import Program
+from playground_glue.train.program import UserProgram
 
 OPTIMIZERS = {"sgd": ("SGD", {}), "momentum": ("SGD", {"momentum": 0.9}), "adam": ("Adam", {})}
 
@@ -81,7 +81,7 @@ playground_run = repeat_the_run(model)
 
 
 class Recipe:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: UserProgram) -> None:
         self._program, self._data = program, program.data
         self._lines: list[str] = []
         self._steps = self._batch_size = 0  # of the last line, while it is a call of train()

@@ -9,12 +9,12 @@ from micrograd import optim
 from micrograd.training.stepper import Stepper, evaluation, read_examples
 from playground_glue.running import SEED
 from playground_glue.train.judging import Judge
-from playground_glue.train.program import Program
+from playground_glue.train.program import UserProgram
 from playground_glue.train.recipe import OPTIMIZERS, Recipe
 
 
 class Session:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: UserProgram) -> None:
         self.program, self.data = program, program.data
         with evaluation():
             self.judge = Judge(program)
@@ -60,7 +60,7 @@ class Session:
     def train(self, most: int, seconds: float) -> None:
         """Take `most` steps, or as many as there is time for. recipe.SCRIPT has the same loop."""
         deadline = time.monotonic() + seconds
-        random.setstate(self._noise)  # only steps draw on it, so a look does not change the run
+        random.setstate(self._noise)  # so that drawing a picture never changes the run's noise
         with self._stepper.running() as step:
             for _ in range(most):
                 if not len(self._waiting):

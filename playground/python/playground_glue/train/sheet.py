@@ -21,7 +21,7 @@ Row = tuple[int, list[str]]  # its line in the file, and its cells
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class TextSheet:
     names: list[str]
     columns: list[list[str]]
     lines: list[int]  # of each row
@@ -31,7 +31,7 @@ class Sheet:
 
 
 @lru_cache(maxsize=1)
-def read_sheet(text: str, header: bool | None = None) -> Sheet:
+def read_sheet(text: str, header: bool | None = None) -> TextSheet:
     """`header` says whether the columns have names. By default the cells decide."""
     if text.startswith("PK\x03\x04"):
         raise Advice("This is a workbook or a zip file. Save it as CSV, or paste its cells here.")
@@ -81,7 +81,9 @@ def read_sheet(text: str, header: bool | None = None) -> Sheet:
     _check_width(len(used))
     names = _unique([title for title, _ in used])
     lines = [line for line, _ in rows]
-    return Sheet(names, [cells for _, cells in used], lines, delimiter, has_header, sorted(skipped))
+    return TextSheet(
+        names, [cells for _, cells in used], lines, delimiter, has_header, sorted(skipped)
+    )
 
 
 def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[Row]:

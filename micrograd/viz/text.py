@@ -71,7 +71,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
-class Report:
+class TextResult:
     """A result that reads as plain text, whether printed or left at the end of a cell."""
 
     def __repr__(self) -> str:

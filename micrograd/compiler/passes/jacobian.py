@@ -1,4 +1,8 @@
-"""A whole Jacobian from one tape: each example that it runs on brings a direction of its own."""
+"""A whole Jacobian from one tape, by running it with one direction of movement as each example.
+
+Moving one input gives one column. Inputs that never affect the same output move together, which
+saves runs. With fewer outputs than inputs, it works backwards and finds rows instead.
+"""
 
 from functools import reduce
 from operator import or_

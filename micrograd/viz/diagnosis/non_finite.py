@@ -9,11 +9,11 @@ from micrograd.graph.reading import Graph, Node, check_node
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality
 from micrograd.viz.steps.own_pass import backward_pass
-from micrograd.viz.text import Report, factor, numeral
+from micrograd.viz.text import TextResult, factor, numeral
 
 
 @dataclass(repr=False)
-class NonFinite(Report):
+class NonFinite(TextResult):
     node: Node  # the one whose value, or whose backward step, is the first not to be finite
     phase: str  # "forward" or "backward"
     message: str

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from micrograd._support.arrays import Array
-from micrograd.viz.matrices.expressions import NOTATIONS, Expr, Shape, Text, shape_text
+from micrograd.viz.matrices.expressions import NOTATIONS, ArrayExpr, Shape, Text, shape_text
 from micrograd.viz.text import Numerals
 
 MOST_GRIDS = 6  # in one equation
@@ -45,7 +45,7 @@ class Board:
     cell: str = ""
     indices: dict[str, Shape] = field(default_factory=dict)  # letters that stand for the cell
     jacobian: list[list[tuple[int, float]]] = field(default_factory=list)
-    shown: list[Expr] = field(default_factory=list)  # the expressions in the other grids
+    shown: list[ArrayExpr] = field(default_factory=list)  # the expressions in the other grids
 
     @property
     def has_numbers(self) -> bool:
@@ -54,18 +54,18 @@ class Board:
         return max(heights) <= MOST_ROWS and sum(widths) <= MOST_COLUMNS
 
 
-def grid_of(expr: Expr, numeral: Numerals) -> Grid:
+def grid_of(expr: ArrayExpr, numeral: Numerals) -> Grid:
     label, flipped = expr.maths(numeral), expr.kind == "T"
     name = f"{(expr.args[0] if flipped else expr).maths(numeral):atom}".removesuffix(" so far")
     return Grid(label.text, expr.value, name, {x.detail for x in expr.parts("array")}, flipped)
 
 
-def gallery(arrays: list[Expr], numeral: Numerals) -> Board:
+def gallery(arrays: list[ArrayExpr], numeral: Numerals) -> Board:
     """Some arrays side by side, with no equation."""
     return Board([grid_of(x, numeral) for x in arrays], list(range(len(arrays))))
 
 
-def equation(result: Expr, expr: Expr, numeral: Numerals, sign: str = "=") -> Board:
+def equation(result: ArrayExpr, expr: ArrayExpr, numeral: Numerals, sign: str = "=") -> Board:
     """As many grids as fit: a part that gets none of its own is shown by its result."""
     for depth in range(8, -1, -1):
         board = Board([grid_of(result, numeral)], [], indices={"abcdef": result.shape})
@@ -96,7 +96,7 @@ class _Setter:
     def __init__(self, board: Board, numeral: Numerals) -> None:
         self.board, self.numeral = board, numeral
 
-    def set(self, expr: Expr, letters: str, depth: int) -> tuple[Text, Text]:
+    def set(self, expr: ArrayExpr, letters: str, depth: int) -> tuple[Text, Text]:
         if expr.kind == "number":
             return expr.maths(self.numeral), expr.maths(self.numeral)
         own = letters[len(letters) - len(expr.shape) :]  # it may be broadcast
@@ -116,13 +116,13 @@ class _Setter:
         by_cell = replace(expr, kind="scale") if expr.kind == "*" else expr
         return expr.written(grids), by_cell.written(cells)
 
-    def _grid(self, expr: Expr, letters: str) -> tuple[Text, Text]:
+    def _grid(self, expr: ArrayExpr, letters: str) -> tuple[Text, Text]:
         self.board.grids.append(grid_of(expr, self.numeral))
         self.board.shown.append(expr)
         k = len(self.board.grids) - 1
         return Text(f"«{k}»"), Text(f"«{k}:{letters}»")
 
-    def _sum(self, expr: Expr, own: str) -> tuple[Text, Text]:
+    def _sum(self, expr: ArrayExpr, own: str) -> tuple[Text, Text]:
         a, b = expr.args[0], expr.args[-1]
         if expr.kind == "outer":
             indices, ranges = list(own), ""
@@ -143,11 +143,11 @@ class _Setter:
 
 
 def with_jacobian(
-    result: Expr,
-    earlier: Expr | None,
+    result: ArrayExpr,
+    earlier: ArrayExpr | None,
     columns: list[list[tuple[int, float]]],
-    user: Expr,
-    upstream: Expr,
+    user: ArrayExpr,
+    upstream: ArrayExpr,
     numeral: Numerals,
 ) -> Board:
     """result = earlier + Jᵀ upstream, where J is the Jacobian of `user`."""

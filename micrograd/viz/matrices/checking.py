@@ -15,7 +15,7 @@ from micrograd.viz.matrices.expressions import Shape
 from micrograd.viz.matrices.finding import Cells, Matrix, as_nodes
 from micrograd.viz.matrices.form import Link, MatrixForm, nodes_in
 from micrograd.viz.steps.chain_rule import equation
-from micrograd.viz.text import Numerals, Report, count
+from micrograd.viz.text import Numerals, TextResult, count
 
 CLOSE = 1e-5  # of each number, which float32 meets
 NEARLY = 1e-3  # of the largest number, which working with four digits meets
@@ -24,7 +24,7 @@ Slip = tuple[str, Array]  # what it is, and the gradient that it leads to
 
 
 @dataclass(repr=False)
-class Verdict(Report):
+class Verdict(TextResult):
     passed: bool
     diagnosis: str
 

@@ -10,7 +10,7 @@ from micrograd.engine import Value
 from micrograd.ops import Op
 from micrograd.viz.matrices.expressions import (
     NOTATIONS,
-    Expr,
+    ArrayExpr,
     Shape,
     make,
     number,
@@ -26,7 +26,7 @@ OPS = {op.name: op for op in vars(ops).values() if isinstance(op, Op) and op.nam
 OPS |= {"*": ops.mul, "scale": ops.mul, "max": ops.maximum, "**": ops.power}
 
 
-def each(op: Op, *args: Expr) -> Expr:
+def each(op: Op, *args: ArrayExpr) -> ArrayExpr:
     """The operation applied cell by cell."""
     if all(arg.kind == "number" for arg in args):
         return number(float(make(op.name, *args).value))
@@ -38,22 +38,22 @@ def each(op: Op, *args: Expr) -> Expr:
 class _Symbol(Value):
     """Lets an Op's own `derivatives` run on expressions."""
 
-    def __init__(self, expr: Expr) -> None:
+    def __init__(self, expr: ArrayExpr) -> None:
         self.expr = expr
 
     def _apply(self, op: Op, *operands: Any) -> "_Symbol":
         return _Symbol(each(op, *map(_expr, operands)))
 
 
-def _expr(x: Any) -> Expr:
+def _expr(x: Any) -> ArrayExpr:
     if isinstance(x, _Symbol):
         return x.expr
     return number(x.data if isinstance(x, Value) else x)
 
 
 def terms(
-    expr: Expr, upstream: Expr, result: Expr, top: float = 1, bottom: float = 1
-) -> Iterator[tuple[Expr, Expr]]:
+    expr: ArrayExpr, upstream: ArrayExpr, result: ArrayExpr, top: float = 1, bottom: float = 1
+) -> Iterator[tuple[ArrayExpr, ArrayExpr]]:
     """Each use of an array or an unknown in `expr`, with the gradient that it gets there.
 
     The gradient of `expr` is top × upstream / bottom, where `upstream` may have yet to be
@@ -78,7 +78,7 @@ def terms(
             yield from terms(arg, share, arg, top * over, bottom * under)
 
 
-def _rearranged(expr: Expr, upstream: Expr) -> Sequence[Expr]:
+def _rearranged(expr: ArrayExpr, upstream: ArrayExpr) -> Sequence[ArrayExpr]:
     """The gradients of the arguments, for the operations that do not work cell by cell."""
     a, b = expr.args[0], expr.args[-1]
     if expr.kind == "sum":
@@ -110,11 +110,11 @@ def _rearranged(expr: Expr, upstream: Expr) -> Sequence[Expr]:
     return make("@", g, transposed(b)), make("@", transposed(_as_rows(a)), _as_rows(g))
 
 
-def _as_rows(x: Expr) -> Expr:
+def _as_rows(x: ArrayExpr) -> ArrayExpr:
     return reshaped(x, (x.value.size // x.shape[-1], x.shape[-1]))
 
 
-def _chained(upstream: Expr, slope: Expr) -> Expr:
+def _chained(upstream: ArrayExpr, slope: ArrayExpr) -> ArrayExpr:
     if slope.kind == "/" and slope.args[0].equals(1):
         return make("/", upstream, slope.args[1])
     is_gate = slope.kind == "where" and slope.args[1].equals(1) and slope.args[2].equals(0)
@@ -123,7 +123,7 @@ def _chained(upstream: Expr, slope: Expr) -> Expr:
     return times(upstream, slope)
 
 
-def _unbroadcast(gradient: Expr, wide: Shape, narrow: Shape) -> Expr:
+def _unbroadcast(gradient: ArrayExpr, wide: Shape, narrow: Shape) -> ArrayExpr:
     """What was used in many places gets the sum of their gradients."""
     if wide == narrow:
         return gradient
@@ -132,7 +132,7 @@ def _unbroadcast(gradient: Expr, wide: Shape, narrow: Shape) -> Expr:
     return summed(gradient, np.flatnonzero(np.not_equal(narrow, wide[extra:])).tolist(), True)
 
 
-def _factors(x: Expr) -> tuple[float, Expr, float]:
+def _factors(x: ArrayExpr) -> tuple[float, ArrayExpr, float]:
     """x as top × rest / bottom, so that all constant factors can be gathered in one place."""
     if x.kind == "number":
         return float(x.value), ONE, 1
@@ -150,7 +150,7 @@ def _factors(x: Expr) -> tuple[float, Expr, float]:
     return 1, x, 1
 
 
-def _scaled(x: Expr, top: float, bottom: float) -> Expr:
+def _scaled(x: ArrayExpr, top: float, bottom: float) -> ArrayExpr:
     if abs(top) == abs(bottom):  # such as the 2 of a square and the 2 of a half
         top, bottom = top / bottom, 1
     x = times(number(abs(top)), x)
@@ -158,7 +158,7 @@ def _scaled(x: Expr, top: float, bottom: float) -> Expr:
     return make("neg", x) if top < 0 else x
 
 
-def added(parts: Sequence[Expr]) -> Expr:
+def added(parts: Sequence[ArrayExpr]) -> ArrayExpr:
     total = parts[0]
     for part in parts[1:]:
         total = make("-", total, *part.args) if part.kind == "neg" else make("+", total, part)

@@ -66,13 +66,13 @@ NOTATIONS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Expr:
+class ArrayExpr:
     """A kind from NOTATIONS, or one with no `args`: a "number", an "array" with its name as
     `detail`, or "unknown", which has the positions of its nodes."""
 
     kind: str
     value: Array
-    args: tuple["Expr", ...] = ()
+    args: tuple["ArrayExpr", ...] = ()
     detail: Any = None
 
     @property
@@ -83,7 +83,7 @@ class Expr:
     def length(self) -> int:
         return 1 + sum(arg.length for arg in self.args)
 
-    def parts(self, *kinds: str) -> Iterator["Expr"]:
+    def parts(self, *kinds: str) -> Iterator["ArrayExpr"]:
         """Its subexpressions of these kinds."""
         if self.kind in kinds:
             yield self
@@ -96,7 +96,7 @@ class Expr:
     def equals(self, x: float) -> bool:
         return self.kind == "number" and float(self.value) == x
 
-    def replacing(self, replacement: Callable[["Expr"], "Expr | None"]) -> "Expr":
+    def replacing(self, replacement: Callable[["ArrayExpr"], "ArrayExpr | None"]) -> "ArrayExpr":
         """Worked out again, with any subexpression for which there is a replacement replaced."""
         if (new := replacement(self)) or not self.args:
             return new or self
@@ -136,23 +136,23 @@ def _signed(digits: str) -> Text:
     return Text(digits, "sum" if digits.startswith("-") else "atom")
 
 
-def make(kind: str, *args: Expr, detail: Any = None) -> Expr:
+def make(kind: str, *args: ArrayExpr, detail: Any = None) -> ArrayExpr:
     """Its numbers come from running its own code, so that the two cannot disagree."""
     values = {f"x{k}": arg.value for k, arg in enumerate(args)}
     code = NOTATIONS[kind].code.format(*map(Text, values), detail=detail)
     with np.errstate(all="ignore"):
-        return Expr(kind, np.asarray(eval(code, {"np": np}, values), float), args, detail)
+        return ArrayExpr(kind, np.asarray(eval(code, {"np": np}, values), float), args, detail)
 
 
-def number(x: float) -> Expr:
-    return Expr("number", np.array(float(x)))
+def number(x: float) -> ArrayExpr:
+    return ArrayExpr("number", np.array(float(x)))
 
 
-def array(name: str, value: Array) -> Expr:
-    return Expr("array", np.asarray(value), detail=name)
+def array(name: str, value: Array) -> ArrayExpr:
+    return ArrayExpr("array", np.asarray(value), detail=name)
 
 
-def times(a: Expr, b: Expr) -> Expr:
+def times(a: ArrayExpr, b: ArrayExpr) -> ArrayExpr:
     """Cell by cell."""
     if a.equals(1) or b.equals(1):
         return b if a.equals(1) else a
@@ -163,7 +163,7 @@ def times(a: Expr, b: Expr) -> Expr:
     return make("*" if a.shape else "scale", a, b)
 
 
-def transposed(x: Expr) -> Expr:
+def transposed(x: ArrayExpr) -> ArrayExpr:
     if len(x.shape) < 2:
         return x
     if x.kind == "T":
@@ -175,12 +175,12 @@ def transposed(x: Expr) -> Expr:
     return make("T", x)
 
 
-def reshaped(x: Expr, shape: Shape) -> Expr:
+def reshaped(x: ArrayExpr, shape: Shape) -> ArrayExpr:
     x = x.args[0] if x.kind == "reshape" else x
     return x if x.shape == shape else make("reshape", x, detail=_listed(shape) or "()")
 
 
-def stretched(x: Expr, shape: Shape) -> Expr:
+def stretched(x: ArrayExpr, shape: Shape) -> ArrayExpr:
     """Broadcast to this shape, for where NumPy would not do that by itself."""
     if x.shape == shape:
         return x
@@ -203,7 +203,7 @@ class Axes(NamedTuple):
         return f"axis={axes}, keepdims=True" if self.keepdims else f"axis={axes}"
 
 
-def summed(x: Expr, axes: Sequence[int], keepdims: bool = False) -> Expr:
+def summed(x: ArrayExpr, axes: Sequence[int], keepdims: bool = False) -> ArrayExpr:
     return make("sum", x, detail=Axes(tuple(axes), len(x.shape), keepdims)) if axes else x
 
 

@@ -15,7 +15,7 @@ from micrograd.graph.structure import is_node
 from micrograd.graph.sweep import gradients
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices.derivatives import ONE, added, terms
-from micrograd.viz.matrices.expressions import Expr, array, stretched
+from micrograd.viz.matrices.expressions import ArrayExpr, array, stretched
 from micrograd.viz.matrices.finding import Arrays, Cells, Matrix, as_nodes
 from micrograd.viz.matrices.layers import arrays_of
 from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS, TooLarge
@@ -30,7 +30,7 @@ class Link:
 
     user: Matrix
     source: Matrix
-    terms: list[Expr]  # one for each use; none if it takes the Jacobian
+    terms: list[ArrayExpr]  # one for each use; none if it takes the Jacobian
 
 
 class MatrixForm:
@@ -57,10 +57,10 @@ class MatrixForm:
     def has_gradient(self, matrix: Matrix) -> bool:
         return bool(self.takes[matrix.cells].any())
 
-    def data(self, matrix: Matrix) -> Expr:
+    def data(self, matrix: Matrix) -> ArrayExpr:
         return array(matrix.name, self.arrays.data[matrix.cells])
 
-    def gradient(self, matrix: Matrix) -> Expr:
+    def gradient(self, matrix: Matrix) -> ArrayExpr:
         return ONE if matrix is self.root else array(f"d{matrix.name}", self.grads[matrix.cells])
 
     @cached_property
@@ -128,13 +128,13 @@ class MatrixForm:
     def into(self, source: Matrix) -> list[Link]:
         return [link for link in self.links if link.source is source]
 
-    def formula(self, matrix: Matrix) -> Expr | None:
+    def formula(self, matrix: Matrix) -> ArrayExpr | None:
         links = self.into(matrix)
         if not links or not all(link.terms for link in links):
             return None
         return added([term for link in links for term in link.terms])
 
-    def view(self, thing: Any) -> tuple[Matrix, Expr] | None:
+    def view(self, thing: Any) -> tuple[Matrix, ArrayExpr] | None:
         """The thing as an array with a box, or another arrangement of one: W.T, or some rows."""
         nodes = nodes_in(thing, self.graph)
         if any(id(x) not in self.graph.index for x in nodes.flat):
@@ -146,7 +146,7 @@ class MatrixForm:
         view = Recogniser(self.arrays).view(matrix, cells)
         return None if view is None or view.has("sum") else (matrix, stretched(view, cells.shape))
 
-    def formula_of(self, thing: Any) -> Expr | None:
+    def formula_of(self, thing: Any) -> ArrayExpr | None:
         if not (view := self.view(thing)) or not (whole := self.formula(view[0])):
             return None
         return view[1].replacing(lambda x: whole if x.kind == "array" else None)

@@ -17,7 +17,7 @@ from micrograd import ops
 from micrograd._support.arrays import Array
 from micrograd.viz.matrices.derivatives import OPS, added, each
 from micrograd.viz.matrices.expressions import (
-    Expr,
+    ArrayExpr,
     Shape,
     array,
     make,
@@ -41,20 +41,22 @@ ALONE = -1  # in a term of a sum, the second factor if there is none
 class Recogniser:
     def __init__(self, arrays: Arrays) -> None:
         self.arrays, self.records, self.owner = arrays, arrays.graph.records, arrays.owner
-        self.plain: dict[tuple[Shape, bytes], Expr] = {}  # the arrays of plain numbers met so far
+        self.plain: dict[
+            tuple[Shape, bytes], ArrayExpr
+        ] = {}  # the arrays of plain numbers met so far
         self._is_plain = np.array([record.is_leaf for record in self.records])
         self._is_plain[list(self.owner)] = False
         self._patience = 0
-        self._new: dict[Expr, Expr] = {}
-        self._seen: dict[tuple[Shape, bytes], Expr] = {}
+        self._new: dict[ArrayExpr, ArrayExpr] = {}
+        self._seen: dict[tuple[Shape, bytes], ArrayExpr] = {}
 
-    def definition(self, matrix: Matrix) -> Expr:
+    def definition(self, matrix: Matrix) -> ArrayExpr:
         inputs = self.arrays.graph.inputs
         self._patience = LEAST_PATIENCE + PATIENCE * sum(len(inputs[i]) for i in matrix.made_of)
         self._seen.clear()
         return stretched(self._computed(matrix.cells, 0), matrix.cells.shape).replacing(self._named)
 
-    def expression(self, cells: Cells, depth: int = 0) -> Expr:
+    def expression(self, cells: Cells, depth: int = 0) -> ArrayExpr:
         """An expression that broadcasts to these cells."""
         key = cells.shape, cells.tobytes()
         if key not in self._seen:
@@ -64,7 +66,7 @@ class Recogniser:
             self._seen[key] = found if found.length <= LONGEST else self._unknown(cells)
         return self._seen[key]
 
-    def _expression(self, cells: Cells, depth: int) -> Expr:
+    def _expression(self, cells: Cells, depth: int) -> ArrayExpr:
         if self._are_plain(cells):
             values = self.arrays.data[cells]
             return number(values.flat[0]) if _core(values).size == 1 else self._numbers(values)
@@ -81,15 +83,15 @@ class Recogniser:
         # would hide what the Jacobian shows: that every cell depends on the others.
         return self._unknown(cells) if shared.has("sum") else shared
 
-    def _unknown(self, cells: Cells) -> Expr:
-        return Expr("unknown", np.asarray(self.arrays.data[cells]), (), cells)
+    def _unknown(self, cells: Cells) -> ArrayExpr:
+        return ArrayExpr("unknown", np.asarray(self.arrays.data[cells]), (), cells)
 
     # Arrays that are there already
 
     def _are_plain(self, cells: Cells) -> bool:
         return bool(self._is_plain[cells].all())
 
-    def _numbers(self, values: Array, letter: str = "C", exact: bool = False) -> Expr:
+    def _numbers(self, values: Array, letter: str = "C", exact: bool = False) -> ArrayExpr:
         """Plain numbers, under the name of the one variable that holds them, or a new name."""
         core = values if exact else _core(values)
         for held, flip in product((values, core, core.squeeze()), (False, True)):
@@ -104,10 +106,10 @@ class Recogniser:
         if is_binary and len(self.arrays.plain_names(1 - core)) == 1:  # a cross-entropy's 1 − y
             return make("-", number(1), self._numbers(1 - core, exact=True))
         return self.plain.setdefault(
-            (core.shape, core.tobytes()), Expr("array", core, (), (letter,))
+            (core.shape, core.tobytes()), ArrayExpr("array", core, (), (letter,))
         )
 
-    def _named(self, expr: Expr) -> Expr | None:
+    def _named(self, expr: ArrayExpr) -> ArrayExpr | None:
         """New names are given out last, so that none is spent on a reading that was not chosen."""
         if expr.kind != "array" or isinstance(expr.detail, str):
             return None
@@ -115,7 +117,7 @@ class Recogniser:
             self._new[expr] = array(self.arrays.new_name(*expr.detail), expr.value)
         return self._new[expr]
 
-    def view(self, matrix: Matrix, cells: Cells) -> Expr | None:
+    def view(self, matrix: Matrix, cells: Cells) -> ArrayExpr | None:
         """The cells as the matrix itself, transposed, reshaped, or with rows looked up."""
         whole = array(matrix.name, self.arrays.data[matrix.cells])
         sources = [(whole, matrix.cells), (transposed(whole), matrix.cells.T)]
@@ -131,7 +133,7 @@ class Recogniser:
                 return summed(times(whole, self._numbers(chosen * 1.0, "onehot", True)), [1])
         return None
 
-    def _masked(self, cells: Cells, owners: set[Matrix | None]) -> Expr | None:
+    def _masked(self, cells: Cells, owners: set[Matrix | None]) -> ArrayExpr | None:
         """An array with plain zeros in some places, which is what np.maximum(Z, 0) makes."""
         matrix, kept = next(filter(None, owners)), ~self._is_plain[cells]
         if matrix.cells.shape != cells.shape or self.arrays.data[cells[~kept]].any():
@@ -139,11 +141,11 @@ class Recogniser:
         if (matrix.cells != cells)[kept].any():
             return None
         whole = array(matrix.name, self.arrays.data[matrix.cells])
-        return times(whole, Expr("array", kept * 1.0, (), ("kept",)))
+        return times(whole, ArrayExpr("array", kept * 1.0, (), ("kept",)))
 
     # Arrays that are computed
 
-    def _computed(self, cells: Cells, depth: int) -> Expr:
+    def _computed(self, cells: Cells, depth: int) -> ArrayExpr:
         records = [self.records[i] for i in cells.ravel().tolist()]
         op, arity = records[0].op, len(records[0].operands)
         if all(record.op is ops.take and record.operands for record in records):  # an Embedding
@@ -184,7 +186,7 @@ class Recogniser:
                 yield j, ALONE
         raise OverflowError
 
-    def _sum(self, cells: Cells, depth: int) -> Expr | None:
+    def _sum(self, cells: Cells, depth: int) -> ArrayExpr | None:
         try:
             terms = np.array([list(self._terms(i)) for i in cells.ravel().tolist()])
         except (ValueError, OverflowError):  # the sums differ in length, or never end
@@ -204,7 +206,7 @@ class Recogniser:
             return min(found, self._families(terms, groups, depth), key=_clumsiness)
         return found
 
-    def _families(self, terms: Cells, groups: Iterable[list[int]], depth: int) -> Expr:
+    def _families(self, terms: Cells, groups: Iterable[list[int]], depth: int) -> ArrayExpr:
         parts = [self._family(terms[..., own, :], depth) for own in groups]
         parts = [part for part in parts if not part.equals(0)] or parts  # sum() starts from 0
         return added(sorted(parts, key=lambda part: not part.has("@")))
@@ -216,7 +218,7 @@ class Recogniser:
         record = self.records[i]
         return record.name, *(self._recipe(j, depth - 1) for j in record.operands[:2])
 
-    def _family(self, terms: Cells, depth: int) -> Expr:
+    def _family(self, terms: Cells, depth: int) -> ArrayExpr:
         """The sum of like terms: those of one array, or else of two or three, as in A + A.T."""
         found, n = self._total(terms, depth), terms.shape[-2]
         for pieces in (2, 3):
@@ -225,7 +227,7 @@ class Recogniser:
                 found = min(found, split, key=_clumsiness)
         return found
 
-    def _total(self, terms: Cells, depth: int) -> Expr:
+    def _total(self, terms: Cells, depth: int) -> ArrayExpr:
         """The first way of reading the sum that is plain, or else the least clumsy."""
         found = []
         for reading in self._readings(terms, depth):
@@ -234,7 +236,7 @@ class Recogniser:
                 break
         return min(found, key=_clumsiness)
 
-    def _readings(self, terms: Cells, depth: int) -> Iterator[Expr]:
+    def _readings(self, terms: Cells, depth: int) -> Iterator[ArrayExpr]:
         shape, n = terms.shape[:-2], terms.shape[-2]
         a, b = terms[..., 0], terms[..., 1]
         is_product = b.flat[0] != ALONE and (a != b).any()
@@ -242,7 +244,7 @@ class Recogniser:
             products = (x for x in self._products(a, b, depth) if not _is_a_multiple(x))
             yield from (x for x in products if n > 1 or x.length <= 4)
 
-        def cell_by_cell(terms: Cells) -> Expr:
+        def cell_by_cell(terms: Cells) -> ArrayExpr:
             first = self.expression(terms[..., 0], depth)
             if terms[..., 1].flat[0] == ALONE:
                 return first
@@ -295,7 +297,7 @@ class Recogniser:
                 nodes += self.records[i].operands
         return found
 
-    def _products(self, a: Cells, b: Cells, depth: int) -> Iterator[Expr]:
+    def _products(self, a: Cells, b: Cells, depth: int) -> Iterator[ArrayExpr]:
         """A @ B, if term k of each cell [i][j] is A[i][k] × B[k][j], in either order."""
         first_row = (0,) * (a.ndim - 2)
         for left, right in ((a, b), (b, a)):
@@ -312,7 +314,7 @@ class Recogniser:
         is_equal = plain[cells] & plain[part] & (data[cells] == data[part])
         return bool(((cells == part) | is_equal).all())
 
-    def _matmul(self, left: Cells, right: Cells, depth: int) -> Expr:
+    def _matmul(self, left: Cells, right: Cells, depth: int) -> ArrayExpr:
         sides = [
             self._numbers(self.arrays.data[cells], exact=True)
             if self._are_plain(cells)
@@ -336,12 +338,12 @@ def _without_leading_ones(cells: Cells) -> Cells:
     return cells
 
 
-def _aligned(x: Expr, shape: Shape) -> Expr:
+def _aligned(x: ArrayExpr, shape: Shape) -> ArrayExpr:
     """Reshaped, unless broadcasting does as much."""
     return x if (1,) * (len(shape) - len(x.shape)) + x.shape == shape else reshaped(x, shape)
 
 
-def _rows(source: Expr, own: Cells, cells: Cells) -> Expr | None:
+def _rows(source: ArrayExpr, own: Cells, cells: Cells) -> ArrayExpr | None:
     """The cells as a reshape of the source, or of some of its rows."""
     if np.array_equal(own.ravel(), cells.ravel()):
         return reshaped(source, cells.shape)
@@ -358,7 +360,7 @@ def _rows(source: Expr, own: Cells, cells: Cells) -> Expr | None:
     return reshaped(make("rows", source, detail=index), cells.shape)
 
 
-def _outer(a: Expr, b: Expr) -> Expr | None:
+def _outer(a: ArrayExpr, b: ArrayExpr) -> ArrayExpr | None:
     """A column times a row."""
     for column, row in ((a, b), (b, a)):
         if column.shape[1:] == (1,) and column.value.size > 1 < row.value.size:
@@ -372,7 +374,7 @@ def _outer(a: Expr, b: Expr) -> Expr | None:
     return None
 
 
-def _sigmoid(x: Expr) -> Expr | None:
+def _sigmoid(x: ArrayExpr) -> ArrayExpr | None:
     """1 / (1 + exp(-z)), as NumPy programs write it."""
     if x.kind == "/" and x.args[0].equals(1) and x.args[1].kind == "+":
         one, power = sorted(x.args[1].args, key=lambda term: term.kind != "number")
@@ -381,7 +383,7 @@ def _sigmoid(x: Expr) -> Expr | None:
     return None
 
 
-def _is_a_multiple(x: Expr) -> bool:
+def _is_a_multiple(x: ArrayExpr) -> bool:
     """True of a product with a nameless vector of equal numbers, such as the halves in Σ ½e²."""
     return any(
         side.kind == "array"
@@ -392,6 +394,6 @@ def _is_a_multiple(x: Expr) -> bool:
     )
 
 
-def _clumsiness(x: Expr) -> tuple[bool, int]:
+def _clumsiness(x: ArrayExpr) -> tuple[bool, int]:
     nameless = sum(not isinstance(part.detail, str) for part in x.parts("array"))
     return x.has("unknown"), x.length + 2 * nameless + len(list(x.parts("reshape")))

@@ -9,7 +9,7 @@ from micrograd.viz.diagram.boxes import Box, Diagram
 from micrograd.viz.matrices import boards
 from micrograd.viz.matrices.boards import Board
 from micrograd.viz.matrices.derivatives import added
-from micrograd.viz.matrices.expressions import Expr, array, shape_label
+from micrograd.viz.matrices.expressions import ArrayExpr, array, shape_label
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import Link, MatrixForm
 from micrograd.viz.matrices.limits import MOST_SLOPES, TooLarge
@@ -26,7 +26,7 @@ def definition(form: MatrixForm, matrix: Matrix, numeral: Numerals) -> str:
     return expr.maths(numeral).text
 
 
-def plain_arrays(form: MatrixForm) -> dict[Matrix, list[Expr]]:
+def plain_arrays(form: MatrixForm) -> dict[Matrix, list[ArrayExpr]]:
     """For each array, the arrays of plain numbers that its formulas speak of."""
     boxed = {matrix.name for matrix in form.matrices}
     found = {}
@@ -50,7 +50,7 @@ def doubts(form: MatrixForm) -> list[str]:
     return found
 
 
-def diagram_of(form: MatrixForm, numeral: Numerals) -> tuple[Diagram, list[Expr]]:
+def diagram_of(form: MatrixForm, numeral: Numerals) -> tuple[Diagram, list[ArrayExpr]]:
     """A box for each array, with its numbers. Those of plain numbers come after the others."""
     plain = plain_arrays(form)
     arrays = [form.data(matrix) for matrix in form.matrices]
@@ -82,7 +82,7 @@ class MatrixStep:
     link: Link
     board: Board
     text: str
-    expr: Expr | None  # the board's right side
+    expr: ArrayExpr | None  # the board's right side
     is_last: bool  # nothing more will be added to the input's gradient
 
     def __repr__(self) -> str:
@@ -90,7 +90,7 @@ class MatrixStep:
 
 
 def steps_of(form: MatrixForm, numeral: Numerals) -> Iterator[MatrixStep]:
-    so_far: dict[Matrix, Expr] = {}
+    so_far: dict[Matrix, ArrayExpr] = {}
     slopes = 0
     for link in form.links:
         user, source, earlier = link.user, link.source, so_far.get(link.source)

@@ -10,7 +10,7 @@ from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import boards, grids
 from micrograd.viz.matrices.boards import Board
 from micrograd.viz.matrices.checking import cell_name
-from micrograd.viz.matrices.expressions import Expr, array, make, number, shape_text
+from micrograd.viz.matrices.expressions import ArrayExpr, array, make, number, shape_text
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import MatrixForm
 from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, doubts
@@ -78,7 +78,7 @@ class MatrixTimeline(Timeline):
         result = [("", self.numeral(self.data[self.root]))]
         self.frames[-1].changes = self.fill(self.place[self.form.root], "data", result)
 
-    def _compute(self, matrix: Matrix, heading: str, moved: dict[str, Expr]) -> None:
+    def _compute(self, matrix: Matrix, heading: str, moved: dict[str, ArrayExpr]) -> None:
         """`moved` has the arrays whose numbers the update has changed."""
         expr, result = self.form.definitions[matrix], moved.get(matrix.name, self.form.data(matrix))
         title = f"{heading}: {matrix.name} = {definition(self.form, matrix, self.numeral)}"
@@ -111,7 +111,7 @@ class MatrixTimeline(Timeline):
             self._ask_for_a_cell(frame, board, step.expr)
         self._show(frame, board)
 
-    def _ask_for_a_cell(self, frame: BoardFrame, board: Board, expr: Expr | None) -> None:
+    def _ask_for_a_cell(self, frame: BoardFrame, board: Board, expr: ArrayExpr | None) -> None:
         """The answer may be worked from the rounded numbers of the grids."""
         if not board.has_numbers or not all(np.isfinite(g.values).all() for g in board.grids):
             return
@@ -120,7 +120,7 @@ class MatrixTimeline(Timeline):
         frame.asked = at = int(np.abs(result.values).argmax())
         if expr:
 
-            def as_shown(x: Expr) -> Expr | None:
+            def as_shown(x: ArrayExpr) -> ArrayExpr | None:
                 return array("", rounded(x.value)) if x in board.shown else None
 
             working = [float(expr.replacing(as_shown).value.flat[at])]
@@ -134,7 +134,7 @@ class MatrixTimeline(Timeline):
         form, data = self.form, self.form.arrays.data.copy()
         data[: len(update.new_data)] = update.new_data
         moving = {move.position for move in update.moves}
-        moved: dict[str, Expr] = {}
+        moved: dict[str, ArrayExpr] = {}
         for matrix in leaves:
             if not moving.isdisjoint(matrix.positions):
                 moved[matrix.name] = array(matrix.name, data[matrix.cells])

@@ -9,13 +9,13 @@ from micrograd.graph.sweep import gradients
 from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.steps.flows import Flow, Step
 from micrograd.viz.steps.passes import BackwardPass
-from micrograd.viz.text import Numerals, Report, columns
+from micrograd.viz.text import Numerals, TextResult, columns
 
 MOST_TERMS = 8  # that are written out
 
 
 @dataclass(repr=False)
-class ChainRule(Report):
+class ChainRule(TextResult):
     """`total` is the sum of the contributions in `flows`, which come from `users` in turn."""
 
     users: list[Step]

@@ -15,7 +15,7 @@ from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality, first_misfit
 from micrograd.viz.steps.questions import ask
 from micrograd.viz.steps.timeline import Change, Frame, Timeline
-from micrograd.viz.text import Numerals, Report, aligned, count, left_out
+from micrograd.viz.text import Numerals, TextResult, aligned, count, left_out
 
 HEADINGS = ["leaf", "data", "− lr", "× grad", "→ after"]
 
@@ -35,7 +35,7 @@ class Move(NamedTuple):
         return [self.name, *map(numeral, (self.before, self.lr, self.grad, self.after))]
 
 
-class Update(Report):
+class Update(TextResult):
     """The `moves` of the leaves, and the result `before` and `after` them.
 
     If the graph cannot be recomputed, `after` is None and `problem` says why.

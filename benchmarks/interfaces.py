@@ -207,7 +207,9 @@ def minimising(size, steps=20, lr=1e-4):
         return lambda: np.asarray(descend(start))
 
     def ours():
-        return lambda: np.array(minimize(lambda x: function(np, np.array(x)), start, lr, 0, steps).x)
+        return lambda: np.array(
+            minimize(lambda x: function(np, np.array(x)), start, lr, 0, steps).x
+        )
 
     return {"micrograd": ours, "JAX": theirs}
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from browsing import every_frame, expect, press, survey
-from test_matrices import LAYER, SOFTMAX, random_program, run
+from test_matrix_form import LAYER, SOFTMAX, random_program, run
 
 pytestmark = pytest.mark.browser
 WIDE = "X, W = V(32, 64), V(64, 10); Z = X @ W; loss = np.sum(Z**2)"

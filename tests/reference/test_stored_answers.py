@@ -75,7 +75,7 @@ def numbers_in(thing):
     if isinstance(thing, dict | list):
         parts = thing.values() if isinstance(thing, dict) else thing
         return [x for part in parts for x in numbers_in(part)]
-    return [thing]
+    return [thing] if isinstance(thing, int | float) else []
 
 
 @pytest.mark.torch

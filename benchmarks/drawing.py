@@ -6,7 +6,9 @@ Each time is the best of three, and includes starting Graphviz and its layout.
 import random
 import time
 
-from micrograd import Value, backprop, draw_dot, losses, nn
+import numpy as np
+
+from micrograd import Value, backprop, draw_dot, losses, nn, to_values
 from micrograd.engine import topological_order
 
 
@@ -29,6 +31,18 @@ def chain(nodes):
 def batch_loss(model, examples):
     rows = [[random.uniform(-1, 1), random.uniform(-1, 1)] for _ in range(examples)]
     return sum(losses.hinge(model(row), random.choice([-1, 1])) for row in rows) / examples
+
+
+def two_layers():
+    """The loss of a batch of 32 through 64-32-10, and its named arrays."""
+    draw = np.random.default_rng(0).normal
+    X = to_values(draw(size=(32, 64)), requires_grad=False)
+    W1, b1, W2, b2 = (to_values(draw(0, 0.1, shape)) for shape in ((64, 32), 32, (32, 10), 10))
+    Z1 = X @ W1 + b1
+    H = np.tanh(Z1)
+    Z2 = H @ W2 + b2
+    loss = sum(losses.cross_entropy(z, i % 10) for i, z in enumerate(Z2)) / len(Z2)
+    return loss, {"X": X, "W1": W1, "b1": b1, "Z1": Z1, "H": H, "W2": W2, "b2": b2, "Z2": Z2}
 
 
 def cell_output(y, **options):
@@ -75,6 +89,10 @@ def main():
     )
     report("player, the same", loss, lambda: cell_output(loss, model=model))
     report("refusing it without the model", loss, lambda: refusal(loss), "at once")
+
+    y, names = two_layers()
+    matrices = {"names": names, "fold": "matrices", "lr": 0.1}
+    report("matrices, 32 rows through 64-32-10", y, lambda: cell_output(y, **matrices), "3 s, 3 MB")
 
 
 if __name__ == "__main__":

@@ -155,22 +155,31 @@ def heading(*columns):
 
 
 def compare_moons():
-    heading("Moons, microseconds a step", "batched", "Eager", "PyTorch", "Against eager", "Target")
+    columns = "batched", "PyTorch", "Speed-up", "Against eager", "Its target"
+    heading("Moons, microseconds a step", *columns)
     for title, with_optimizer, target in ("optim.SGD", True, 60), ("By hand", False, 30):
-        steps = (
-            moons(batched, with_optimizer),
-            moons(plain_mean, with_optimizer),
-            moons_in_pytorch(),
-        )
-        check_agreement(steps)
-        rounds = [list(map(seconds_each, steps, (500, 5, 500))) for _ in range(ROUNDS)]
-        times = np.median(rounds, axis=0)
-        row(title, *(f"{x * 1e6:,.0f}" for x in times), f"{times[1] / times[0]:.0f}×", f"{target}×")
-        yield times[1] / times[0] >= target
+        ours, eager = (moons(mean, with_optimizer) for mean in (batched, plain_mean))
+        theirs = moons_in_pytorch()
+        check_agreement([ours, eager, theirs])
+        rounds = [
+            [seconds_each(ours, 500), seconds_each(eager, 5), *on_one_thread_and_two(theirs)]
+            for _ in range(ROUNDS)
+        ]
+        fast, slow, *by_threads = np.median(rounds, axis=0)
+        peer = min(by_threads)
+        times = f"{fast * 1e6:,.0f}", f"{peer * 1e6:,.0f}"
+        row(title, *times, f"{peer / fast:.2f}×", f"{slow / fast:.0f}×", f"{target}×")
+        yield slow / fast >= target and (fast < peer or not with_optimizer)
+
+
+def on_one_thread_and_two(step):
+    for threads in 1, 2:
+        torch.set_num_threads(threads)
+        yield seconds_each(step, 500)
 
 
 def compare_gpt():
-    columns = "batched, ms", "Eager, ms", "Against eager", "Target", "To 1,000 steps, s"
+    columns = "batched, ms", "Eager, ms", "Against eager", "Target", "First step, s", "1,000, s"
     heading("Scalar GPT, names a step", *columns)
     for batch_size in 1, 8:
         began = time.perf_counter()
@@ -185,6 +194,7 @@ def compare_gpt():
             f"{slow * 1e3:.0f}",
             f"{slow / fast:.0f}×",
             "50×",
+            f"{times[0]:.1f}",
             f"{whole:.0f}",
         )
         row(batch_size, *cells)
@@ -207,7 +217,6 @@ def state_checks():
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)  # its faster setting for a step this small
     met = [*compare_moons(), *compare_gpt()]
     state_checks()
     sys.exit(not all(met))

@@ -11,9 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -112,8 +110,8 @@ def pendulum():
     from pendulum import seconds_per_call
 
     times = seconds_per_call()
-    heading("Microseconds for the pendulum's value and gradient", *times, "Against CasADi")
-    speed_up = times["CasADi SX"] / times["micrograd"]
+    heading("Microseconds for the pendulum's value and gradient", *times, "Speed-up")
+    speed_up = min(times["CasADi SX"], times["JAX"]) / times["micrograd"]
     row(*(f"{seconds * 1e6:.1f}" for seconds in times.values()), f"{speed_up:.2f}×")
 
 
@@ -122,10 +120,11 @@ def without_numba():
 
     def compare_with_eager(title, batch, eager, compiled):
         found = medians([{"eager": eager(), "numpy": compiled()} for _ in range(3)])
-        times = (f"{seconds * 1e3:,.2f}" for seconds in found.values())
-        row(title, batch, *times, f"{found['eager'] / found['numpy']:,.1f}×")
+        row(
+            title, batch, f"{found['numpy'] * 1e3:,.2f}", f"{found['eager'] / found['numpy']:,.1f}×"
+        )
 
-    columns = "Workload", "Batch", "Eager", "NumPy", "Speed-up"
+    columns = "Workload", "Batch", "NumPy", "Against eager"
     heading("Milliseconds per step, compiled without Numba", *columns)
     for name in ("moons", "digits", "lstm", "transformer-1"):
         workload = MAIN[name]
@@ -154,12 +153,6 @@ def compile_times():
             command = [sys.executable, "-c", "import micrograd.compiler.runners.native.kernels"]
             subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
             row(task, f"{time.perf_counter() - began:.1f}")
-
-    moons = mlp(2, 16, 16, 1, batch=100, batches=1)
-    task = with_micrograd.build(moons), *moons.data()
-    call = partial(fit, *task, epochs=1, batch_size=100, progress=False, compiled=True)
-    seconds = np.median(timeit.repeat(call, "gc.enable()", number=1, repeat=21))
-    row(f"A whole `fit` call of one step: {moons.title}", f"{seconds:.3f}")
 
     workload = mlp(784, 128, 10, batch=8, batches=1)
     model = with_micrograd.build(workload)

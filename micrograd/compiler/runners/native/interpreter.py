@@ -150,7 +150,7 @@ def _write_interpreter(width: int, careful: Expr, words: Pointer, arrays: list[P
     for (op, checked), case in zip(OPCODES, cases):
         builder.position_at_end(case)
         outputs_each = output_count if op in WITH_WEIGHTS else output_count.like(1)
-        stride = outputs_each + input_count + 2 * (op in WITH_WEIGHTS)
+        stride = outputs_each + input_count + (2 if op in WITH_WEIGHTS else 0)
         for at, *others in in_blocks(length, stride, 4 if width == 1 and op in _GATHERED else 1):
             outputs = header + HEADER + at
             slots = outputs, outputs_each, outputs + outputs_each, input_count

@@ -42,7 +42,7 @@ def _decode(encoded: np.ndarray, weight_count: int) -> Indices:
             break
         _require(opcode in _OPS, "an unknown opcode")
         op = _OPS[opcode]
-        stride = outputs + inputs + 2 * (op in WITH_WEIGHTS)
+        stride = outputs + inputs + (2 if op in WITH_WEIGHTS else 0)
         _require(outputs >= 0 and inputs > 0, "a step with no inputs")
         _require(0 < length <= len(words) - at and length % stride == 0, "a group of broken steps")
         if op in WITH_WEIGHTS:

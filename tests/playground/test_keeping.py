@@ -223,10 +223,20 @@ def test_the_engine_downloads_as_a_file_that_is_marked(visit, elsewhere, tmp_pat
     (x * x).backward()
     assert x.grad == 6
 
-    slipped = elsewhere(prepare=stages([4, 7], lambda code: code.replace("+=", "=")))
-    slipped.press("My work")
-    slipped.press("Download engine.py")
-    expect(slipped["question"]).to_contain_text("not begun: 1, 2, 3, 5, 6.")
-    path = slipped.download("Save it", tmp_path)
-    assert path.read_text(encoding="utf-8").count("(the lesson's solution)") == 5
-    assert marked(path)["faults"]
+    slipped = elsewhere(prepare=stages(range(1, 8), lambda code: code.replace("+=", "=")))
+    assert marked(slipped.save_work(tmp_path, "Download engine.py"))["faults"]
+
+
+@pytest.mark.parametrize(
+    "begun, skipped", [([8], "1, 2, 3, 4, 5, 6, 7"), ([1, 2, 3, 5, 6, 7], "4")]
+)
+def test_a_download_earns_no_marks_for_a_skipped_stage(visit, tmp_path, begun, skipped):
+    site = visit("", stages(begun), python=False)
+    site.press("My work")
+    site.press("Download engine.py")
+    expect(site["question"]).to_contain_text(f"not begun: {skipped}.")
+    path = site.download("Save it", tmp_path)
+    assert not marked(path)["passed"]
+    assert "+=" in solved(4)
+    assert ".grad +=" not in path.read_text(encoding="utf-8")
+    assert "Value" in runpy.run_path(str(path))

@@ -49,7 +49,8 @@ export class BuildView implements View {
     const open = bench.store.work.view === "build" ? this.index : -1;
     return stages.map(({ id, title, draft, solution }, k) => {
       const own = k === open ? bench.draft : bench.store.work.drafts[`build/${id}`];
-      return { id, number: k + 1, title, solution, own: own?.code === draft.code ? undefined : own };
+      const blank = draft.code;
+      return { id, number: k + 1, title, blank, solution, own: own?.code === blank ? undefined : own };
     });
   }
 
@@ -83,7 +84,7 @@ export class BuildView implements View {
   private async saveEngine() {
     const { progress } = this;
     const reached = progress.slice(0, progress.findLastIndex(({ own }) => own) + 1);
-    const borrowed = reached.filter(({ own }) => !own).map(({ number }) => number);
+    const skipped = reached.filter(({ own }) => !own).map(({ number }) => number);
     if (!reached.length) {
       if (await agreed("You have not begun a stage, so there is no engine to save yet.", "Go to stage 1")) {
         byId<HTMLDialogElement>("keeping").close();
@@ -91,12 +92,11 @@ export class BuildView implements View {
       }
       return;
     }
-    const question = `The solution stands in for each stage that you have not begun: ${borrowed.join(", ")}. The file will say so.`;
-    if (borrowed.length && !(await agreed(question, "Save it"))) return;
-    const parts = reached.map(({ title, own, solution }) => ({
-      title,
-      code: own?.code ?? solution,
-      own: Boolean(own),
+    const question = `The file holds only your own work, so it leaves blank each stage that you have not begun: ${skipped.join(", ")}. The stages after a blank one may not pass.`;
+    if (skipped.length && !(await agreed(question, "Save it"))) return;
+    const parts = reached.map(({ title, own, blank }) => ({
+      title: own ? title : `${title} (not begun)`,
+      code: own?.code ?? blank,
     }));
     download("engine.py", engineFile(parts));
   }

@@ -4,8 +4,6 @@ import { pythonLanguage } from "@codemirror/lang-python";
 export interface Part {
   title: string;
   code: string;
-  /** Otherwise it is the lesson's solution. */
-  own: boolean;
 }
 
 /** What the lesson's first cell provides, for a stage that uses it. */
@@ -29,12 +27,7 @@ function withoutChecks(code: string) {
 }
 
 export function engineFile(parts: Part[]): string {
-  const body = parts
-    .map(
-      ({ title, code, own }) =>
-        `# ${title}${own ? "" : " (the lesson's solution)"}\n\n${withoutChecks(code)}`,
-    )
-    .join("\n\n\n");
+  const body = parts.map(({ title, code }) => `# ${title}\n\n${withoutChecks(code)}`).join("\n\n\n");
   const needed = Object.entries(PROVIDED).filter(([name]) => new RegExp(`\\b${name}[.(]`).test(body));
   const heading =
     '"""An autograd engine, built in stages. To mark it: python -m micrograd check engine.py"""';

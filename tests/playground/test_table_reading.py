@@ -145,3 +145,22 @@ def test_a_table_that_cannot_be_used_is_told_why(text, cause):
 def test_a_table_at_the_limits_is_taken(rows, columns):
     found = preview(numbers(rows, columns), {})
     assert (found["problem"], found["rows"], len(found["columns"])) == ("", rows, columns)
+
+
+@pytest.mark.parametrize("sizes", [(56, 56), (60, 52), (30, 9, 1), (1, 1, 38), (7, 7, 7)])
+def test_each_class_gives_a_quarter_of_its_rows_to_be_held_out(sizes):
+    labels = [label for label, size in zip("abc", sizes) for _ in range(size)]
+    random.Random(0).shuffle(labels)
+    data = from_table(UserTable(saved(rows=[("x", "y"), *enumerate(labels)])), standardise=False)
+    held = [label for label, out in zip(labels, data.held) if out]
+    assert len(held) == len(labels) // 4
+    for label, size in zip("abc", sizes):
+        assert abs(held.count(label) - size / 4) < 1
+
+
+def test_the_preview_points_out_what_may_be_misread():
+    assert "“Yes” and “yes” count as two" in preview("x,y\n1,Yes\n2,yes\n3,no", {})["summary"]
+    years = "town,2019,2020\nUlm,5,6\nBonn,7,9\nKiel,2,3"
+    assert "Line 1 is read as data" in preview(years, {})["summary"]
+    assert "read as data" not in preview(years, {"header": True})["summary"]
+    assert "count as two" not in preview(CLEAN, {})["summary"]

@@ -276,3 +276,14 @@ def test_a_comment_is_not_a_change():
     assert train_view.recode(1, MLP.replace("6", "7")) == {"same": False}
     assert train_view.recode(1, MLP + "(") == {"same": False}
     assert "[6, n_outputs], 'tanh')\n\n# mine" in train_view.export(1)["script"]
+
+
+def test_the_worst_point_may_be_one_that_is_held_out():
+    def table(odd):
+        return "x,y\n" + "\n".join(f"{k},{500 if k == odd else k}" for k in range(40))
+
+    Page(MLP, text=table(None))
+    odd = int(train_view._runs[1].data.held.argmax())
+    Page(MLP, text=table(odd))
+    assert train_view._runs[1].data.held[odd]
+    assert "with y = 500" in train_view.inspect(1, None, 0.03)["words"]

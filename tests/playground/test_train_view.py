@@ -118,7 +118,8 @@ def test_a_click_opens_that_point_s_backward_pass(site, tmp_path):
     site.press("Open the worst point")
     worst = max(
         losses.binary_cross_entropy_with_logits(model(x), t).data
-        for x, t in zip(script["X"], script["y"])
+        for part in ("training", "held_out")
+        for *x, t in script["playground_run"][part]
     )
     expect(site["inspected"]).to_contain_text(f"has a loss of {worst:.4g}")
     site.press("Back to the network")

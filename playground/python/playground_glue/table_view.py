@@ -22,12 +22,15 @@ def preview(text: str, reading: dict[str, Any]) -> dict[str, object]:
     if sheet.skipped:
         lines = ", ".join(map(str, sheet.skipped[:6])) + (" …" if sheet.skipped[6:] else "")
         summary += f" Skipped as a title, note or total: line {lines}."
+    if not sheet.has_header:
+        summary += f" Line {sheet.lines[0]:,} is read as data, not as the names of the columns."
     try:
         data = from_table(table, standardise=True)
         task = f"one of {len(data.classes)} classes" if data.classes else "a number"
         sizes = " and ".join(f"{name} = {size}" for name, size in data.sizes.items())
         summary += f" {data.summary()}"
         summary += f" The model predicts {task} for “{data.target.name}”, with {sizes}."
+        summary += "".join(map(_case_warning, data.columns))
     except Advice as advice:
         problem = str(advice)
     return {
@@ -37,6 +40,19 @@ def preview(text: str, reading: dict[str, Any]) -> dict[str, object]:
         "rows": len(sheet.lines),
         "problem": problem,
     }
+
+
+def _case_warning(column: Column) -> str:
+    """Yes and yes are probably one category, but AA and Aa are not, so the reader must judge."""
+    spellings: dict[str, str] = {}
+    for category in map(str, column.categories):
+        first = spellings.setdefault(category.casefold(), category)
+        if first != category:
+            return (
+                f" In “{column.name}”, “{first}” and “{category}” count as two categories. "
+                "If they are one, spell them alike."
+            )
+    return ""
 
 
 def _preview_of(table: UserTable, k: int) -> dict[str, object]:

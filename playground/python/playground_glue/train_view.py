@@ -104,7 +104,7 @@ class Run(Session):
     def inspect(self, row: int | None, rate: float) -> Reply:
         data, program = self.data, self.program
         if row is None:
-            row = int(np.where(data.held, -math.inf, self.losses).argmax())
+            row = int(self.losses.argmax())
         numbers = data.inputs(data.rows[[row]])[0].tolist()
         x = [
             Value(k, label=name, requires_grad=False) for k, name in zip(numbers, data.input_names)
@@ -183,7 +183,7 @@ def advance(run: int, controls: dict[str, Any], steps: int, seen: int | None = N
 
 
 def inspect(run: int, row: int | None, rate: float) -> Reply:
-    """The backward pass for one row of the data; by default the worst of the training rows."""
+    """The backward pass for one row of the data; by default the one with the highest loss."""
     return _explained(_runs[run].program, lambda: _runs[run].inspect(row, rate))
 
 

@@ -56,7 +56,7 @@ class Data:
         self.classes = self.target.categories  # none if the target is a number
         self._check()
         self.rows = np.column_stack([column.values for column in self.columns])
-        self.held = _a_quarter(len(self.rows)) if held is None else held
+        self.held = _a_quarter(self.target) if held is None else held
         self.original = len(self.rows)  # clicked points come after these
         self.name = name or f"{source} {zlib.crc32(self.rows.tobytes()):08x}"
 
@@ -153,10 +153,16 @@ def _only(column: Column, rows: Any) -> Column:
     return categorical(column.name, [column.cell(value) for value in column.values[rows].tolist()])
 
 
-def _a_quarter(count: int) -> Any:
-    """Which rows are held out: none, if there are too few to spare any."""
-    spared = count // 4 if count >= FEWEST_TO_SPLIT else 0
-    return np.isin(np.arange(count), random.Random(SEED).sample(range(count), spared))
+def _a_quarter(target: Column) -> Any:
+    """Which rows are held out: none, if there are too few to spare any.
+
+    Each class gives its own quarter, or a model that learned nothing could beat the baseline.
+    """
+    count = len(target.values)
+    order = random.Random(SEED).sample(range(count), count)
+    if target.categories:
+        order.sort(key=lambda row: target.values[row])
+    return np.isin(np.arange(count), order[3::4] if count >= FEWEST_TO_SPLIT else [])
 
 
 def from_table(table: UserTable, standardise: bool) -> Data:

@@ -25,8 +25,11 @@ export async function rehearse(packages: Uint8Array, numpy: Uint8Array) {
   };
   const results: Record<string, Rehearsed> = {};
   const rehearseGraphs = (withNumPy: boolean) => {
-    for (const { id, draft, needsNumPy = false } of GRAPH_EXAMPLES)
-      if (needsNumPy === withNumPy) results[`graph/${id}`] = ask("graph_view.run", draft);
+    for (const { id, draft, needsNumPy = false } of GRAPH_EXAMPLES) {
+      if (needsNumPy !== withNumPy) continue;
+      results[`graph/${id}`] = ask("graph_view.run", draft);
+      results[`graph/${id}/narrow`] = ask("graph_view.run", { ...draft, narrow: true });
+    }
   };
   rehearseGraphs(false);
   const { setup, stages } = lesson();

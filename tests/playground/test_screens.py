@@ -26,12 +26,25 @@ def test_a_small_laptop_shows_a_slip_with_its_whole_replay(chromium, host):
             expect(site["run"]).to_be_in_viewport(ratio=1)
 
 
+def expect_the_whole_graph(site):
+    stage = site.player.locator(".stage").bounding_box()
+    boxes = [box.bounding_box() for box in site.player.locator(".box").all()]
+    assert boxes
+    for box in boxes:
+        for start, size in (("x", "width"), ("y", "height")):
+            assert stage[start] <= box[start] <= stage[start] + stage[size] - box[size]
+
+
 def test_a_phone_opens_on_the_graph_wraps_lines_and_keeps_drawings_legible(chromium, host):
     with Profile(chromium, host, 390, 664) as profile:
         site = profile.visit()
         for part in (site.player.get_by_role("button", name="Next"), site.player.locator(".stage")):
             box = part.bounding_box()
             assert box["y"] + box["height"] <= 664
+        expect_the_whole_graph(site)
+        site.run(site.code + "\nprint('ran')")
+        expect(site["printed"]).to_contain_text("ran")
+        expect_the_whole_graph(site.ready())
         site.write("# " + "a long line " * 20)
         expect(site.editor).to_contain_text("a long line")
         scroller = site.page.locator(".cm-scroller")

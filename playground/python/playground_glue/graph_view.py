@@ -20,23 +20,24 @@ def run(
     mistake: str | None = None,
     lr: float | None = None,
     seconds: float | None = None,
+    narrow: bool = False,
 ) -> dict[str, object]:
     """If only the sliders make the code fail, they come with the error, to be moved back."""
     try:
-        return _run(code, moved or {}, seconds, mistake=mistake, lr=lr)
+        return _run(code, moved or {}, seconds, narrow, mistake=mistake, lr=lr)
     except (Exception, running.Advice) as error:
         if not moved:
             raise
         with redirect_stdout(io.StringIO()):
-            as_written = _run(code, {}, seconds)
+            as_written = _run(code, {}, seconds, narrow)
         return as_written | {"picture": None, "error": running.describe(error)}
 
 
 def _run(
-    code: str, moved: dict[str, float], seconds: float | None, **choices: object
+    code: str, moved: dict[str, float], seconds: float | None, narrow: bool, **choices: object
 ) -> dict[str, object]:
     namespace, origins = running.new_namespace(), Origins(moved)
-    screen = Screen(namespace, **choices)
+    screen = Screen(namespace, narrow, **choices)
     with screen.catching(), origins.recording(), running.time_limit(seconds):
         running.execute(code, namespace)
     leaves = _leaves(screen.graph) if isinstance(screen.graph, Playable) else []

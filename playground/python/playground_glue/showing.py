@@ -18,12 +18,15 @@ from playground_glue.origins import Origins
 
 
 class Screen:
-    """Holds the last graph and the last report. `choices` are the page's options for backprop."""
+    """Holds the last graph and the last report. `choices` are the page's options for backprop.
 
-    def __init__(self, namespace: dict[str, Any], **choices: object) -> None:
+    On a `narrow` screen a player's graph runs down the page, unless the code says otherwise.
+    """
+
+    def __init__(self, namespace: dict[str, Any], narrow: bool = False, **choices: object) -> None:
         self.graph: Playable[Any] | Drawing | None = None
         self.report: Report | None = None
-        self._namespace = namespace
+        self._namespace, self._narrow = namespace, narrow
         self._choices = {name: x for name, x in choices.items() if x is not None}
 
     def display(self, *things: object) -> None:
@@ -55,11 +58,13 @@ class Screen:
             if still:  # the code may go on to change its drawing, so that is the one to show
                 options.setdefault("names", self._namespace)
             self.graph = result = function(*arguments, **options)
-            if choices or "names" not in options:  # they change the picture, and not the result
+            defaults: dict[str, object] = {"names": self._namespace}
+            if self._narrow and not still and options.get("fold") != "matrices":
+                defaults["rankdir"] = "TB"
+            if choices or defaults.keys() - options:  # they change the picture, and not the result
                 arguments = arguments[:1] if "mistake" in choices else arguments
                 with redirect_stdout(io.StringIO()):
-                    names = {"names": self._namespace}
-                    self.graph = function(*arguments, **names | options | choices)
+                    self.graph = function(*arguments, **defaults | options | choices)
             return result
 
         return call

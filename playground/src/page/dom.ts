@@ -59,3 +59,6 @@ export function onNewLook(element: Element, draw: () => void) {
   new ResizeObserver(draw).observe(element);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 }
+
+/** A phone held upright, where a graph has more room down the page than across it. */
+export const isNarrow = () => matchMedia("(max-width: 500px)").matches;

@@ -1,7 +1,7 @@
 // The Graph view. It runs as you type, and at each move of a slider.
 import { GRAPH_EXAMPLES } from "../examples.ts";
 import { type Bench, UNASKED, type View } from "../page/bench.ts";
-import { byId, make } from "../page/dom.ts";
+import { byId, isNarrow, make } from "../page/dom.ts";
 import { GraphResult } from "../page/replies.ts";
 import type { Draft } from "../page/work.ts";
 import { Sliders } from "./sliders.ts";
@@ -52,7 +52,7 @@ export class GraphView implements View {
   private async ask({ seconds = undefined as number | undefined, typing = false, afresh = false } = {}) {
     const { code, moved, mistake, lr } = this.bench.draft;
     this.offerPutBack();
-    const request = { code, moved, mistake, lr, seconds };
+    const request = { code, moved, mistake, lr, seconds, narrow: isNarrow() };
     const result = await this.bench.ask("graph_view.run", request, GraphResult, { typing });
     if (result) this.show(result, afresh);
   }

@@ -22,6 +22,7 @@ from micrograd.compiler.runners.native.updates import update
 # Entries of Job.signals, a cache line apart. Each shard reports to its own VERDICT.
 OFFER, FINISHED, LEADING, DISMISSED, STOP, BATCH, STEPS, VERDICT = range(0, 8 * LINE, LINE)
 ASSISTED = FINISHED + 1  # how many tasks the helper has done
+PRESENT = FINISHED + 2  # 1 from the start of a helper until it leaves native code
 ROWS, CAREFUL = BATCH + 1, BATCH + 2  # how much of `order` is in use; see dense.py
 EXAMPLES = STEPS + 1  # how many the steps so far have had
 SIGNAL_COUNT = VERDICT + 2 * LINE
@@ -84,6 +85,7 @@ def assist(code: Code, job: Job, X: Array, Y: Array) -> int:
             _do(task, 1, code, job, X, Y)
             job.signals[ASSISTED] += 1
             swap(job.signals, FINISHED, 1)
+    swap(job.signals, PRESENT, 0)
     return 0
 
 

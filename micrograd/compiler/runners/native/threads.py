@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numba
 
-from micrograd.compiler.runners.native.steps import DISMISSED, EXAMPLES, Job
+from micrograd.compiler.runners.native.steps import DISMISSED, EXAMPLES, PRESENT, Job
 
 WINDOW = 0.01  # seconds of training over which its pace is measured
 TRIALS = 3, 12, 48, 0  # of every CYCLE windows, those given to the way that seemed slower
@@ -57,7 +57,9 @@ class Helper:
         """Call it as a stretch of training begins, and `end` as it ends."""
         self._began = time.perf_counter()
         self._signals[DISMISSED] = not self._wanted
-        if self._wanted and (self._running is None or self._running.ends_within(0)):
+        # A helper that has left may still be waiting for the GIL, so its thread cannot be asked.
+        if self._wanted and not self._signals[PRESENT]:
+            self._signals[PRESENT] = 1
             self._running = Background(self._work)
 
     def end(self) -> None:

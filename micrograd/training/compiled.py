@@ -30,6 +30,7 @@ class Trainer(eager.Trainer):
         self._cache = cache_for({"model": self.model, "loss": self.loss})
         self._scorers: dict[object, _Scorer] = {}
         self._compile(self._compiled_loss(self.examples))
+        self._state = self._cache.state
 
     def _compiled_loss(self, examples: Examples) -> Executable:
         """The same object for as long as the Python state behind it stays the same."""
@@ -58,8 +59,13 @@ class Trainer(eager.Trainer):
         self._setup = self._optimizer_setup()
         self._scorers.clear()
 
-    def refresh(self) -> None:
-        if (executable := self._compiled_loss(self.examples)) is not self._executable:
+    def refresh(self, users_code_ran: bool) -> None:
+        # fit itself adds to a History, but only the user's code replaces or freezes a parameter.
+        may_skip_values = not users_code_ran and not self._state.reach.unknown
+        if may_skip_values and self._state.is_untouched_apart_from_values():
+            return
+        executable, self._state = self._compiled_loss(self.examples), self._cache.state
+        if executable is not self._executable:
             self.learner.close()
             self._compile(executable)
 

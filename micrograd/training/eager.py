@@ -85,7 +85,7 @@ class Trainer:
         """Inside, other code may read or change anything, and training then follows."""
         yield
 
-    def refresh(self) -> None:
+    def refresh(self, users_code_ran: bool) -> None:
         """Catch up with any Python state that the model or the loss reads. Eager code does."""
 
     def close(self) -> None:

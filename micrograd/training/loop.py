@@ -105,7 +105,7 @@ def fit(
                 if reason:
                     break
                 if epoch:
-                    trainer.refresh()
+                    trainer.refresh(users_code_ran=bool(callback or measures))
                 reason = end_of_epoch(trainer.epoch(next(orders)))
         except DivergenceError:
             vars(history)["_diverged_after"] = len(history.loss)  # loss_curves reads this

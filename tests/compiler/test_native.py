@@ -5,6 +5,7 @@ import errno
 import runpy
 import signal
 from pathlib import Path
+from threading import Event, Semaphore
 from types import SimpleNamespace
 from unittest import mock
 
@@ -171,3 +172,22 @@ def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
         return np.mean(helped)
 
     assert share_helped(0.5) < 0.1 and share_helped(1.5) > 0.8 and share_helped(0.9) < 0.1
+
+
+@needs_two_threads
+def test_a_helper_that_has_left_is_replaced_before_its_thread_ends():
+    signals, starts, may_end = np.zeros(steps.SIGNAL_COUNT, np.int64), Semaphore(0), Event()
+
+    def leave_but_linger():
+        signals[steps.PRESENT] = 0
+        starts.release()
+        return may_end.wait()
+
+    job = SimpleNamespace(memory=[0, 0], batch_size=10, signals=signals)
+    helper = threads.Helper(leave_but_linger, job)
+    try:
+        for _ in range(2):
+            helper.begin()
+            assert starts.acquire(timeout=30)
+    finally:
+        may_end.set()

@@ -42,10 +42,10 @@ class Cache(Opaque, Generic[T]):
             if all(key in made for key in makers):
                 return [made[key] for key in makers]
             is_new_state = not made and len(self._entries) > 1
-            changed = is_new_state and self._entries[1][0].difference(self._entries[0][0])
+            changed = is_new_state and self._entries[1][0].difference(self.state)
             found = {key: made[key] if key in made else make() for key, make in makers.items()}
             made = self._current()  # tracing may fill a cache of the user's, which is a new state
-            if unknown := self._entries[0][0].reach.unknown:
+            if unknown := self.state.reach.unknown:
                 self._warn(refusals.UNKNOWN_STATE.format(unknown[0][0].name))
             else:
                 made |= found
@@ -56,11 +56,16 @@ class Cache(Opaque, Generic[T]):
                     self._warn(refusals.RESTLESS_STATE.format(changed.name))
             return list(found.values())
 
+    @property
+    def state(self) -> State:
+        """The state in which the latest thing was given out."""
+        return self._entries[0][0]
+
     def asks_for_types(self) -> bool:
         """Might the user's code treat an int and a float differently?"""
         with self._lock:
             self._current()
-            return self._entries[0][0].reach.asks_for_types
+            return self.state.reach.asks_for_types
 
     def _current(self) -> dict[Hashable, T]:
         """What is right in the present state."""

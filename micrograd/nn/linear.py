@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from micrograd._support.arguments import check_size
-from micrograd.engine import Value
 from micrograd.nn import init
 from micrograd.nn.mlp import Layer, Neuron
 from micrograd.nn.nested import Matrix, Row, affine, along_last
@@ -43,7 +42,7 @@ class Linear(Layer):
 
     @property  # type: ignore[override]
     def neurons(self) -> Sequence[Neuron]:
-        return tuple(_Row(self, i) for i in range(len(self.weight)))
+        return tuple(_RowAsNeuron(self, i) for i in range(len(self.weight)))
 
     @neurons.setter
     def neurons(self, neurons: Sequence[Neuron]) -> None:
@@ -55,40 +54,24 @@ class Linear(Layer):
             setattr(self, name, part)
 
 
-class _Row(Neuron):
-    """Neuron i of a Linear layer. Its `w` and `b` are the layer's `weight[i]` and `bias[i]`."""
+class _RowAsNeuron(Neuron):
+    """One row of a Linear layer. Assigning to its `w` or `b` changes the layer."""
 
-    __slots__ = ("_layer", "_i")  # not in __dict__, where a search would find the whole layer
+    __slots__ = ("_home",)  # not in __dict__, where parameters() would find the whole layer
+    nonlin = False
 
-    def __init__(self, layer: Any, i: int) -> None:
-        self._layer, self._i = layer, i
+    def __init__(self, layer: Linear, i: int) -> None:
+        self._home = layer, i
+        vars(self).update(w=layer.weight[i], b=None if layer.bias is None else layer.bias[i])
 
-    @property
-    def w(self) -> Row:
-        return self._layer.weight[self._i]  # type: ignore[no-any-return]
-
-    @w.setter
-    def w(self, weights: Row) -> None:
-        self._layer.weight[self._i] = weights
-
-    @property
-    def b(self) -> Any:
-        return self._layer.bias and self._layer.bias[self._i]
-
-    @b.setter
-    def b(self, bias: Value) -> None:
-        self._layer.bias[self._i] = bias
-
-    @property
-    def nonlin(self) -> bool:
-        return False
-
-    @nonlin.setter
-    def nonlin(self, _: bool) -> None:
-        raise AttributeError(f"{self._layer} has no place for an activation. Use a Layer.")
-
-    def parameters(self) -> list[Value]:
-        return find_parameters([self.w, self.b])
+    def __setattr__(self, name: str, part: Any) -> None:
+        if name != "_home":
+            layer, i = self._home
+            array = {"w": layer.weight, "b": layer.bias}.get(name)
+            if array is None:
+                raise AttributeError(f"{layer} has no place for a neuron's {name!r}. Use a Layer.")
+            array[i] = part
+        super().__setattr__(name, part)
 
 
 @saved_parts.register

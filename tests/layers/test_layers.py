@@ -226,3 +226,10 @@ def test_a_seed_gives_the_weights_that_it_gave_in_the_last_release():
     model = nn.Sequential(nn.Linear(3, 2), nn.Linear(2, 1, bias=False))
     expected = [0.29537725226002254, 0.5794687123218829, 0.6827617679291997]
     assert [p.data for p in model.parameters()][-3:] == expected
+
+
+def test_a_linear_layers_neuron_names_its_parameters_and_loses_no_setting():
+    neuron = nn.Linear(2, 1).neurons[0]
+    assert [name for name, _ in neuron.named_parameters()] == ["w.0", "w.1", "b"]
+    with pytest.raises(AttributeError, match="no place"):
+        neuron.activation = "tanh"

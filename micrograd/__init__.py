@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from micrograd import losses, nn, noise, ops, optim
-from micrograd._support import moved, pickling
+from micrograd._shared import moved
+from micrograd._support import pickling
 from micrograd.calculus import grad, jacobian
 from micrograd.engine import Value, no_grad
 from micrograd.errors import DivergenceError, TraceError

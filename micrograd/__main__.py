@@ -9,10 +9,10 @@ def main(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):  # Windows would redirect in a legacy code page
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if arguments[:1] == ["check"]:  # each loads only when asked for: checking needs no NumPy
-        from micrograd._commands import check
+        from micrograd.marking import check
 
         return check.main(arguments[1:])
-    from micrograd._commands import demo
+    from micrograd import demo
 
     demo.main(arguments)
     return 0

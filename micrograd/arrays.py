@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from micrograd._support import nesting, scalars
-from micrograd._support.arrays import Array
+from micrograd._shared import nesting
+from micrograd._shared.array_types import Array
+from micrograd._support import scalars
 from micrograd.engine import Value, as_value
 
 

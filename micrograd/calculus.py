@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, overload
 
 from micrograd import ops
+from micrograd._shared.nesting import Nesting, flatten, nest
 from micrograd._support import ieee, messages
-from micrograd._support.nesting import Nesting, flatten, nest
 from micrograd._support.walking import inputs_first, is_leaf
 from micrograd.engine import Value, as_value
 from micrograd.functional import as_list

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from micrograd import losses, nn, optim
+from micrograd._shared.array_types import Array
 from micrograd._support.arguments import check_size
-from micrograd._support.arrays import Array
 from micrograd.functional import as_list
 from micrograd.training import columns, loop
 from micrograd.training.eager import Loss

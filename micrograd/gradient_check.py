@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from micrograd._support.nesting import flatten, nest
+from micrograd._shared.nesting import flatten, nest
 from micrograd.engine import Value
 from micrograd.functional import as_list
 from micrograd.graph.engine_check import wrong_results
-from micrograd.graph.finding_style import find_style
 from micrograd.graph.function_check import GradientError, check_function
-from micrograd.graph.reading import check_node
-from micrograd.graph.structure import (
+from micrograd.graph.readers.finding_style import find_style
+from micrograd.graph.readers.reading import check_node
+from micrograd.graph.readers.structure import (
     Node,
     fields,
     is_node,

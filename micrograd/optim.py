@@ -8,8 +8,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from micrograd._support import array_steps
-from micrograd._support.nesting import flatten
+from micrograd._shared import array_steps
+from micrograd._shared.nesting import flatten
 from micrograd._support.scalars import is_number
 from micrograd._support.walking import is_leaf
 from micrograd.engine import Value

@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from micrograd import losses
+from micrograd._shared.array_types import Array
 from micrograd._support import ieee, scalars
 from micrograd._support.arguments import check_size
-from micrograd._support.arrays import Array
 from micrograd.engine import Value, number
 from micrograd.functional import as_list
 from micrograd.training import columns

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from micrograd._support.arrays import Array
-from micrograd._support.collecting import collection_paused
+from micrograd._shared.array_types import Array
+from micrograd._shared.collecting import collection_paused
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners.evaluator import Evaluator, width_for
 from micrograd.compiler.tracing.tracer import Trace

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from micrograd import noise
+from micrograd._shared.array_types import Array
+from micrograd._shared.collecting import collection_paused
+from micrograd._shared.nesting import Nesting, flatten, nest, shape_of
 from micrograd._support import ieee, messages, scalars
-from micrograd._support.arrays import Array
-from micrograd._support.collecting import collection_paused
-from micrograd._support.nesting import Nesting, flatten, nest, shape_of
 from micrograd.calculus import grad, jacobian
 from micrograd.compiler.executable import Executable
 from micrograd.compiler.passes.jacobian import Jacobian, gradient_of, jacobian_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
-from micrograd._support import modes
+from micrograd._shared import modes
 from micrograd.engine import Value
 from micrograd.nn.parts import dotted, find_parameters, is_parameter, walk
 
@@ -66,15 +66,15 @@ class Module:
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the parameters as NumPy arrays, under PyTorch's names and shapes."""
-        from micrograd.nn import arrays  # NumPy loads only now
+        from micrograd.nn import state_dicts  # NumPy loads only now
 
-        return arrays.state_dict(self)
+        return state_dicts.state_dict(self)
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Set every parameter from arrays or PyTorch tensors. After an error none has changed."""
-        from micrograd.nn import arrays
+        from micrograd.nn import state_dicts
 
-        arrays.load_state_dict(self, state_dict)
+        state_dicts.load_state_dict(self, state_dict)
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Let a subclass of a built-in layer override `forward`, and call `super().forward`."""

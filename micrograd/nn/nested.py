@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from micrograd._support import nesting, scalars
-from micrograd._support.nesting import Shape
+from micrograd._shared import nesting
+from micrograd._shared.nesting import Shape
+from micrograd._support import scalars
 from micrograd.engine import Value, as_value
 from micrograd.functional import as_list, dot
 

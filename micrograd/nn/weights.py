@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from micrograd._support.writing import write_whole
+from micrograd._shared.writing import write_whole
 from micrograd.engine import Value
-from micrograd.nn.arrays import load_state_dict, state_dict
 from micrograd.nn.parts import is_module
+from micrograd.nn.state_dicts import load_state_dict, state_dict
 
 VERSION_KEY, VERSION = "micrograd_format", "1"
 COLUMNS = "feature_names_in_"  # the attribute that fit() sets, and its key in the file

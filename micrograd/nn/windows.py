@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from micrograd._shared.nesting import Shape
 from micrograd._support.arguments import check_size
-from micrograd._support.nesting import Shape
 from micrograd.engine import Value
 from micrograd.nn.module import Module
 from micrograd.nn.nested import Matrix, measure, read, show

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from micrograd._shared.array_types import Array
+from micrograd._shared.nesting import flatten
 from micrograd._support import messages
-from micrograd._support.arrays import Array
-from micrograd._support.nesting import flatten
 from micrograd.compiler.executable import Executable
 from micrograd.compiler.wrapper import Keywords, Wrapper
 from micrograd.engine import Value, as_value

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from micrograd._support import modes
-from micrograd._support.arrays import Array, Indices
-from micrograd._support.collecting import collection_paused
-from micrograd._support.nesting import Nesting
+from micrograd._shared import modes
+from micrograd._shared.array_types import Array, Indices
+from micrograd._shared.collecting import collection_paused
+from micrograd._shared.nesting import Nesting
 from micrograd.compiler.executable import NUMBERS_AT_A_TIME, Executable, uniforms
 from micrograd.compiler.runners.learner import Learner
 from micrograd.compiler.tracing.cache import cache_for

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from micrograd._shared.array_types import Array
+from micrograd._shared.nesting import Nesting, describe, flatten, nest, outline, shape_of
 from micrograd._support import scalars
-from micrograd._support.arrays import Array
-from micrograd._support.nesting import Nesting, describe, flatten, nest, outline, shape_of
 from micrograd.engine import Value, number
 from micrograd.training.columns import Columns, in_order, names_of
 from micrograd.training.datum import Datum

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from micrograd._support import messages, modes, scalars
-from micrograd._support.arrays import Array
-from micrograd._support.nesting import Nesting, describe, flatten, outline
+from micrograd._shared import modes
+from micrograd._shared.array_types import Array
+from micrograd._shared.nesting import Nesting, describe, flatten, outline
+from micrograd._support import messages, scalars
 from micrograd._support.walking import inputs_first
 from micrograd.engine import Value, number
 from micrograd.errors import DivergenceError

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from micrograd import losses
-from micrograd._support import modes
+from micrograd._shared import modes
+from micrograd._shared.array_types import Array, Indices
 from micrograd._support.arguments import check_size
-from micrograd._support.arrays import Array, Indices
 from micrograd.engine import recording
 from micrograd.errors import DivergenceError
 from micrograd.nn.module import in_mode

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from micrograd import losses
+from micrograd._shared.array_types import Array
+from micrograd._shared.nesting import Nesting, describe, shape_of
 from micrograd._support import messages, scalars
-from micrograd._support.arrays import Array
-from micrograd._support.nesting import Nesting, describe, shape_of
 from micrograd.engine import number
 from micrograd.training.data import Examples, Table
 from micrograd.training.eager import Checkpoint, Loss, Trainer

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from micrograd._support.arrays import Array
-from micrograd._support.modes import evaluation
-from micrograd._support.nesting import flatten
+from micrograd._shared.array_types import Array
+from micrograd._shared.modes import evaluation
+from micrograd._shared.nesting import flatten
 from micrograd.engine import number
 from micrograd.nn.module import in_mode
 from micrograd.optim import Optimizer

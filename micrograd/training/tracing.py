@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from micrograd._shared.nesting import nest
 from micrograd._support import messages
-from micrograd._support.nesting import nest
 from micrograd._support.walking import inputs_first
 from micrograd.compiler.executable import Executable
 from micrograd.compiler.tape import Tape

@@ -9,9 +9,9 @@ from typing import Any
 
 import graphviz
 
-from micrograd.graph.reading import Graph, GraphTooLarge, Node, check_node
-from micrograd.graph.rules import gradient_of
-from micrograd.graph.structure import number_of
+from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node, check_node
+from micrograd.graph.readers.rules import gradient_of
+from micrograd.graph.readers.structure import number_of
 from micrograd.viz import graphviz_process
 from micrograd.viz.diagram.box_numbers import Row, data_rows, gradient_rows
 from micrograd.viz.diagram.boxes import Box

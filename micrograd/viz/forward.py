@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from micrograd.graph.reading import Graph, Node, check_node
+from micrograd.graph.readers.reading import Graph, Node, check_node
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.playing import Playable
 from micrograd.viz.steps.flows import step_rows

@@ -8,11 +8,11 @@ from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+from micrograd._shared.collecting import collection_paused
+from micrograd._shared.nesting import flatten, nest
 from micrograd._support import messages
-from micrograd._support.collecting import collection_paused
-from micrograd._support.nesting import flatten, nest
-from micrograd.graph.reading import Graph, GraphTooLarge, Node, check_node, takes_gradient
-from micrograd.graph.structure import is_node
+from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node, check_node, takes_gradient
+from micrograd.graph.readers.structure import is_node
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices.limits import graph_within_limit
 from micrograd.viz.player.sheet import EIGHT_POINTS, Sheet, blanks
@@ -31,7 +31,7 @@ from micrograd.viz.steps.update import Update, add_update
 from micrograd.viz.text import aligned, left_out
 
 if TYPE_CHECKING:
-    from micrograd._support.arrays import Array
+    from micrograd._shared.array_types import Array
     from micrograd.viz.matrices.checking import Verdict
     from micrograd.viz.matrices.view import MatrixView
 

@@ -16,7 +16,7 @@ import pytest
 import scipy.stats
 
 from micrograd import TraceError, Value, batched, fit, jit, losses, nn, no_grad, optim, predict
-from micrograd._support import modes
+from micrograd._shared import modes
 from micrograd.compiler.tracing.reach import Reach
 from micrograd.compiler.tracing.tracer import Tracer
 

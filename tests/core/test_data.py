@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 
 from micrograd import Value, fit, grad, jit, losses, nn, optim, predict
-from micrograd._support.nesting import flatten
+from micrograd._shared.nesting import flatten
 
 X = [[0, 1], [1, 0], [1, 1], [0, 0]]
 Y = [1, 1, 0, 0]

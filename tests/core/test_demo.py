@@ -15,7 +15,7 @@ import pytest
 from matplotlib.image import imread
 from sklearn.datasets import load_iris
 
-from micrograd._commands import demo
+from micrograd import demo
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -60,7 +60,7 @@ def test_without_graphviz_it_says_what_to_install_and_still_trains(tmp_path, mon
 
 
 def test_the_shipped_data_is_fishers_iris_with_its_credit():
-    lines = (resources.files("micrograd._commands") / "iris.csv").read_text().splitlines()
+    lines = (resources.files("micrograd.demo") / "iris.csv").read_text().splitlines()
     iris = load_iris()
     assert "Fisher" in lines[1]
     assert np.loadtxt(lines[4:], delimiter=",", usecols=range(4)).tolist() == iris.data.tolist()

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from micrograd import Value, nn, optim, to_values
-from micrograd._support import array_steps
+from micrograd._shared import array_steps
 
 
 def steps(optimizer, gradients):

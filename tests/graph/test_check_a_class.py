@@ -9,8 +9,8 @@ import pytest
 from engines import CLOSURES, edit, with_imports
 
 from micrograd.__main__ import main
-from micrograd._commands import gathering
-from micrograd._commands.marks import spreadsheet
+from micrograd.marking import gathering
+from micrograd.marking.marks import spreadsheet
 
 RIGHT = with_imports(CLOSURES)
 WRONG_TANH = edit(RIGHT, "1 - out.data", "1 + out.data")

@@ -8,10 +8,10 @@ import pytest
 from engines import CLOSURES, NAMELESS, RIGHT, STORED, build
 
 from micrograd import Value
-from micrograd.graph.observing import observe_backward
-from micrograd.graph.reading import Graph, GraphTooLarge, check_node
-from micrograd.graph.structure import fields
-from micrograd.graph.sweep import gradients
+from micrograd.graph.readers.observing import observe_backward
+from micrograd.graph.readers.reading import Graph, GraphTooLarge, check_node
+from micrograd.graph.readers.structure import fields
+from micrograd.graph.readers.sweep import gradients
 
 every_style = pytest.mark.parametrize("source", RIGHT.values(), ids=RIGHT)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from micrograd import Value, dot, load, nn, save
-from micrograd.nn.arrays import named_grids
+from micrograd.nn.state_dicts import named_grids
 
 pytestmark = pytest.mark.torch
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from micrograd import nn
-from micrograd.nn.arrays import named_grids
+from micrograd.nn.state_dicts import named_grids
 
 V = np.array(list(product([0.0, 1.0], repeat=3)))
 H = np.array(list(product([0.0, 1.0], repeat=2)))

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from micrograd import data_of, grad_of, nn, optim, to_values
-from micrograd.nn.arrays import named_grids
+from micrograd.nn.state_dicts import named_grids
 
 
 def stored(name):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.passes.backward import Differentiator
 from micrograd.compiler.tape import Instruction, Tape
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd.compiler.runners import backend_name
 from micrograd.compiler.runners.portable.machine import NumPyMachine
 from micrograd.compiler.tape import WIDE, Tape

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners import backend_name
 from micrograd.compiler.runners.evaluator import checked_targets, width_for

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from micrograd._shared.array_types import Array
 from micrograd._support import ieee, messages
-from micrograd._support.arrays import Array
 from micrograd.compiler.tape import Tape
 from micrograd.engine import Value
 

@@ -25,7 +25,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from micrograd._support.modes import mode
+from micrograd._shared.modes import mode
 from micrograd.compiler.tracing import randomness
 from micrograd.compiler.tracing.source_code import IMPURE, NamesUsed, names_in, owner_of
 from micrograd.engine import Value

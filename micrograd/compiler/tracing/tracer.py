@@ -9,8 +9,8 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from micrograd import noise
+from micrograd._shared.nesting import Nesting, flatten
 from micrograd._support import ieee, messages, scalars
-from micrograd._support.nesting import Nesting, flatten
 from micrograd.compiler.tape import CAN_FAIL, EXPANDED, PRIMITIVE, Tape
 from micrograd.compiler.tracing import guards, refusals
 from micrograd.compiler.tracing.guards import Traced

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from micrograd import noise
+from micrograd._shared.collecting import collection_paused
 from micrograd._support import ieee
-from micrograd._support.collecting import collection_paused
 from micrograd.compiler.passes.lower import tidy
 from micrograd.compiler.tape import Tape
 from micrograd.compiler.tracing import randomness, refusals

@@ -16,7 +16,7 @@ from micrograd.graph.engine_check.marks import judge
 from micrograd.graph.engine_check.report import FORWARD, ORDER, STAGES, Fault, Report
 from micrograd.graph.engine_check.shared_state import SharedState
 from micrograd.graph.engine_check.trial import METHODS
-from micrograd.graph.structure import fields
+from micrograd.graph.readers.structure import fields
 
 __all__ = ["Fault", "Report", "check_engine", "wrong_results"]
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.features import Operation
 from micrograd.graph.engine_check.trial import Trial, agree
-from micrograd.graph.observing import observe_backward
-from micrograd.graph.reading import Graph
-from micrograd.graph.rules import claimed_slopes, step_of
-from micrograd.graph.structure import Node, fields, held_gradient, is_node, listed_inputs
+from micrograd.graph.readers.observing import observe_backward
+from micrograd.graph.readers.reading import Graph
+from micrograd.graph.readers.rules import claimed_slopes, step_of
+from micrograd.graph.readers.structure import Node, fields, held_gradient, is_node, listed_inputs
 
 MISPLACED = {
     "called early": "y holds None in place of its rule",

@@ -7,13 +7,13 @@ from functools import cache
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.graph.bounds import files_of, functions_beside
 from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
 from micrograd.graph.engine_check.trial import Call, Trial, in_their_words
-from micrograd.graph.finding_style import find_style
-from micrograd.graph.reading import NOT_A_NUMBER
+from micrograd.graph.readers.bounds import files_of, functions_beside
+from micrograd.graph.readers.finding_style import find_style
+from micrograd.graph.readers.reading import NOT_A_NUMBER
 
 Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
 

@@ -7,7 +7,7 @@ from micrograd.graph.engine_check.exam import Exam, examples, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, FEATURES, OPERATIONS, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS
 from micrograd.graph.engine_check.trial import Trial, agree
-from micrograd.graph.structure import fields, held_number, is_node, is_written, number_of
+from micrograd.graph.readers.structure import fields, held_number, is_node, is_written, number_of
 
 
 def check_forward(exam: Exam) -> None:

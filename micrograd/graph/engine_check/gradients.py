@@ -15,7 +15,7 @@ from micrograd.graph.engine_check.features import ARITHMETIC, BY_NAME, Operation
 from micrograd.graph.engine_check.order import REPEATS, check_direction, check_order, check_start
 from micrograd.graph.engine_check.report import GRADIENTS, TWICE
 from micrograd.graph.engine_check.trial import agree
-from micrograd.graph.structure import is_node, is_written, number_of
+from micrograd.graph.readers.structure import is_node, is_written, number_of
 
 
 def check_gradients(exam: Exam) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.report import LEARNING
 from micrograd.graph.engine_check.trial import agree
-from micrograd.graph.structure import held_gradient, is_node, is_written, number_of
+from micrograd.graph.readers.structure import held_gradient, is_node, is_written, number_of
 
 # Two hidden neurons, written so that + and * are enough.
 NETWORK = """\

@@ -9,9 +9,9 @@ from micrograd.graph.engine_check.exam import Exam, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, Point
 from micrograd.graph.engine_check.report import GRADIENTS, ORDER
 from micrograd.graph.engine_check.trial import Trial, agree
-from micrograd.graph.observing import observe_backward
-from micrograd.graph.reading import Graph
-from micrograd.graph.structure import fields, is_written, listed_inputs
+from micrograd.graph.readers.observing import observe_backward
+from micrograd.graph.readers.reading import Graph
+from micrograd.graph.readers.structure import fields, is_written, listed_inputs
 
 POINT = (3.0, 5.0, 2.0)
 DIAMONDS = (  # h reaches y by two paths, in each order, since a wrong walk may be lucky in one

@@ -8,8 +8,8 @@ from typing import Any, Self
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.order import SECOND_PASS
 from micrograd.graph.engine_check.report import FORWARD, ORDER
-from micrograd.graph.structure import fields
-from micrograd.graph.watching import MUTABLE, refill
+from micrograd.graph.readers.structure import fields
+from micrograd.graph.readers.watching import MUTABLE, refill
 
 PER_NODE = re.compile("prev|child|parent|input|visited|seen|topo")  # unlike a tape, which is shared
 

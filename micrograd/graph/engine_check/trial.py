@@ -10,15 +10,15 @@ from functools import partial
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.graph.bounds import Endless, bounded
-from micrograd.graph.comparing import close
 from micrograd.graph.engine_check.features import OPERATIONS
 from micrograd.graph.engine_check.report import Fault
-from micrograd.graph.observing import observe_backward
-from micrograd.graph.reading import Graph
-from micrograd.graph.rules import gradient_of
-from micrograd.graph.structure import USUAL, Style, is_node, set_gradient
-from micrograd.graph.watching import replaced
+from micrograd.graph.readers.bounds import Endless, bounded
+from micrograd.graph.readers.comparing import close
+from micrograd.graph.readers.observing import observe_backward
+from micrograd.graph.readers.reading import Graph
+from micrograd.graph.readers.rules import gradient_of
+from micrograd.graph.readers.structure import USUAL, Style, is_node, set_gradient
+from micrograd.graph.readers.watching import replaced
 
 Call = tuple[str, bool]  # a method's name, and whether it was given a plain number
 METHODS = {op.method for op in OPERATIONS}

@@ -17,10 +17,10 @@ from micrograd.graph.function_check.one_node import (
 )
 from micrograd.graph.function_check.subject import GradientError, Subject
 from micrograd.graph.function_check.total import Totals
-from micrograd.graph.reading import Node, takes_gradient
-from micrograd.graph.records import rule_of
-from micrograd.graph.rules import step_of
-from micrograd.graph.structure import backward_of
+from micrograd.graph.readers.reading import Node, takes_gradient
+from micrograd.graph.readers.records import rule_of
+from micrograd.graph.readers.rules import step_of
+from micrograd.graph.readers.structure import backward_of
 
 __all__ = ["GradientError", "check_function"]
 

@@ -11,9 +11,9 @@ from micrograd.graph.function_check.finite_differences import (
     slopes_of,
 )
 from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges, Subject
-from micrograd.graph.observing import observe_backward
-from micrograd.graph.rules import try_backward, unlisted_inputs
-from micrograd.graph.structure import Node, number_of, takes_gradient
+from micrograd.graph.readers.observing import observe_backward
+from micrograd.graph.readers.rules import try_backward, unlisted_inputs
+from micrograd.graph.readers.structure import Node, number_of, takes_gradient
 
 TOO_SMALL_TO_SHOW = 1e-12  # an operation may lose such a move inside, as exp(x) - 1 does
 

@@ -5,9 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from micrograd.graph.function_check.finite_differences import OUT_OF_DOMAIN
-from micrograd.graph.reading import Graph, check_node
-from micrograd.graph.records import rule_of
-from micrograd.graph.structure import Node, as_float, held_number, label_of, number_of, set_number
+from micrograd.graph.readers.reading import Graph, check_node
+from micrograd.graph.readers.records import rule_of
+from micrograd.graph.readers.structure import (
+    Node,
+    as_float,
+    held_number,
+    label_of,
+    number_of,
+    set_number,
+)
 
 COARSENESS = {4: 2.0**29, 2: 2.0**42}  # how much coarser than float64, by size in bytes
 

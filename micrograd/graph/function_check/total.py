@@ -4,11 +4,11 @@ import math
 
 from micrograd.graph.function_check.finite_differences import Slope, disproof, slope_between
 from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges, Subject
-from micrograd.graph.records import rule_of
-from micrograd.graph.rules import clear_gradients, gradient_of
-from micrograd.graph.structure import Node, backward_of, number_of, takes_gradient
-from micrograd.graph.sweep import gradients
-from micrograd.graph.watching import containers_kept, undone
+from micrograd.graph.readers.records import rule_of
+from micrograd.graph.readers.rules import clear_gradients, gradient_of
+from micrograd.graph.readers.structure import Node, backward_of, number_of, takes_gradient
+from micrograd.graph.readers.sweep import gradients
+from micrograd.graph.readers.watching import containers_kept, undone
 
 WRONG_PASS = (
     "Every local derivative is right, but backward() is wrong. It must set the result's grad to 1, "

@@ -6,7 +6,7 @@ from typing import Any
 from micrograd.graph.engine_check.report import Report
 from micrograd.graph.lesson_check.attempt import Attempt, Slip
 from micrograd.graph.lesson_check.tasks import OPTIONAL, TASKS, Task
-from micrograd.graph.structure import is_written
+from micrograd.graph.readers.structure import is_written
 
 LAST_STAGE = len(TASKS)
 

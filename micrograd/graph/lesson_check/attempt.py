@@ -3,10 +3,10 @@
 from numbers import Real
 from typing import Any, NoReturn
 
-from micrograd.graph.bounds import files_of
 from micrograd.graph.engine_check.report import Fault
 from micrograd.graph.engine_check.trial import Trial, agree
 from micrograd.graph.lesson_check.slips import IN_A_GRADIENT, SLIPS
+from micrograd.graph.readers.bounds import files_of
 
 
 class Slip(Exception):

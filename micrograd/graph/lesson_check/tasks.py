@@ -9,7 +9,7 @@ from micrograd.graph.engine_check.exam import examples, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, OPERATIONS
 from micrograd.graph.engine_check.order import SECOND_PASS, graphs
 from micrograd.graph.lesson_check.attempt import Attempt, same
-from micrograd.graph.watching import replaced
+from micrograd.graph.readers.watching import replaced
 
 Task = Callable[[Attempt], None]  # raises Slip if the method does not do what it should
 LEAVES = "a, b = Value(2.0), Value(-3.0)\n"

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from micrograd._support import messages
-from micrograd.graph.reading import Graph, Node, check_node, takes_gradient
+from micrograd.graph.readers.reading import Graph, Node, check_node, takes_gradient
 from micrograd.viz.diagram.box_numbers import mean_size
 from micrograd.viz.diagram.grouping import Place, places_of
 from micrograd.viz.diagram.parameters import Parameter, parameters_of

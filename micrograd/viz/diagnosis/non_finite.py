@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from micrograd.graph.reading import Graph, Node, check_node
+from micrograd.graph.readers.reading import Graph, Node, check_node
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality
 from micrograd.viz.steps.own_pass import backward_pass

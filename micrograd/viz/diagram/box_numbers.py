@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from micrograd.graph.comparing import close
+from micrograd.graph.readers.comparing import close
 from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.text import Numerals, count
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from micrograd import ops
-from micrograd.graph.reading import Graph
+from micrograd.graph.readers.reading import Graph
 from micrograd.viz.diagram.naming import MOST_PRODUCTS, Names
 from micrograd.viz.diagram.parameters import Parameter
 from micrograd.viz.text import count

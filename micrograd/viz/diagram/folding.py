@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from micrograd.graph.reading import Graph
+from micrograd.graph.readers.reading import Graph
 from micrograd.viz.diagram.boxes import Box, Diagram, node_box
 from micrograd.viz.diagram.grouping import AFTER, BEFORE, Place
 from micrograd.viz.diagram.naming import Names

@@ -8,7 +8,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from micrograd._support.arguments import ACTIVATIONS
-from micrograd.graph.reading import Graph
+from micrograd.graph.readers.reading import Graph
 from micrograd.viz.diagram.parameters import Parameter
 
 

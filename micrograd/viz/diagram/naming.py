@@ -6,8 +6,8 @@ from itertools import count
 from typing import Any
 
 from micrograd import ops
-from micrograd.graph.op_names import BINARY
-from micrograd.graph.reading import Graph, label_of
+from micrograd.graph.readers.op_names import BINARY
+from micrograd.graph.readers.reading import Graph, label_of
 from micrograd.viz.diagram.parameters import Parameter
 from micrograd.viz.text import Numerals, printable
 

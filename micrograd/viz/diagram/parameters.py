@@ -7,8 +7,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from micrograd.graph.reading import Graph
-from micrograd.graph.structure import Node, is_leaf, is_node
+from micrograd.graph.readers.reading import Graph
+from micrograd.graph.readers.structure import Node, is_leaf, is_node
 from micrograd.nn.parts import Parts, Path, dotted, is_module, members, walk
 from micrograd.viz.text import printable
 

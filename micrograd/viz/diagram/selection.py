@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from micrograd.graph.reading import Graph, Node
+from micrograd.graph.readers.reading import Graph, Node
 from micrograd.viz.diagram.boxes import Diagram, neighbourhood, unfolded
 from micrograd.viz.diagram.folding import folded
 from micrograd.viz.diagram.grouping import places_of

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Container, Iterator
 
 from micrograd import ops
-from micrograd.graph.reading import Graph
+from micrograd.graph.readers.reading import Graph
 from micrograd.viz.diagram.boxes import Box, Diagram, Weight
 from micrograd.viz.diagram.formulas import written_out
 from micrograd.viz.diagram.naming import Names

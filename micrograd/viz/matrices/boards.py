@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd.viz.matrices.expressions import NOTATIONS, ArrayExpr, Shape, Text, shape_text
 from micrograd.viz.text import Numerals
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from micrograd._shared.array_types import Array
 from micrograd._support.arguments import ACTIVATIONS
-from micrograd._support.arrays import Array
-from micrograd.graph.sweep import Slopes, gradients
+from micrograd.graph.readers.sweep import Slopes, gradients
 from micrograd.viz.matrices.expressions import Shape
 from micrograd.viz.matrices.finding import Cells, Matrix, as_nodes
 from micrograd.viz.matrices.form import Link, MatrixForm, nodes_in

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 
 Shape = tuple[int, ...]
 BINDINGS = ("sum", "matrix", "product", "power", "atom")  # from the loosest to the tightest

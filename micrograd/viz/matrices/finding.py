@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from micrograd._support.arrays import Array
-from micrograd.graph.reading import Graph, label_of
-from micrograd.graph.structure import is_node
+from micrograd._shared.array_types import Array
+from micrograd.graph.readers.reading import Graph, label_of
+from micrograd.graph.readers.structure import is_node
 from micrograd.viz.matrices.limits import MOST_ARRAYS, MOST_NUMBERS, TooLarge
 
 Cells = NDArray[np.intp]  # positions in the graph

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from micrograd._support.arrays import Array
-from micrograd._support.nesting import flatten
-from micrograd.graph.reading import Graph
-from micrograd.graph.structure import is_node
-from micrograd.graph.sweep import gradients
+from micrograd._shared.array_types import Array
+from micrograd._shared.nesting import flatten
+from micrograd.graph.readers.reading import Graph
+from micrograd.graph.readers.structure import is_node
+from micrograd.graph.readers.sweep import gradients
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices.derivatives import ONE, added, terms
 from micrograd.viz.matrices.expressions import ArrayExpr, array, stretched

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd.viz.matrices.boards import Board, Grid
 from micrograd.viz.matrices.expressions import shape_label
 from micrograd.viz.player import shapes

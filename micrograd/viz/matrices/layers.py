@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micrograd._support.arguments import ACTIVATIONS
-from micrograd.graph.reading import Graph
+from micrograd.graph.readers.reading import Graph
 from micrograd.viz.diagram.parameters import parameters_of
 from micrograd.viz.matrices.finding import Named
 

@@ -1,6 +1,6 @@
 """How much the matrix form holds. Past any of these, it refuses."""
 
-from micrograd.graph.reading import Graph, GraphTooLarge, Node
+from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node
 
 MOST_NODES = 400_000
 MOST_ARRAYS, MOST_NUMBERS = 60, 25_000  # the boxes, and the cells in all of them

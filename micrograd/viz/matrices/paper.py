@@ -6,10 +6,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from micrograd._support.arrays import Array
-from micrograd.graph.reading import GraphTooLarge
-from micrograd.graph.rules import gradient_of
-from micrograd.graph.sweep import gradients
+from micrograd._shared.array_types import Array
+from micrograd.graph.readers.reading import GraphTooLarge
+from micrograd.graph.readers.rules import gradient_of
+from micrograd.graph.readers.sweep import gradients
 from micrograd.viz.diagram.box_numbers import Row
 from micrograd.viz.diagram.boxes import Diagram
 from micrograd.viz.diagram.selection import Selection

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micrograd import ops
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd.viz.matrices.derivatives import OPS, added, each
 from micrograd.viz.matrices.expressions import (
     ArrayExpr,

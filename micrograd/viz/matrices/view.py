@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import checking, paper
 from micrograd.viz.matrices.form import MatrixForm, jacobian

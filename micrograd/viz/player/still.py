@@ -5,7 +5,7 @@ import os
 from html import escape
 from pathlib import Path
 
-from micrograd._support.writing import write_whole
+from micrograd._shared.writing import write_whole
 
 REMOVED = 'To keep the picture here, export with "Sanitize HTML output" unticked.'
 

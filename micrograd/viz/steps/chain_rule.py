@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass
 
-from micrograd.graph.reading import Graph
-from micrograd.graph.sweep import gradients
+from micrograd.graph.readers.reading import Graph
+from micrograd.graph.readers.sweep import gradients
 from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.steps.flows import Flow, Step
 from micrograd.viz.steps.passes import BackwardPass

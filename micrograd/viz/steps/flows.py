@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from micrograd import ops
-from micrograd.graph.reading import Node
+from micrograd.graph.readers.reading import Node
 from micrograd.viz.diagram.formulas import formulas
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.text import Numerals, aligned

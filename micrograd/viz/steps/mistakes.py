@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from micrograd.graph.comparing import close
+from micrograd.graph.readers.comparing import close
 from micrograd.viz.steps.passes import BackwardPass, Called, FaultyPass, gradient
 
 EXTRA_STEPS = 200  # how far recursion may run beyond the length of the right pass

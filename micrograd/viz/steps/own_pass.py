@@ -3,9 +3,9 @@
 import math
 
 from micrograd.engine import Value
-from micrograd.graph.comparing import close
-from micrograd.graph.observing import Observation, observe_backward
-from micrograd.graph.structure import held_number
+from micrograd.graph.readers.comparing import close
+from micrograd.graph.readers.observing import Observation, observe_backward
+from micrograd.graph.readers.structure import held_number
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.steps.flows import HEADINGS, Step
 from micrograd.viz.steps.forward_pass import first_misfit

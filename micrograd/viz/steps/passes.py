@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from micrograd.graph.comparing import close
-from micrograd.graph.sweep import sweep
+from micrograd.graph.readers.comparing import close
+from micrograd.graph.readers.sweep import sweep
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.steps.flows import HEADINGS, Step
 from micrograd.viz.steps.forward_pass import unchecked

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from micrograd._support import ieee
-from micrograd.graph.comparing import close
+from micrograd.graph.readers.comparing import close
 from micrograd.viz.diagram.naming import Names
 
 LEEWAY = 0.01  # for a reader who writes down three digits

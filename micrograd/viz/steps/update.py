@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from micrograd import ops
 from micrograd._support.walking import inputs_first
-from micrograd.graph.comparing import close
-from micrograd.graph.reading import Node
+from micrograd.graph.readers.comparing import close
+from micrograd.graph.readers.reading import Node
 from micrograd.viz.diagram.box_numbers import data_rows
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.selection import Selection

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from micrograd.graph.observing import Observation, Turn
+from micrograd.graph.readers.observing import Observation, Turn
 from micrograd.viz.steps.flows import Step
 from micrograd.viz.steps.passes import BackwardPass
 

@@ -5,8 +5,8 @@ import math
 from contextlib import redirect_stdout
 from typing import Any
 
-from micrograd.graph.reading import label_of
-from micrograd.graph.rules import gradient_of
+from micrograd.graph.readers.reading import label_of
+from micrograd.graph.readers.rules import gradient_of
 from micrograd.viz import Steps
 from micrograd.viz.playing import Playable
 from playground_glue import running

@@ -12,7 +12,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.passes.schedule import schedule
 from micrograd.compiler.runners.native.interpreter import HEADER, OPCODES
 from micrograd.compiler.runners.native.placement import PANEL, Placement

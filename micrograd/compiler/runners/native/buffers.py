@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd.compiler.runners.native.placement import LINE
 
 

@@ -4,7 +4,7 @@ import math
 
 from numba import types
 
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.runners.native import steps, tiles
 from micrograd.compiler.runners.native.compilation import entry_point
 from micrograd.compiler.runners.native.steps import Job

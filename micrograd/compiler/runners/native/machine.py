@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd.compiler.runners.native import kernels
 from micrograd.compiler.runners.native.assemble import assemble
 from micrograd.compiler.runners.native.buffers import aligned

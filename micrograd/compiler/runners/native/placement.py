@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from micrograd._support.arrays import Indices
+from micrograd._shared.array_types import Indices
 from micrograd.compiler.tape import Matrix, Tape
 
 LINE = 8  # floats in a cache line

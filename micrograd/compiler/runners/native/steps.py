@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.runners.native import tiles
 from micrograd.compiler.runners.native.atomics import peek, swap
 from micrograd.compiler.runners.native.compilation import native

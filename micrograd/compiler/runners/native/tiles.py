@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.runners.native.compilation import inlined, native
 from micrograd.compiler.runners.native.interpreter import FAULT_SLOT, execute
 from micrograd.compiler.tape import WIDE

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.runners.native import kernels, steps, updates
 from micrograd.compiler.runners.native.assemble import Program, assemble
 from micrograd.compiler.runners.native.buffers import aligned

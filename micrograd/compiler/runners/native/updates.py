@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd.compiler.runners.native.compilation import native
 from micrograd.optim import SGD, Adam
 

@@ -7,7 +7,7 @@ Here it is an exception.
 import numpy as np
 
 from micrograd import ops
-from micrograd._support.arrays import Indices
+from micrograd._shared.array_types import Indices
 from micrograd.compiler import tape
 from micrograd.compiler.runners.native.interpreter import ARITY, HEADER, OPCODES, WITH_WEIGHTS
 from micrograd.compiler.runners.native.placement import PANEL

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from micrograd import ops
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler import tape
 from micrograd.ops import Op
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from micrograd._shared.array_types import Array, Indices
 from micrograd._support import ieee
-from micrograd._support.arrays import Array, Indices
 from micrograd.compiler.runners.portable.instructions import PLAIN, WITH_PARAMETERS, Parameters
 from micrograd.compiler.runners.portable.program import ArrayProgram
 from micrograd.compiler.tape import Tape

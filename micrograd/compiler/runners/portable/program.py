@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from micrograd import ops
-from micrograd._support.arrays import Indices
+from micrograd._shared.array_types import Indices
 from micrograd.compiler.passes.schedule import schedule
 from micrograd.compiler.runners.faults import RAISES
 from micrograd.compiler.runners.portable.instructions import is_index

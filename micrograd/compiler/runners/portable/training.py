@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from micrograd._support.array_steps import on_arrays
-from micrograd._support.arrays import Array, Indices
+from micrograd._shared.array_steps import on_arrays
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.runners.portable.machine import NumPyMachine
 from micrograd.compiler.tape import Tape
 from micrograd.optim import Optimizer

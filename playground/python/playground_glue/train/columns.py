@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from playground_glue.running import Advice
 from playground_glue.train.cells import MISSING, MISSING_NUMBER, mostly_numbers, number
 from playground_glue.train.sheet import SAMPLE, TextSheet, read_sheet

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from micrograd import Value
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from playground_glue.running import SEED, Advice
 from playground_glue.train.columns import (
     MOST_CATEGORIES,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from micrograd import Value
-from micrograd._support.arrays import Array
-from micrograd._support.nesting import flatten, nest
+from micrograd._shared.array_types import Array
+from micrograd._shared.nesting import flatten, nest
 from micrograd.engine import number
 from micrograd.training.stepper import Probe, read_examples
 from playground_glue.running import Advice

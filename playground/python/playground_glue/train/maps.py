@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from playground_glue.train.judging import Judge
 from playground_glue.train.plane import SIDE, Plane
 

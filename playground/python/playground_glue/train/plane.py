@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from playground_glue.running import SEED
 from playground_glue.train.datasets import Data
 

@@ -6,7 +6,7 @@ Whatever came from a table is written with repr(), so that it stays text.
 import textwrap
 from collections.abc import Iterable
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from playground_glue.running import SEED
 from playground_glue.train.program import UserProgram
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from micrograd.graph.reading import Graph
+from micrograd.graph.readers.reading import Graph
 
 Slopes = tuple[Sequence[int], Sequence[float]]  # a node's inputs, and ∂node/∂input for each
 

@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from micrograd._commands.gathering import CODE, BadZip, Entry, Gatherer
-from micrograd._commands.marks import Result, spreadsheet, table
-from micrograd._support.writing import write_whole
+from micrograd._shared.writing import write_whole
 from micrograd.graph.engine_check.features import feature_names
+from micrograd.marking.gathering import CODE, BadZip, Entry, Gatherer
+from micrograd.marking.marks import Result, spreadsheet, table
 
 
 def main(arguments: list[str]) -> int:
@@ -101,7 +101,7 @@ def check_file(file: Path, name: str, require: list[str], seconds: float) -> Res
     paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), home]))
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         answer = Path(folder, "report.json")
-        worker = [sys.executable, "-B", "-m", "micrograd._commands.submission"]
+        worker = [sys.executable, "-B", "-m", "micrograd.marking.submission"]
         try:
             status = subprocess.run(
                 [*worker, os.path.abspath(file), answer, name, *require],

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from tempfile import mkdtemp
 from typing import NamedTuple
 
-from micrograd._commands.source import signs_of_an_engine
+from micrograd.marking.source import signs_of_an_engine
 
 MOST_FILES, MOST_BYTES = 20_000, 10**9  # unpacked from all zips together
 CODE = (".py", ".ipynb")

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from micrograd import Value, backprop, draw_dot, fit, losses, nn, optim, predict
-from micrograd._support.arrays import Array
-from micrograd._support.writing import write_whole
+from micrograd._shared.array_types import Array
+from micrograd._shared.writing import write_whole
 from micrograd.compiler.runners import backend_name
 from micrograd.training.loop import History
 

@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 from micrograd import ops
-from micrograd.graph.structure import Node, fields, functions_of, is_node
+from micrograd.graph.readers.structure import Node, fields, functions_of, is_node
 
 BINARY = {"+": ops.add, "*": ops.mul, "-": ops.sub, "/": ops.div, "**": ops.power}
 UNARY = {

@@ -12,7 +12,7 @@ from typing import Any
 
 MOST_LINES = 200_000  # of the learner's code; a right class needs a few hundred
 MOST_DEPTH = 100  # of calls; a browser's stack overflows before Python's own limit is reached
-OURS = str(Path(__file__).parent)
+OURS = str(Path(__file__).parents[1])
 
 
 class Endless(BaseException):

@@ -14,8 +14,8 @@ from types import FrameType, ModuleType
 from typing import Any
 
 import micrograd
-from micrograd._commands.source import Problem, Source, describe
-from micrograd._commands.statements import Statement, could_change
+from micrograd.marking.source import Problem, Source, describe
+from micrograd.marking.statements import Statement, could_change
 
 MOST_LINES = 1_000_000  # for one statement. Unlike seconds, lines are the same on any machine
 

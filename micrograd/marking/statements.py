@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from micrograd.graph.engine_check.features import OPERATIONS
-from micrograd.graph.finding_style import SURELY_A_PASS, all_instructions
+from micrograd.graph.readers.finding_style import SURELY_A_PASS, all_instructions
 
 METHODS = {op.method for op in OPERATIONS} | {"backward"}
 ONLY_LOOK = {"isinstance", "print", "issubclass", "check_engine", "check_stage"}

@@ -11,11 +11,18 @@ from typing import NamedTuple
 
 from micrograd.calculus import is_hand_written
 from micrograd.engine import Value
-from micrograd.graph import operations
-from micrograd.graph.comparing import close, roughly
-from micrograd.graph.op_names import UNARY, plain_name, recorded_name
-from micrograd.graph.rules import unlisted_inputs
-from micrograd.graph.structure import Node, is_leaf, is_node, new_leaf, number_of, takes_gradient
+from micrograd.graph.readers import operations
+from micrograd.graph.readers.comparing import close, roughly
+from micrograd.graph.readers.op_names import UNARY, plain_name, recorded_name
+from micrograd.graph.readers.rules import unlisted_inputs
+from micrograd.graph.readers.structure import (
+    Node,
+    is_leaf,
+    is_node,
+    new_leaf,
+    number_of,
+    takes_gradient,
+)
 from micrograd.ops import Op
 
 Positions = Mapping[int, int]  # of the nodes in their graph, by id()

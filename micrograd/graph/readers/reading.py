@@ -9,11 +9,11 @@ from zlib import crc32
 
 from micrograd._support import walking
 from micrograd.engine import Value
-from micrograd.graph.finding_style import find_style
-from micrograd.graph.op_names import recorded_name
-from micrograd.graph.records import Record, read, rule_of
-from micrograd.graph.rules import claimed_slopes
-from micrograd.graph.structure import (
+from micrograd.graph.readers.finding_style import find_style
+from micrograd.graph.readers.op_names import recorded_name
+from micrograd.graph.readers.records import Record, read, rule_of
+from micrograd.graph.readers.rules import claimed_slopes
+from micrograd.graph.readers.structure import (
     LOOKED_FOR,
     Node,
     captured,

@@ -11,8 +11,8 @@ from types import CodeType
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.graph.bounds import bounded, files_of, functions_beside
-from micrograd.graph.structure import (
+from micrograd.graph.readers.bounds import bounded, files_of, functions_beside
+from micrograd.graph.readers.structure import (
     USUAL,
     Node,
     Style,
@@ -22,7 +22,7 @@ from micrograd.graph.structure import (
     is_written,
     single,
 )
-from micrograd.graph.watching import containers_kept, undone
+from micrograd.graph.readers.watching import containers_kept, undone
 
 POINT, GRADIENTS = (2.5, 3.0, 7.0), (1.0, 21.0, 17.5, 7.5)  # of y = a * b * c, and of a, b, c
 LIKE_A_GRADIENT = re.compile("grad|deriv|adjoint", re.IGNORECASE)

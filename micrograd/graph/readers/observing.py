@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from micrograd.graph.reading import Graph
-from micrograd.graph.rules import as_gradient, clear_gradients, gradient_of, step_of
-from micrograd.graph.structure import (
+from micrograd.graph.readers.reading import Graph
+from micrograd.graph.readers.rules import as_gradient, clear_gradients, gradient_of, step_of
+from micrograd.graph.readers.structure import (
     PLAIN,
     Node,
     backward_of,
@@ -19,7 +19,7 @@ from micrograd.graph.structure import (
     set_gradient,
     style_of,
 )
-from micrograd.graph.watching import containers_kept, undone
+from micrograd.graph.readers.watching import containers_kept, undone
 
 SPARE_WRITES = 200  # how far a pass may run beyond four writes for each edge and node
 

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from micrograd._commands.building import Builder
-from micrograd._commands.source import Problem, Source, describe
 from micrograd.engine import Value
 from micrograd.graph.engine_check import check_engine
+from micrograd.marking.building import Builder
+from micrograd.marking.source import Problem, Source, describe
 
 
 def check(path: Path, wanted: str, require: list[str]) -> dict[str, Any]:

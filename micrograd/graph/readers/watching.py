@@ -7,7 +7,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from micrograd.engine import Value
-from micrograd.graph.structure import PLAIN, Node, fields, is_node
+from micrograd.graph.readers.structure import PLAIN, Node, fields, is_node
 
 Listener = Callable[[Node, str, Any], None]  # a node, the name of an attribute, and its content
 MUTABLE = (list, set, dict)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from micrograd._support.arrays import Array
+from micrograd._shared.array_types import Array
 from micrograd._support.scalars import is_number
 from micrograd.engine import Value
 from micrograd.nn.parts import Parts, dotted, is_module, is_parameter, saved_parts, walk

@@ -9,11 +9,18 @@ from functools import lru_cache
 from typing import Any
 
 from micrograd import ops
-from micrograd.graph.comparing import close, roughly
-from micrograd.graph.op_names import BINARY, UNARY, plain_name, recorded_name
-from micrograd.graph.rules import claimed_slopes
-from micrograd.graph.structure import Node, example, is_node, listed_inputs, new_leaf, number_of
-from micrograd.graph.watching import containers_kept
+from micrograd.graph.readers.comparing import close, roughly
+from micrograd.graph.readers.op_names import BINARY, UNARY, plain_name, recorded_name
+from micrograd.graph.readers.rules import claimed_slopes
+from micrograd.graph.readers.structure import (
+    Node,
+    example,
+    is_node,
+    listed_inputs,
+    new_leaf,
+    number_of,
+)
+from micrograd.graph.readers.watching import containers_kept
 
 KINKS = {"relu": (0.0, 0.5, 1.0), "abs": (-1.0, 0.0, 1.0)}  # the slopes that will do at 0
 SUM = ops.Op("sum", lambda *xs: sum(xs), lambda out, *xs: [1.0] * len(xs))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from micrograd.graph.structure import (
+from micrograd.graph.readers.structure import (
     CONTAINERS,
     Node,
     as_float,
@@ -21,7 +21,7 @@ from micrograd.graph.structure import (
     set_gradient,
     style_of,
 )
-from micrograd.graph.watching import containers_kept, undone
+from micrograd.graph.readers.watching import containers_kept, undone
 
 
 def gradient_of(node: Node) -> float:

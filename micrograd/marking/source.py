@@ -8,7 +8,7 @@ from importlib.util import decode_source
 from itertools import takewhile
 from pathlib import Path
 
-from micrograd._commands.statements import METHODS, Statement
+from micrograd.marking.statements import METHODS, Statement
 
 ENGINE_METHODS = {"__add__", "__mul__", "backward"}
 

@@ -1,1 +1,0 @@
-"""What `python -m micrograd` runs: the demo, and the checking of files."""

@@ -1,4 +1,4 @@
-"""Times `python -m micrograd check` on a Moodle zip: `python benchmarks/marking.py [students]`.
+"""Times `micrograd check` on a Moodle zip: `python benchmarks/marking.py [students]`.
 
 Half of the submissions are scripts, and half notebooks with a plot and a training loop. One in
 three has a fault.

@@ -1,10 +1,11 @@
-"""`python -m micrograd` runs the demo, and `python -m micrograd check FILE...` checks engines."""
+"""`micrograd` runs the demo, and `python -m micrograd check FILE...` checks engines."""
 
 import io
 import sys
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would redirect in a legacy code page
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -19,4 +20,4 @@ def main(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

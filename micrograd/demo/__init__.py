@@ -94,14 +94,14 @@ def load_compiler() -> None:
             f"Loading the compiler took {time.perf_counter() - start:.1f} s, not counted below.\n"
         )
     else:
-        print('The compiled run uses NumPy. For native code: pip install ".[fast]"\n')
+        print('The compiled run uses NumPy. For native code: pip install "numba<0.69"\n')
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
-        prog="python -m micrograd",
+        prog="micrograd",
         description=__doc__,
-        epilog="To check a Value class of your own: python -m micrograd check FILE...",
+        epilog="To check a Value class of your own: micrograd check FILE...",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     parser.add_argument(

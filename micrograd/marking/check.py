@@ -20,7 +20,7 @@ from micrograd.marking.marks import Result, spreadsheet, table
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="python -m micrograd check", description=__doc__)
+    parser = argparse.ArgumentParser(prog="micrograd check", description=__doc__)
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="a script, a notebook, a folder or a zip")
     add("--require", action="append", default=[], metavar="A,B", help="such as tanh,pow,rsub")

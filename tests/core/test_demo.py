@@ -1,4 +1,4 @@
-"""`python -m micrograd`, from the checkout and from a wheel in a fresh environment."""
+"""`micrograd`, from the checkout and from a wheel in a fresh environment."""
 
 import math
 import os
@@ -104,10 +104,11 @@ def test_the_wheel_runs_the_demo_with_its_base_dependencies_alone(tmp_path):
     subprocess.run([scripts / "python", *pip, "install", wheel], check=True)
 
     bare = os.environ | {"PATH": str(scripts), "PYTHONPATH": ""}  # no system Graphviz either
-    command = [scripts / "python", "-m", "micrograd", "--output", "my pictures/new"]
+    command = [scripts / "micrograd", "--output", "my pictures/new"]
     printed = subprocess.check_output(command, cwd=tmp_path, env=bare, text=True)
     assert results(printed)["compiled"] == pytest.approx(results(printed)["eager"], abs=2e-6)
     assert results(printed)["eager"][1] >= 93
-    assert 'pip install ".[fast]"' in printed
+    (cap,) = re.findall(r'pip install "numba(<[\d.]+)"', printed)
+    assert f",{cap};" in (CHECKOUT / "pyproject.toml").read_text()
     check_files(tmp_path / "my pictures" / "new")
     assert list((tmp_path / "venv").rglob("micrograd/py.typed"))

@@ -1,4 +1,4 @@
-"""`python -m micrograd check`, on a whole class's work: folders, zips and the spreadsheet."""
+"""`micrograd check`, on a whole class's work: folders, zips and the spreadsheet."""
 
 import csv
 import io

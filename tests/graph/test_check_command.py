@@ -1,4 +1,4 @@
-"""`python -m micrograd check`, on files as students hand them in."""
+"""`micrograd check`, on files as students hand them in."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-// A learner's stages as one Python file, for `python -m micrograd check` or for import.
+// A learner's stages as one Python file, for `micrograd check` or for import.
 import { pythonLanguage } from "@codemirror/lang-python";
 
 export interface Part {
@@ -30,6 +30,6 @@ export function engineFile(parts: Part[]): string {
   const body = parts.map(({ title, code }) => `# ${title}\n\n${withoutChecks(code)}`).join("\n\n\n");
   const needed = Object.entries(PROVIDED).filter(([name]) => new RegExp(`\\b${name}[.(]`).test(body));
   const heading =
-    '"""An autograd engine, built in stages. To mark it: python -m micrograd check engine.py"""';
+    '"""An autograd engine, built in stages. To mark it: micrograd check engine.py"""';
   return `${[heading, ...needed.map(([, line]) => line), body].join("\n\n")}\n`;
 }

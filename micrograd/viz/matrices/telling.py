@@ -84,6 +84,7 @@ class MatrixStep:
     text: str
     expr: ArrayExpr | None  # the board's right side
     is_last: bool  # nothing more will be added to the input's gradient
+    jacobian: Board | None = None  # the same step as Jᵀ times a column, if `board` has a formula
 
     def __repr__(self) -> str:
         return f"{self.board.equation}    {self.board.shapes}".strip()

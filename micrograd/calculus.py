@@ -10,6 +10,14 @@ from micrograd._support.walking import inputs_first, is_leaf
 from micrograd.engine import Value, as_value
 from micrograd.functional import as_list
 
+_READ_AS_FLOAT = "_read_as_float"
+
+
+def note_read_as_float(x: Value) -> None:
+    """`x` has become a float, which has no slope. Make `grad` refuse all that `x` was made from."""
+    for source in inputs_first(x):
+        vars(source)[_READ_AS_FLOAT] = True
+
 
 def is_hand_written(node: Value) -> bool:
     """True if the node's gradient comes from its own `_backward` and not from an Op."""
@@ -69,7 +77,7 @@ def _slopes(y: Value, wanted: list[Value]) -> list[Value]:
                 f"grad(y, xs) needs one Value and a list of Values, got a {type(item).__name__}. "
                 "For several outputs, use jacobian(ys, xs)."
             )
-    if any(getattr(x, "_read_as_float", False) for x in wanted):  # as fit() marks its inputs
+    if any(_READ_AS_FLOAT in vars(x) for x in wanted):
         raise TypeError(
             "grad() would miss part of this slope: the input was turned into a plain float, as "
             "math.sin(x) does. Write x.sin(), x.exp() and so on, or x.data for a part that should "

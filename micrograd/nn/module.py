@@ -7,9 +7,10 @@ from typing import Any, Self
 from micrograd._shared import modes
 from micrograd.engine import Value
 from micrograd.nn.parts import dotted, find_parameters, is_parameter, walk
+from micrograd.nn.subclassing import CallOrForward
 
 
-class Module:
+class Module(CallOrForward):
     """Anything with parameters. Subclass it, keep Values on `self`, and define `__call__`.
 
     PyTorch's name for that method, `forward`, works too.
@@ -19,12 +20,6 @@ class Module:
     """
 
     training = modes.TrainingFlag()  # False after eval() and in predict(): dropout is then off
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.forward(*args, **kwargs)
-
-    def forward(self, *args: Any, **kwargs: Any) -> Any:
-        raise TypeError(f"{type(self).__name__} cannot be called. Define __call__(self, x) in it.")
 
     def parameters(self) -> list[Value]:
         """Every parameter once, frozen ones included, in the order they were assigned."""
@@ -75,18 +70,6 @@ class Module:
         from micrograd.nn import state_dicts
 
         state_dicts.load_state_dict(self, state_dict)
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """Let a subclass of a built-in layer override `forward`, and call `super().forward`."""
-        super().__init_subclass__(**options)
-        own = vars(cls)
-        if cls.__call__.__module__.startswith("micrograd."):
-            if "__call__" in own:
-                cls.forward = cls.__call__  # type: ignore[method-assign]
-            elif "forward" in own:
-                cls.__call__ = Module.__call__  # type: ignore[method-assign]
-        if isinstance(own.get("training"), bool):  # a plain attribute would hide the flag
-            cls.training = modes.TrainingFlag(own["training"])
 
 
 def submodules(thing: Any) -> list[Module]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from micrograd._shared.python_state.reach import Reach
 from micrograd.nn.module import Module
 from micrograd.nn.parts import walk
 
@@ -42,11 +43,12 @@ def for_inputs(X: Any, model: Any) -> Columns:
 
 
 def modules_in(model: Any) -> list[Module]:
+    """The modules that `model` holds or, if it runs the user's own code, that it can reach.
+
+    Such code may call a global module, or one in a closure. `Reach` finds those without running it.
+    """
     parts = [part for _, part in walk(model, values={})]
     if any(callable(x) and not type(x).__module__.startswith("micrograd.nn") for x in parts):
-        # The user's own code may call a module that it does not hold, such as a global one.
-        from micrograd.compiler.tracing.reach import Reach
-
         parts = Reach({"model": model}).things
     return [part for part in parts if issubclass(type(part), Module)]
 

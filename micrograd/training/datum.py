@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from micrograd._support.walking import inputs_first
+from micrograd.calculus import note_read_as_float
 from micrograd.engine import Value, number
 from micrograd.ops import Op
 
@@ -44,8 +44,7 @@ class Datum(Value):
     def __float__(self) -> float:  # type: ignore[override]
         if self.requires_grad:
             super().__float__()
-        for source in inputs_first(self):  # a float has no slope, so grad() refuses these now
-            vars(source)["_read_as_float"] = True
+        note_read_as_float(self)
         return self.data
 
     def __int__(self) -> int:

@@ -29,7 +29,7 @@ class Descent:
 
     def plot(self, **options: Any) -> Any:
         """Draw the path on f's curve or contours; see `plots.descent_path`."""
-        from micrograd.plots import descent_path  # matplotlib loads only now
+        from micrograd.training.charts import descent_path  # matplotlib loads only now
 
         return descent_path(self, **options)
 

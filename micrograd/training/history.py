@@ -23,7 +23,7 @@ class History:
 
     def plot(self, **options: Any) -> "Axes":
         """Draw the curves; see `plots.loss_curves`."""
-        from micrograd.plots import loss_curves  # matplotlib loads only now
+        from micrograd.training.charts import loss_curves  # matplotlib loads only now
 
         return loss_curves(self, **options)
 

@@ -17,7 +17,7 @@ import scipy.stats
 
 from micrograd import TraceError, Value, batched, fit, jit, losses, nn, no_grad, optim, predict
 from micrograd._shared import modes
-from micrograd.compiler.tracing.reach import Reach
+from micrograd._shared.python_state.reach import Reach
 from micrograd.compiler.tracing.tracer import Tracer
 
 X, Y = [[1.0, -2.0], [-1.0, 3.0], [0.5, 0.0]], [0, 1, 1]

@@ -29,7 +29,7 @@ from micrograd import (
     optim,
     predict,
 )
-from micrograd.compiler.tracing.reach import Reach
+from micrograd._shared.python_state.reach import Reach
 from micrograd.compiler.tracing.state import State
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

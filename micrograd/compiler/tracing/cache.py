@@ -9,8 +9,8 @@ from itertools import takewhile
 from types import MethodType
 from typing import Any, Generic, TypeVar
 
+from micrograd._shared.python_state.reach import Opaque
 from micrograd.compiler.tracing import refusals
-from micrograd.compiler.tracing.reach import Opaque
 from micrograd.compiler.tracing.state import State
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from itertools import chain, zip_longest
 from operator import call, is_
 from typing import Any
 
-from micrograd.compiler.tracing.reach import Location, Reach
+from micrograd._shared.python_state.reach import Location, Reach
 
 
 class State:

@@ -13,12 +13,13 @@ import numpy as np
 
 from micrograd import noise
 from micrograd._shared.collecting import collection_paused
+from micrograd._shared.python_state import randomness
+from micrograd._shared.python_state.reach import Location
 from micrograd._support import ieee
 from micrograd.compiler.passes.lower import tidy
 from micrograd.compiler.tape import Tape
-from micrograd.compiler.tracing import randomness, refusals
+from micrograd.compiler.tracing import refusals
 from micrograd.compiler.tracing.agreement import agrees, agrees_at_other_weights, interpret
-from micrograd.compiler.tracing.reach import Location
 from micrograd.compiler.tracing.state import State
 from micrograd.compiler.tracing.tracer import Function, Trace, Tracer
 from micrograd.engine import Value, recording

@@ -26,8 +26,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from micrograd._shared.modes import mode
-from micrograd.compiler.tracing import randomness
-from micrograd.compiler.tracing.source_code import IMPURE, NamesUsed, names_in, owner_of
+from micrograd._shared.python_state import randomness
+from micrograd._shared.python_state.source_code import IMPURE, NamesUsed, names_in, owner_of
 from micrograd.engine import Value
 
 Reader = Callable[[], Any]

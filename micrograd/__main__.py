@@ -1,4 +1,4 @@
-"""`micrograd` runs the demo, and `python -m micrograd check FILE...` checks engines."""
+"""`micrograd` runs the demo. Its other commands are `micrograd check` and `micrograd lessons`."""
 
 import io
 import sys
@@ -13,6 +13,10 @@ def main(arguments: list[str] | None = None) -> int:
         from micrograd.marking import check
 
         return check.main(arguments[1:])
+    if arguments[:1] == ["lessons"]:
+        from micrograd import lessons
+
+        return lessons.main(arguments[1:])
     from micrograd import demo
 
     demo.main(arguments)

@@ -11,6 +11,8 @@ import matplotlib.pyplot as plt
 import nbformat
 import pytest
 
+from micrograd import lessons
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PYTHON_BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
@@ -98,3 +100,20 @@ def test_a_link_to_a_missing_heading_is_noticed(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("## Use `fit`: now\n[a](#use-fit-now) [b](page.md#gone) [c](gone.md)")
     assert list(broken_links(page)) == ["page.md#gone", "gone.md#"]
+
+
+def test_the_index_lists_every_lesson_in_order_and_every_page():
+    index = text_of(ROOT / "docs" / "index.md")
+    listed = re.findall(r"^\| \[(\d+)\. .*?\]\(\.\./notebooks/(.*?)\)", index, re.MULTILINE)
+    names = sorted(path.name for path in ROOT.glob("notebooks/*.ipynb"))
+    assert listed == [(name[:2].lstrip("0"), name) for name in names]
+    unlisted = [page.name for page in PAGES if f"]({page.name})" not in index]
+    assert unlisted == ["README.md", "index.md"]
+
+
+def test_a_copy_of_the_course_has_all_that_it_links_to(tmp_path):
+    lessons.main([str(tmp_path)])
+    pages = [*tmp_path.rglob("*.md"), *tmp_path.rglob("*.ipynb")]
+    assert [(page.name, link) for page in pages for link in broken_links(page)] == []
+    folders_in_the_wheel = {"docs", "micrograd", "notebooks"}
+    assert {path.name for path in tmp_path.iterdir()} == folders_in_the_wheel

@@ -101,7 +101,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="micrograd",
         description=__doc__,
-        epilog="To check a Value class of your own: micrograd check FILE...",
+        epilog="To get the course: micrograd lessons [FOLDER]. "
+        "To check a Value class of your own: micrograd check FILE...",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     parser.add_argument(
@@ -137,3 +138,4 @@ def main(arguments: list[str] | None = None) -> None:
     print("\nOpen these in a browser:")
     for name, what in (pictures | {"loss.png": "the Iris network's loss"}).items():
         print(f"  {folder}/{name:<14} {what}")
+    print("\nTo get the course, which explains all this: micrograd lessons")

@@ -6,6 +6,7 @@ import re
 import pytest
 from browsing import every_frame, expect, press, survey
 from test_matrix_form import LAYER, SOFTMAX, random_program, run
+from viz_examples import NO_FORMULA
 
 pytestmark = pytest.mark.browser
 WIDE = "X, W = V(32, 64), V(64, 10); Z = X @ W; loss = np.sum(Z**2)"
@@ -15,8 +16,8 @@ def go_to(player, heading):
     next(at for at in every_frame(player) if heading in player.locator(".heading").text_content())
 
 
-def click_cell(player, row, column, shape):
-    place = player.locator(".result .frame").bounding_box()
+def click_cell(player, row, column, shape, grid=0):
+    place = player.locator(".grids .frame").nth(grid).bounding_box()
     x = place["x"] + place["width"] * (column + 0.5) / shape[1]
     player.page.mouse.click(x, place["y"] + place["height"] * (row + 0.5) / shape[0])
 
@@ -81,7 +82,7 @@ def test_the_sum_that_a_cell_shows_adds_up(play, page):
     assert checked > 500
 
 
-def test_the_quiz_asks_for_a_shape_and_then_for_a_cell(play):
+def test_the_quiz_asks_for_a_shape_then_a_row_and_a_column_and_then_the_number(play):
     names, steps = run(SOFTMAX)
     player = play(steps)
     player.get_by_label("Quiz").check()
@@ -93,12 +94,80 @@ def test_the_quiz_asks_for_a_shape_and_then_for_a_cell(play):
         press(player, "Check")
         expect(feedback).to_contain_text(verdict)
     expect(player.locator(".result .numbers")).to_be_hidden()
+    prompt = player.locator(".prompt").text_content()
+    assert prompt.startswith("Which row of Xᵀ and which column of dZ went into dW[")
+    i, j = map(int, re.findall(r"\d", prompt))
+    for typed, verdict in (
+        (f"{i}", "Type the number of the row and of the column"),
+        (f"{1 - i},{j}", f"✗ Not row {1 - i}, column {j}"),
+        (f"col {j} of W1, row {i}", f"✓ Right: row {i}, column {j}"),
+    ):
+        expect(player.locator(".working")).not_to_contain_text("X[")
+        expect(player.locator(".lit rect")).to_have_count(0)
+        answer.fill(typed)
+        press(player, "Check")
+        expect(feedback).to_contain_text(verdict)
+    expect(player.locator(".result .numbers")).to_be_hidden()
+    expect(player.locator(".working")).to_contain_text(f"X[0][{i}]·dZ[0][{j}]")
     expect(player.locator(".working")).to_contain_text("= ?")
-    i, j = map(int, re.findall(r"\d", player.locator(".prompt").text_content()))
     answer.fill(f"{steps.grad(names['W'])[i, j]:.3g}")
     press(player, "Check")
     expect(feedback).to_contain_text("✓")
     expect(player.locator(".result .numbers")).to_be_visible()
+
+
+def test_the_quizs_row_and_column_can_be_clicked(play):
+    player = play(run(SOFTMAX)[1])
+    player.get_by_label("Quiz").check()
+    go_to(player, "dW = Xᵀ dZ")
+    press(player, "Reveal")
+    i, j = map(int, re.findall(r"\d", player.locator(".prompt").text_content()))
+    click_cell(player, 3, j, (4, 3), grid=2)
+    click_cell(player, i, 2, (2, 4), grid=1)
+    expect(player.locator(".lit rect")).to_have_count(2)
+    press(player, "Check")
+    expect(player.locator(".feedback")).to_contain_text("✓")
+
+
+TWO_LAYERS = """
+X, W1, b1, W2, b2 = V(4, 2, grad=False), V(2, 5), V(5), V(5, 3), V(3); Y = np.eye(3)[[0, 2, 1, 1]]
+Z = X @ W1 + b1; H = np.tanh(Z); S = H @ W2 + b2
+P = np.array([softmax(s) for s in S]); loss = -np.sum(Y * np.log(P)) / 4
+"""
+LONG_NAMES = """
+X, W1, b1, W2, b2 = V(4, 2, grad=False), V(2, 5), V(5), V(5, 3), V(3)
+before = X @ W1 + b1; hidden_layer = np.tanh(before); scores = hidden_layer @ W2 + b2
+exp_scores = np.exp(scores); probs = exp_scores / np.sum(exp_scores, axis=1, keepdims=True)
+correct_logprobs = -np.log(probs[range(4), [0, 2, 1, 1]]); data_loss = np.sum(correct_logprobs) / 4
+reg_loss = 0.05 * np.sum(W1 * W1) + 0.05 * np.sum(W2 * W2); loss = data_loss + reg_loss
+"""
+
+
+@pytest.mark.parametrize(
+    "code", [TWO_LAYERS, TWO_LAYERS + "loss += np.sum(W1**2) + np.sum(W2**2)", LONG_NAMES]
+)
+def test_the_map_of_two_layers_needs_no_panning(play, page, code):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    player = play(run(code, lr=0.1)[1])
+    lost, smallest = survey(player)
+    assert not lost and smallest >= 9
+    for at in every_frame(player):
+        whole, stage = (player.locator(x).bounding_box() for x in (".stage .paper", ".stage"))
+        assert whole["width"] <= stage["width"] + 1 and whole["height"] <= stage["height"] + 1, at
+
+
+@pytest.mark.parametrize("rows", [3, 12, 40])
+def test_all_of_a_jacobian_is_in_sight_on_a_phone(play, page, rows):
+    page.set_viewport_size({"width": 390, "height": 664})
+    names, steps = run(f"Z = V({rows})" + NO_FORMULA)
+    player = play(steps)
+    go_to(player, "Jᵀ")
+    for frame in player.locator(".grids .frame").all():
+        expect(frame).to_be_in_viewport(ratio=0.99)
+    click_cell(player, 1, rows - 1, (rows, rows), grid=1)
+    slope, number = player.locator(".working").text_content().split(" = ")
+    assert slope == f"∂P[{rows - 1}]/∂Z[1]"
+    assert float(number) == pytest.approx(steps.jacobian(names["P"], names["Z"])[-1, 1], rel=1e-3)
 
 
 @pytest.mark.parametrize(("width", "height"), [(1920, 1080), (1366, 650), (390, 750)])

@@ -11,6 +11,11 @@ AWKWARD_LABELS = [
     "|x|", "a<b", "θ₁", "{a|b}", '"q"', "a&amp;b", r"\N\G\\", "<b>x</b>", "</script>", "<!--",
     "]]>", "$x$", "重み", "a:b",
 ]  # fmt: skip
+NO_FORMULA = """
+from micrograd.ops import Op
+mix = Op("mix", lambda a, b: a * b * b, lambda out, a, b: (b * b, 2 * a * b))
+P = np.array([mix(z, Z[0]) for z in Z[::-1]]); loss = np.sum(np.sin(P))
+"""
 
 
 def diamond(cls=Value):

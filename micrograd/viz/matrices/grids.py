@@ -19,11 +19,11 @@ SIGN_CHARACTER = 10.9  # for an 18 px font
 
 
 def pieces(
-    board: Board, numeral: Numerals, is_blank: Callable[[Grid], bool] | None = None
+    board: Board, numeral: Numerals, as_heat: bool, is_blank: Callable[[Grid], bool] | None = None
 ) -> list[Piece]:
-    """`is_blank` is for a sheet, where every grid has numbers or room for them."""
+    """`is_blank` is for a sheet, and says which grids have only room for their numbers."""
     longest = max((n for grid in board.grids for n in grid.table.shape), default=1)
-    side = None if is_blank or board.has_numbers else max(2, min(ROW, HEAT_MAP_SIZE // longest))
+    side = max(2, min(ROW, HEAT_MAP_SIZE // longest)) if as_heat else None
     painted = [
         _grid(grid, numeral, side, bool(is_blank and is_blank(grid))) for grid in board.grids
     ]
@@ -85,10 +85,10 @@ def _shading(table: Array, is_faint: bool) -> str:
     )
 
 
-def data(board: Board, painted: list[Piece], numeral: Numerals) -> dict[str, object]:
+def data(board: Board, numeral: Numerals, as_heat: bool = False) -> dict[str, object]:
     """What board.js needs to show the board and to open its cells."""
-    shown = []
-    for part, piece in zip(board.layout, painted):
+    shown, as_heat = [], as_heat or not board.has_numbers
+    for part, piece in zip(board.layout, pieces(board, numeral, as_heat)):
         entry: dict[str, object] = {"svg": piece.svg.replace('"', "'")}
         entry |= {"width": piece.width, "height": piece.height}
         if isinstance(part, int):
@@ -104,5 +104,6 @@ def data(board: Board, painted: list[Piece], numeral: Numerals) -> dict[str, obj
         "cell": board.cell,
         "indices": board.indices,
         "jacobian": jacobian,
-        "isHeatMap": not board.has_numbers,
+        "isHeatMap": as_heat,
+        "narrow": data(board, numeral, as_heat=True) if jacobian and not as_heat else None,
     }

@@ -105,7 +105,7 @@ def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:
         return "grad" in blank if is_gradient else "data" in blank and is_computed
 
     equations = [
-        (frame.heading, grids.pieces(board, timeline.numeral, is_blank))
+        (frame.heading, grids.pieces(board, timeline.numeral, False, is_blank))
         for frame, board in zip(timeline.frames, timeline.boards)
         if frame.phase != "done"
     ]

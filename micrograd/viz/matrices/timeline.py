@@ -1,5 +1,6 @@
 """The player's frames for the matrix form: each has a board under the graph of arrays."""
 
+import re
 from copy import copy
 
 import numpy as np
@@ -45,8 +46,8 @@ class MatrixTimeline(Timeline):
             self._update(update, leaves)
 
     def _show(self, frame: BoardFrame, board: Board) -> None:
-        frame.pieces = grids.pieces(board, self.numeral)
-        frame.board = grids.data(board, frame.pieces, self.numeral)
+        frame.pieces = grids.pieces(board, self.numeral, as_heat=not board.has_numbers)
+        frame.board = grids.data(board, self.numeral)
         self.boards.append(board)
         self.add(frame)
 
@@ -99,6 +100,7 @@ class MatrixTimeline(Timeline):
         heading, a = f"Backward: {board.equation}", self.place[source]
         frame = BoardFrame("backward", heading, step.text, self.place[user])
         frame.callouts[a] = []
+        frame.jacobian = grids.data(step.jacobian, self.numeral) if step.jacobian else None
         shown = (
             f"d{source.name}" if source.cells.shape else self.numeral(board.grids[0].values.item())
         )
@@ -106,7 +108,7 @@ class MatrixTimeline(Timeline):
         frame.changes = self.fill(a, "grad", rows, "complete" if step.is_last else "partial")
         if shape := source.cells.shape:
             text = f"What is the shape of d{source.name}?"
-            frame.questions.append(Question(text, shape_text(shape), 0, 0))
+            frame.questions.append(Question(text, shape_text(shape)))
         if step.link.terms or board.jacobian:
             self._ask_for_a_cell(frame, board, step.expr)
         self._show(frame, board)
@@ -127,7 +129,11 @@ class MatrixTimeline(Timeline):
         else:
             slopes, upstream, *earlier = (rounded(grid.values) for grid in board.grids[1:])
             working = [float(slopes[at] @ upstream.ravel() + sum(x.flat[at] for x in earlier))]
-        text = f"What is {cell_name(result.name, result.values.shape, at)} after this step?"
+        cell = cell_name(result.name, result.values.shape, at)
+        if lines := _lines_behind(board, at):
+            which = " and which ".join(f"{kind} of {board.grids[g].label}" for g, kind, _ in lines)
+            frame.questions.append(Question(f"Which {which} went into {cell}?", lines))
+        text = f"What is {cell} after this step?"
         frame.questions += ask(text, float(result.values.flat[at]), [working])
 
     def _update(self, update: Update, leaves: list[Matrix]) -> None:
@@ -161,3 +167,18 @@ class MatrixTimeline(Timeline):
         frame = BoardFrame("update", f"Update: {board.equation}", text, self.place[matrix])
         self._ask_for_a_cell(frame, board, expr)
         self._show(frame, board)
+
+
+def _lines_behind(board: Board, at: int) -> list[tuple[int, str, int]]:
+    """The rows and columns of grids that the first sum of a result's cell runs along."""
+    if board.jacobian:
+        return [(1, "row", at)] if len(board.jacobian) > 1 else []
+    fixed: dict[str, int] = {}
+    for letters, shape in board.indices.items():
+        fixed |= zip(letters, map(int, np.unravel_index(at, shape)))
+    first_sum = board.cell.partition("‹")[2].partition("›")[0]
+    return [
+        (int(g), "row", fixed[i]) if i in fixed else (int(g), "column", fixed[j])
+        for g, i, j in re.findall(r"«(\d+):(\w)(\w)»", first_sum)
+        if (i in fixed) != (j in fixed) and min(board.grids[int(g)].table.shape) > 1
+    ]

@@ -1,6 +1,7 @@
 // An equation set out as grids. A chosen cell lights up the cells that made it, and shows its sum.
 // matrices/boards.py explains the template that the sum is written from.
 const MOST_TERMS = 12; // of a longer sum, only the first are written
+const ZOOMS = [1.5, 1.35, 1.2, 1.1, 1, 0.92, 0.85, 0.78, 0.72, 0.66];
 
 function unravel(at, shape) {
   return shape.map((n, axis) => Math.floor(at / shape.slice(axis + 1).reduce((a, b) => a * b, 1)) % n);
@@ -16,9 +17,11 @@ function inPieces(line) {
 }
 
 class BoardView {
-  constructor(element) {
-    this.element = element;
+  // `onPick` gets the numbers of the rows and columns that were clicked in answer to the quiz.
+  constructor(element, onPick) {
+    Object.assign(this, { element, onPick });
     this.$ = (selector) => element.querySelector(selector);
+    this.$(".swap").addEventListener("click", () => ((this.swapped = !this.swapped), this.show(this.frame)));
     this.$(".grids").addEventListener("click", (event) => this.click(event));
     this.$(".grids").addEventListener("focusin", (event) => {
       const grid = this.gridOf(event.target);
@@ -30,12 +33,27 @@ class BoardView {
   show(frame, question) {
     this.element.hidden = !frame.board;
     if (!frame.board) return (this.board = null);
-    if (frame.board !== this.board) this.build(frame.board);
-    this.hides = question && (typeof question[1] === "string" ? "shape" : "numbers");
+    if (frame !== this.frame || question) this.swapped = false;
+    if (question !== this.question) this.picked = [];
+    Object.assign(this, { frame, question, hides: question && kindOf(question) });
+    this.$(".swap").hidden = !frame.jacobian || Boolean(question);
+    this.$(".swap").textContent = this.swapped ? "Show the formula" : "Show the Jacobian";
+    const board = this.suited(this.swapped ? frame.jacobian : frame.board);
+    if (board !== this.board) this.build(board);
     this.element.dataset.hides = this.hides ?? "";
     if (this.hides) this.chosen = this.hides === "shape" ? null : { grid: this.grids[0], at: frame.asked };
     this.open();
     this.fit();
+  }
+
+  get font() {
+    return parseFloat(getComputedStyle(this.$(".grids")).fontSize) / 13;
+  }
+
+  // A Jacobian whose numbers are too wide for the screen is shown as a heat map.
+  suited(board) {
+    const width = board.pieces.reduce((sum, piece) => sum + piece.width * ZOOMS.at(-1) + 10, 0);
+    return (width * this.font > this.element.clientWidth && board.narrow) || board;
   }
 
   build(board) {
@@ -61,14 +79,13 @@ class BoardView {
   // The largest size at which all of it shows, on one line if that is legible.
   fit() {
     const grids = this.$(".grids");
-    const font = parseFloat(getComputedStyle(grids).fontSize) / 13;
     const fits = (zoom, wrap) => {
-      grids.style.setProperty("--zoom", zoom * font);
+      grids.style.setProperty("--zoom", zoom * this.font);
       grids.style.flexWrap = wrap;
       return grids.scrollWidth <= grids.clientWidth && grids.scrollHeight <= grids.clientHeight;
     };
-    const zooms = [1.5, 1.35, 1.2, 1.1, 1, 0.92, 0.85, 0.78, 0.72, 0.66];
-    if (!zooms.some((zoom) => fits(zoom, "nowrap"))) zooms.slice(4).some((zoom) => fits(zoom, "wrap"));
+    if (ZOOMS.some((zoom) => fits(zoom, "nowrap")) || ZOOMS.slice(4).some((zoom) => fits(zoom, "wrap"))) return;
+    if (this.board.jacobian.length) fits(ZOOMS.at(-1), "nowrap"); // wrapped, it would start out of sight
   }
 
   gridOf(element) {
@@ -107,18 +124,46 @@ class BoardView {
   choose(grid, at) {
     if (this.hides === "shape" && !grid.grid) return;
     this.chosen = { grid, at };
+    if (this.hides === "lines") this.pick(grid, at);
     this.open();
+  }
+
+  // While the quiz asks for rows and columns, a cell stands for the one that it lies in.
+  pick(grid, at) {
+    this.question[1].forEach(([g, kind], k) => {
+      if (g !== grid.grid) return;
+      this.picked[k] = unravel(at, grid.table)[kind === "row" ? 0 : 1];
+      this.onPick(this.picked);
+    });
+  }
+
+  lightPicked() {
+    this.question[1].forEach(([g, kind], k) => {
+      const { numbers, table } = this.grids[g];
+      numbers.forEach((_, at) => unravel(at, table)[kind === "row" ? 0 : 1] === this.picked[k] && this.lit[g].add(at));
+    });
+  }
+
+  invitation() {
+    if (this.hides === "lines") return "Click your answer in the grids, or type it. Count from 0.";
+    if (this.hides || this.chosen) return "";
+    const [result, slopes] = this.grids;
+    return [
+      this.swapped && `J holds the slope of each cell of ${slopes.name} for each cell of ${result.name.slice(1)}.`,
+      this.board.cell ? "Click a cell of the result for its sum." : "Click a cell for its number.",
+      this.board.isHeatMap && "Red is positive, blue negative, and blank is 0.",
+    ].filter(Boolean).join(" ");
   }
 
   open() {
     this.lit = this.grids.map(() => new Set());
-    const { grid, at } = this.chosen ?? {};
+    const isPicking = this.hides === "lines"; // the sum would give the answer away
+    const { grid, at } = isPicking ? { grid: this.grids[0], at: this.frame.asked } : (this.chosen ?? {});
     const [working, opened] = [this.$(".working"), this.$(".opened")];
-    const invitation = this.board.cell ? "Click a cell of the result for its sum." : "Click a cell for its number.";
-    const colours = this.board.isHeatMap ? " Red is positive, blue negative, and blank is 0." : "";
-    this.$(".invitation").textContent = grid || this.hides ? "" : invitation + colours;
+    this.$(".invitation").textContent = this.invitation();
+    if (isPicking) this.lightPicked();
     for (this.mostTerms = MOST_TERMS; this.mostTerms > 1; this.mostTerms--) { // as many as there is room for
-      const lines = grid ? this.working(grid, at) : [this.hides === "shape" ? "" : this.board.shapes];
+      const lines = grid && !isPicking ? this.working(grid, at) : [this.hides === "shape" ? "" : this.board.shapes];
       working.replaceChildren(...lines.map(inPieces));
       if (opened.scrollHeight <= opened.clientHeight) break;
     }

@@ -22,6 +22,7 @@ class Piece(NamedTuple):
 class BoardFrame(Frame):
     pieces: list[Piece] = field(default_factory=list)
     board: dict[str, object] | None = None  # for board.js
+    jacobian: dict[str, object] | None = None  # another board, which a button swaps in
     asked: int = 0  # the cell that the quiz asks for
 
 

@@ -19,6 +19,8 @@ SMALL_CHARACTER, SMALL_ROW = 7.3, 15  # 12 px
 ARROW_ROOM = 15  # between a box and the callout beside it
 HEADING = {"LR": (1, 0), "RL": (-1, 0), "TB": (0, 1), "BT": (0, -1)}
 ON_EDGES = ("backward", "tangent")  # in the other phases, a callout sits above its box
+WIDEST_MAP = 1660  # pixels that can still be read on a screen 1280 wide
+SHORTER_NOTES = (22, 16, 10)  # characters, tried in turn until a map is that narrow
 
 WIDEST_NUMBER = "-1.234e-56"
 NUMBER = re.compile(r"(?<![\w.\[])\(?-?(\d[\d.]*(e-?\d+)?|inf|nan)\)?(?!\w)")
@@ -35,6 +37,10 @@ class Rectangle(NamedTuple):
 
 def callout_size(lines: list[str]) -> Point:
     return SMALL_CHARACTER * max(map(columns, lines)) + 10, SMALL_ROW * len(lines) + 5
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def arrange(
@@ -67,10 +73,19 @@ class Geometry:
         self.weights: dict[int, Rectangle] = {}  # by slot
         for s, slot in enumerate(timeline.slots):
             (self.slots_of if slot.source is None else self.weights_of)[slot.box].append(s)
-        is_map = timeline.selection.fold == "matrices"  # over a board, which needs the height
-        nodesep = "0.1" if is_map else "0.38"
+        self.notes = whole = [box.notes for box in timeline.diagram.boxes]
+        self._is_map = timeline.selection.fold == "matrices"  # over a board, which needs the room
+        self._lay_out()
+        for longest in SHORTER_NOTES:  # a click on the box still shows its note whole
+            if self._is_map and self.width > WIDEST_MAP:
+                self.notes = [[_cut(note, longest) for note in notes] for notes in whole]
+                self._lay_out()
+
+    def _lay_out(self) -> None:
+        timeline, is_map = self._timeline, self._is_map
+        ranksep, nodesep = ("0.35", "0.1") if is_map else (f"{self._gap() / 72:.2f}", "0.38")
         dot = graphviz.Digraph(
-            graph_attr={"ranksep": f"{self._gap() / 72:.2f}", "nodesep": nodesep},
+            graph_attr={"ranksep": ranksep, "nodesep": nodesep},
             node_attr={"shape": "box", "fixedsize": "true", "label": ""},
             edge_attr={"arrowhead": "none"},
         )
@@ -120,9 +135,9 @@ class Geometry:
             for slot, text, _ in frame.changes:
                 widest[slot] = max(widest[slot], columns(text))
         sizes = []
-        for box, slots in zip(timeline.diagram.boxes, self.slots_of):
+        for box, notes, slots in zip(timeline.diagram.boxes, self.notes, self.slots_of):
             keys = max((len(timeline.slots[s].key) for s in slots), default=0)
-            notes = [NUMBER.sub(f"({WIDEST_NUMBER})", n) if self._steady else n for n in box.notes]
+            notes = [NUMBER.sub(f"({WIDEST_NUMBER})", n) if self._steady else n for n in notes]
             lines = [columns(text) for text in (box.title, *notes)]
             lines += [keys + 2 + widest[s] for s in slots]
             sizes.append((round(CHARACTER * max(lines)) + 2.0 * PADDING, ROW * len(lines) + 8.0))

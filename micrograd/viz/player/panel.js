@@ -39,7 +39,8 @@ class Panel {
     const verdict = this.$(".feedback").textContent;
     this.element.style.minHeight = "";
     this.$(".question").hidden = !quizzing;
-    this.$(".prompt").textContent = most((frame) => frame.questions[0]?.[0].length ?? 0).questions[0]?.[0];
+    const prompts = frames.flatMap((frame) => frame.questions.map(([prompt]) => prompt));
+    this.$(".prompt").textContent = prompts.reduce((a, b) => (b.length > a.length ? b : a), "");
     this.$(".feedback").textContent = quizzing ? "✗ Not 0.1234. Try again, or press Reveal." : "";
     const wordiest = [most(words), most(cells), most((frame) => words(frame) + cells(frame))];
     const height = (beside) => {

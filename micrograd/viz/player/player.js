@@ -15,7 +15,7 @@ class MicrogradPlayer {
     host.toggleAttribute("data-fill", fill);
     this.camera = new Camera(this.$(".stage"), () => this.labelFit());
     this.panel = new Panel(this.$(".panel"));
-    this.board = new BoardView(this.$(".board"));
+    this.board = new BoardView(this.$(".board"), (numbers) => this.quiz.fill(numbers));
     this.quiz = new Quiz(this.root, () => this.show(), () => this.showVerdict());
     this.listen();
     this.update(data);
@@ -163,6 +163,7 @@ class MicrogradPlayer {
     this.$(".player").style.setProperty("--room", `${roomFor(this.host)}px`);
     const height = Math.ceil(whole.height * (scale < scales.least ? scales.comfortable : scale));
     this.$(".player").style.setProperty("--graph", `${height}px`);
+    this.$(".player").style.setProperty("--legible", `${Math.ceil(whole.height * scales.least) + 1}px`);
     this.panel.reserve(this.frames, this.quiz.on);
     this.show();
   }

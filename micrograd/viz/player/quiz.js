@@ -8,6 +8,30 @@ function readShape(typed) {
   return typed.match(/\d+/g)?.map(Number).join("×") ?? null;
 }
 
+function writeLines(lines, numbers = lines.map(([, , k]) => k)) {
+  return lines.flatMap(([, kind], k) => (k in numbers ? `${kind} ${numbers[k]}` : [])).join(", ");
+}
+
+// "1 2", "row 1, column 2" and "col 2 of W1, row 1" are all one answer.
+function readLines(typed, lines) {
+  const parts = [...typed.matchAll(/(?:\b(r|c)(?:ow|ol|olumn)?\s*|\b)(\d+)/gi)];
+  const words = parts.map(([, letter, k], n) => `${{ r: "row", c: "column" }[letter?.toLowerCase()] ?? lines[n]?.[1]} ${Number(k)}`);
+  if (words.length !== lines.length) return null;
+  return (words[0].startsWith(lines[0][1]) ? words : words.reverse()).join(", ");
+}
+
+// What a question asks for: a number, a shape, or rows and columns.
+function kindOf([, answer]) {
+  return { number: "number", string: "shape", object: "lines" }[typeof answer];
+}
+
+// For each kind: how to read an answer, how to write the right one, and what to type.
+const KINDS = {
+  number: { read: readNumber, write: (x) => Number(x.toPrecision(4)), hint: () => "a number, such as -0.5 or 1/3" },
+  shape: { read: readShape, write: (shape) => shape, hint: () => "a shape, such as 5×2" },
+  lines: { read: readLines, write: writeLines, hint: (lines) => `the number of the ${lines.map(([, kind]) => kind).join(" and of the ")}` },
+};
+
 // The questions of one frame. No <form>: the frames of VS Code and Jupyter forbid submitting one.
 class Quiz {
   constructor(root, onSettled, onVerdict) {
@@ -42,7 +66,14 @@ class Quiz {
     this.$(".question").hidden = !this.asking;
     if (!this.asking) return;
     this.$(".prompt").textContent = this.open[0][0];
+    this.$(".answer").size = kindOf(this.open[0]) === "lines" ? 14 : 8;
     this.$(".answer").value = this.drafts.get(this.key) ?? "";
+  }
+
+  // Type the rows and columns that were clicked.
+  fill(numbers) {
+    this.drafts.set(this.key, writeLines(this.open[0][1], numbers));
+    this.show();
   }
 
   say(text) {
@@ -53,11 +84,11 @@ class Quiz {
     event?.preventDefault(); // or Enter would go on to press the button that gets the focus
     const typed = this.$(".answer").value.replaceAll("−", "-").replaceAll(",", ".").trim();
     const [, answer, low, high] = this.open[0];
-    const isShape = typeof answer === "string";
-    const given = isShape ? readShape(typed) : readNumber(typed);
-    if (given === null) this.say(`Type ${isShape ? "a shape, such as 5×2" : "a number, such as -0.5 or 1/3"}, or press Reveal.`);
-    else if (isShape ? given === answer : low <= given && given <= high) return this.settle("✓ Right:");
-    else this.say(`✗ Not ${isShape ? given : typed}. Try again, or press Reveal.`);
+    const { read, write, hint } = KINDS[kindOf(this.open[0])];
+    const [given, isNumber] = [read(typed, answer), typeof answer === "number"];
+    if (given === null) this.say(`Type ${hint(answer)}, or press Reveal.`);
+    else if (isNumber ? low <= given && given <= high : given === write(answer)) return this.settle("✓ Right:");
+    else this.say(`✗ Not ${isNumber ? typed : given}. Try again, or press Reveal.`);
     this.focus();
     this.onVerdict();
   }
@@ -68,8 +99,8 @@ class Quiz {
 
   settle(verdict) {
     this.drafts.delete(this.key);
-    const [, answer] = this.open.shift();
-    this.say(`${verdict} ${typeof answer === "string" ? answer : Number(answer.toPrecision(4))}`);
+    const question = this.open.shift();
+    this.say(`${verdict} ${KINDS[kindOf(question)].write(question[1])}`);
     this.onSettled();
     this.focus();
     this.onVerdict();

@@ -63,7 +63,7 @@ def _box(timeline: Timeline, geometry: Geometry, b: int, state: dict[int, tuple[
     left, right, y = place.x + PADDING, place.x + place.width - PADDING, place.y + 18
     parts = [shapes.rectangle(place, "outline", 2 if box.kind in ("computed", "group") else 11)]
     parts.append(shapes.text(left, y, box.title, "title"))
-    for note in box.notes:
+    for note in geometry.notes[b]:
         y += ROW
         parts.append(shapes.text(left, y, note, "note"))
     keys = max((len(timeline.slots[s].key) for s in geometry.slots_of[b]), default=0)

@@ -10,7 +10,8 @@ import numpy as np
 
 from micrograd import losses, nn, optim
 from micrograd._shared.array_types import Array
-from micrograd._support.arguments import check_size
+from micrograd._support.arguments import check_inputs, check_size
+from micrograd.engine import Value
 from micrograd.functional import as_list
 from micrograd.training import columns, loop
 from micrograd.training.eager import Loss
@@ -19,7 +20,6 @@ from micrograd.training.history import History
 try:
     from scipy.special import softmax
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-    from sklearn.preprocessing import StandardScaler
     from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
@@ -30,6 +30,24 @@ __all__ = ["Classifier", "Regressor"]
 
 FEWEST_BATCHES = 12  # in an epoch
 SMALL_TABLE = 400  # rows
+FAR = 1e8  # spreads from 0. Folding such a column's mean into a bias would lose half the digits
+
+
+class _Shift(nn.Module):
+    """Subtracts a fixed number from each input."""
+
+    def __init__(self, means: Array) -> None:
+        self.means = [Value(mean, requires_grad=False) for mean in means.tolist()]
+
+    def __call__(self, x: Any) -> list[Value]:
+        return [xi - mean for xi, mean in zip(check_inputs(as_list(x), self.means), self.means)]
+
+
+def _standardised(table: Array) -> tuple[Array, Array, Array]:
+    """The table at about ±1, and each column's mean and spread. A constant column has spread 0."""
+    near = table - table[0]  # exact for a column that lies far from 0, such as one of timestamps
+    means, spreads = table[0] + near.mean(axis=0), near.std(axis=0)
+    return (table - means) / np.where(spreads, spreads, 1), means, spreads
 
 
 class _Network(BaseEstimator):  # type: ignore[misc]
@@ -79,19 +97,22 @@ class _Network(BaseEstimator):  # type: ignore[misc]
             done = len(history.loss) / self.max_iter
             optimizer.lr = self.learning_rate_init * (1 + math.cos(math.pi * done)) / 2
 
-        scaler = StandardScaler().set_output(transform="default").fit(X)
+        X, means, spreads = _standardised(X)
         self.history_ = loop.fit(
-            model, scaler.transform(X), y, loss, optimizer, self.max_iter, batch_size,
+            model, X, y, loss, optimizer, self.max_iter, batch_size,
             seed=generator.randint(2**31 - 1), progress=False, compiled=True, callback=slow_down,
         )  # fmt: skip
         self.model_, self.n_iter_ = model, self.max_iter
-        self._absorb_input_scaling(scaler, ignored=np.ptp(X, axis=0) == 0)  # constant columns
+        self._absorb_input_scaling(means, np.where(spreads, spreads, math.inf))
 
-    def _absorb_input_scaling(self, scaler: StandardScaler, ignored: Any) -> None:
+    def _absorb_input_scaling(self, means: Array, scales: Array) -> None:
         """w·(x − mean)/scale + b is (w/scale)·x + (b − w·mean/scale)."""
-        scales = np.where(ignored, math.inf, scaler.scale_)
-        for neuron in self.model_.layers[0].neurons:
-            for w, mean, scale in zip(neuron.w, scaler.mean_.tolist(), scales.tolist()):
+        neurons = self.model_.layers[0].neurons
+        if (abs(means) / FAR > scales).any():
+            self.model_.layers.insert(0, _Shift(means))  # type: ignore[arg-type]
+            means = np.zeros_like(means)
+        for neuron in neurons:
+            for w, mean, scale in zip(neuron.w, means.tolist(), scales.tolist()):
                 w.data /= scale
                 neuron.b.data -= w.data * mean
         columns.remember(self.model_, tuple(getattr(self, "feature_names_in_", ())), None)
@@ -108,8 +129,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         super().__setstate__(stored)
         if inputs := self.__dict__.pop("scaler_", None):
             self.model_ = copy.deepcopy(self.model_)  # something else in the pickle may share it
-            drowns_the_bias = (inputs.var_ == 0) & (abs(inputs.mean_) > 1e6)
-            self._absorb_input_scaling(inputs, ignored=drowns_the_bias)
+            self._absorb_input_scaling(inputs.mean_, inputs.scale_)
         if targets := self.__dict__.pop("target_scaler_", None):
             self._absorb_output_scaling(targets.mean_, targets.scale_)
 
@@ -156,10 +176,10 @@ class Regressor(RegressorMixin, _Network):  # type: ignore[misc]
     def _learn(self, X: Any, y: Any) -> None:
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         self._row_shape, y = y.shape[1:], y.reshape(len(y), -1).astype(float)
-        scaler = StandardScaler().set_output(transform="default").fit(y)
+        y, means, spreads = _standardised(y)
         alpha = 10 * self.alpha  # squared error chases noise harder than cross-entropy
-        self._train(X, scaler.transform(y), y.shape[1], losses.mse, alpha)
-        self._absorb_output_scaling(scaler.mean_, np.sqrt(scaler.var_))  # 0 for a constant target
+        self._train(X, y, y.shape[1], losses.mse, alpha)
+        self._absorb_output_scaling(means, spreads)
 
     def predict(self, X: Any) -> Array:
         y = self._outputs(X)

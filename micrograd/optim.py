@@ -28,7 +28,10 @@ class Optimizer:
             raise TypeError("An optimiser takes a list of Values, such as model.parameters().")
         given, _ = flatten(list(params))  # matrices of Values, as arrays or as lists of lists
         if not given:
-            raise ValueError("The optimiser got no parameters. Keep Values on the model's `self`.")
+            raise ValueError(
+                "The optimiser got no parameters. Keep Values on the model's `self`, and make "
+                "them directly: Value(r * 0.01) is a parameter, but Value(r) * 0.01 is not."
+            )
         for i, p in enumerate(given):
             if not isinstance(p, Value) or not is_leaf(p):
                 got = "the result of an operation" if isinstance(p, Value) else type(p).__name__
@@ -53,12 +56,12 @@ class Optimizer:
         raise NotImplementedError("An optimiser defines rule(w, g, memory, settings).")
 
     def step(self) -> None:
-        """Move every parameter that is not frozen, using its current `grad`."""
+        """Move every parameter that is not frozen, using its `grad`, unless that is None."""
         if self.rule in (SGD.rule, Adam.rule) and array_steps.take(self):  # the same rule, faster
             return
         rule, state, settings = self.rule, self.state, self.settings()
         for i, p in enumerate(self.params):
-            if p.requires_grad:
+            if p.requires_grad and p.grad is not None:
                 p.data, state[i] = rule(float(p.data), p.grad, state[i], settings)
 
     def zero_grad(self) -> None:
@@ -101,7 +104,7 @@ class SGD(Optimizer):
         if any(extras) or self.rule is not SGD.rule:
             return super().step()
         for p in self.params:  # all that is left of the rule, without a call for each weight
-            if p.requires_grad:
+            if p.requires_grad and p.grad is not None:
                 p.data = float(p.data) - lr * p.grad
 
 

@@ -1,5 +1,6 @@
 """Runs an optimiser's rule on all the weights at once, which gives the same numbers sooner."""
 
+import struct
 import sys
 from collections.abc import Callable
 from types import FunctionType
@@ -40,13 +41,14 @@ def take(optimizer: Any) -> bool:
         return False
     moving = [p for p in params if p.requires_grad]
     which = slice(None) if len(moving) == len(params) else [p.requires_grad for p in params]
-    weights = np.fromiter([p.data for p in moving], float, len(moving))
-    gradients = np.fromiter([p.grad for p in moving], float, len(moving))
+    pack = struct.Struct(f"{len(moving)}d").pack  # NumPy would take None for nan
     try:
+        weights = np.frombuffer(pack(*[p.data for p in moving]))
+        gradients = np.frombuffer(pack(*[p.grad for p in moving])).copy()
         with np.errstate(all="raise", under="ignore"):
             rule, settings = on_arrays(optimizer.rule), optimizer.settings()
             weights, remembered = rule(weights, gradients, memory[:, which], settings)
-    except FloatingPointError:  # Python's floats have their own answers here
+    except (FloatingPointError, struct.error):  # the plain loop has its own answer to these
         return False
     for p, weight in zip(moving, weights.tolist()):
         p.data = weight

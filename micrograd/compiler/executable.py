@@ -30,6 +30,7 @@ class Executable:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.parameters = list(trace.tape.parameters.values())
+        self.checked: dict[int, set[object]] = {}  # for each argument, the numbers tried eagerly
         self._evaluators: dict[tuple[int, int | None], Evaluator] = {}
         self._lock = threading.RLock()  # calls share their evaluator's memory
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import tee
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from micrograd.compiler.passes.jacobian import Jacobian, gradient_of, jacobian_o
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.tape import EXPANDED, Tape
 from micrograd.compiler.tracing.tracer import Function, Trace, values_in
-from micrograd.compiler.tracing.verified import Example, as_defined, trace
+from micrograd.compiler.tracing.verified import Example, as_defined, check_further, trace
 from micrograd.compiler.wrapper import Wrapper
 from micrograd.engine import Value
 
@@ -103,6 +104,7 @@ class _Traced:
     def __init__(self, traced: Trace) -> None:
         self.executable = Executable(traced)
         self.derivatives: dict[int, tuple[Jacobian, Executable]] = {}  # the key is their order
+        self.checked_ints: set[tuple[Integral, ...]] = set()
 
 
 class _Call:
@@ -134,21 +136,28 @@ class _Call:
             kinds = tuple(map(type, self.leaves))
         key = self.nesting, self.names, kinds
         found: _Traced = self.owner._cache.get(key, lambda: _Traced(self.trace(self.function)))
+        if not self.all_floats and self.owner._cache.state.reach.asks_for_types:
+            ints = tuple([x for x in self.leaves if isinstance(x, Integral)])
+            if ints not in found.checked_ints:  # the code may single out any of them
+                examples = [self.example(self.function, self.leaves)]
+                check_further(found.executable.trace, examples, self.owner._cache.roots)
+                found.checked_ints.add(ints)
         return found
 
     def trace(self, function: Function) -> Trace:
-        def example(leaves: list[Any]) -> Example:
-            """Eager mode gets the numbers as they came or, if the function needs them, Values."""
-            runs = [
-                lambda: values_in(function(leaves)),
-                lambda: values_in(function([Value(x) for x in leaves])),
-            ]
-            return Example(_as_floats(leaves), runs)
-
-        first = example(self.leaves)
+        first = self.example(function, self.leaves)
         another = [not x if type(x) is bool else x + 1 for x in self.leaves]
-        examples = [first, example(another)]
+        examples = [first, self.example(function, another)]
         return trace(function, examples, inputs_take_gradient=True, roots=self.owner._cache.roots)
+
+    @staticmethod
+    def example(function: Function, leaves: list[Any]) -> Example:
+        """Eager mode gets the numbers as they came or, if the function needs them, Values."""
+        runs = [
+            lambda: values_in(function(leaves)),
+            lambda: values_in(function([Value(x) for x in leaves])),
+        ]
+        return Example(_as_floats(leaves), runs)
 
     def run(self, executable: Executable, count: int) -> Array:
         """The outputs, followed by the gradients of the first `count` inputs."""

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from types import FunctionType, MethodType
 from typing import Any, Self
 
-from micrograd.compiler.tracing.cache import Cache, Shelf
+from micrograd._shared.shelves import shelf_of
+from micrograd.compiler.tracing.cache import Cache
 
 Keywords = tuple[str, ...]  # the names of the last few arguments
 
@@ -26,7 +27,7 @@ class Wrapper:
         """As a method, it has traces of its own for each instance."""
         if instance is None or not isinstance(self._function, FunctionType):
             return self
-        shelf = Shelf.of(instance)
+        shelf = shelf_of(instance)
         if self not in shelf:
             shelf[self] = type(self)(MethodType(self._function, instance))
         bound: Self = shelf[self]

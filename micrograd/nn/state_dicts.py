@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from micrograd._shared.array_types import Array
 from micrograd._support.scalars import is_number
 from micrograd.engine import Value
+from micrograd.nn.lost_weights import check_no_weight_is_lost
 from micrograd.nn.parts import Parts, dotted, is_module, is_parameter, saved_parts, walk
 
 Grid = NDArray[Any]  # an array of the model's own Values
@@ -105,6 +106,7 @@ def _is_object_array(thing: Any) -> bool:
 
 def state_dict(model: Any) -> dict[str, Array]:
     """See `Module.state_dict`."""
+    check_no_weight_is_lost(model)
     return {
         name: np.fromiter([p.data for p in grid.ravel().tolist()], float).reshape(grid.shape)
         for name, grid in named_grids(model).items()

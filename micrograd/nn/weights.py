@@ -28,6 +28,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     arrays = state_dict(model)
     if not arrays:
         raise ValueError("The model has no parameters to save. Keep Values on its `self`.")
+    if "__metadata__" in arrays:
+        raise ValueError("The file format keeps the name '__metadata__' for itself. Use another.")
     metadata = {VERSION_KEY: VERSION}
     if (columns := getattr(model, COLUMNS, None)) is not None:
         metadata[COLUMNS] = json.dumps(list(columns))

@@ -21,7 +21,7 @@ from micrograd.compiler.tracing.cache import cache_for
 from micrograd.compiler.tracing.verified import as_defined
 from micrograd.training import eager
 from micrograd.training.data import Examples, Table
-from micrograd.training.tracing import check_trainable, compile_row, signature
+from micrograd.training.tracing import check_new_numbers, check_trainable, compile_row, signature
 
 
 class Trainer(eager.Trainer):
@@ -34,14 +34,16 @@ class Trainer(eager.Trainer):
 
     def _compiled_loss(self, examples: Examples) -> Executable:
         """The same object for as long as the Python state behind it stays the same."""
+        task = self.example_loss, examples.tables, [(Table.values, Table.plain)], self._cache.roots
 
         def make() -> Executable:
             if hasattr(self, "learner"):
                 self.store()
-            forms, place = [(Table.values, Table.plain)], f"{examples.name} 0"
-            return compile_row(self.example_loss, examples.tables, forms, self._cache.roots, place)
+            return compile_row(*task, f"{examples.name} 0")
 
         found: Executable = self._cache.get(signature(examples.tables), make)
+        if self._cache.state.reach.asks_for_types:
+            check_new_numbers(found, *task)
         return found
 
     @collection_paused()

@@ -10,10 +10,13 @@ import numpy as np
 from micrograd import losses
 from micrograd._shared import modes
 from micrograd._shared.array_types import Array, Indices
+from micrograd._shared.shelves import shelf_of
 from micrograd._support.arguments import check_size
 from micrograd.engine import recording
 from micrograd.errors import DivergenceError
-from micrograd.nn.module import in_mode
+from micrograd.nn.lost_weights import check_no_weight_is_lost
+from micrograd.nn.module import Module, in_mode
+from micrograd.nn.parts import is_module
 from micrograd.optim import SGD, Optimizer
 from micrograd.training import columns, eager, monitors
 from micrograd.training.columns import Columns
@@ -68,7 +71,7 @@ def fit(
     _check_options(epochs, batch_size, tol, callback, patience, held_out, history)
     measures = monitors.by_name(metrics, loss)
     display = shown(progress, history, epochs)
-    keeper = vars(optimizer) if isinstance(optimizer, Optimizer) else columns.attributes_of(model)
+    keeper = model if optimizer is None else optimizer
     optimizer = _optimizer_for(model, optimizer)
 
     def end_of_epoch(mean_loss: float) -> str:
@@ -131,18 +134,21 @@ def _way(compiled: bool) -> Any:
 
 
 def _orders(
-    rows: int, shuffle: bool, seed: int | None, keeper: dict[str, Any]
+    rows: int, shuffle: bool, seed: int | None, keeper: Any
 ) -> Generator[Indices, None, None]:
     """An order for each epoch. `keeper` notes where they stop, so the next call carries on."""
+    # An attribute goes into a pickle, but a parameters() of the user's may trip over it.
+    is_ours = getattr(type(keeper), "parameters", Module.parameters) is Module.parameters
+    notes_of = columns.attributes_of if is_ours else shelf_of
     shuffler = np.random.default_rng(seed)
-    last_seed, state = keeper.get("_shuffling", (None, None))
+    last_seed, state = notes_of(keeper).get("_shuffling", (None, None))
     if last_seed == repr(seed):
         shuffler.bit_generator.state = state
     try:
         while True:
             yield shuffler.permutation(rows) if shuffle else np.arange(rows)
     finally:
-        keeper["_shuffling"] = repr(seed), shuffler.bit_generator.state
+        notes_of(keeper)["_shuffling"] = repr(seed), shuffler.bit_generator.state
 
 
 def _read_validation(
@@ -179,6 +185,7 @@ def _check_options(
 
 
 def _optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
+    check_no_weight_is_lost(model if is_module(model) else columns.modules_in(model))
     own = model.parameters() if hasattr(model, "parameters") else []
     if optimizer is None:
         optimizer = SGD(own, lr=0.01)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,14 @@ from micrograd.compiler.tracing.agreement import distinct_rows
 from micrograd.compiler.tracing.guards import has_own_backward
 from micrograd.compiler.tracing.refusals import refusal
 from micrograd.compiler.tracing.tracer import values_in
-from micrograd.compiler.tracing.verified import Example, trace
+from micrograd.compiler.tracing.verified import Example, check_further, trace
 from micrograd.engine import Value
 from micrograd.optim import SGD, Adam, Optimizer
 from micrograd.training.data import Table
 from micrograd.training.eager import NOTHING_CAN_LEARN
 
 Form = Callable[[Table, int], Any]  # `Table.values` or `Table.plain`
+MOST_FLOATS = 256  # distinct floats that are checked in one argument; ints have no limit
 
 
 def signature(tables: Sequence[Table]) -> Hashable:
@@ -42,20 +44,12 @@ def compile_row(
     Each of `eager_forms` says how eager mode might hand over each table's row. The first that
     the function accepts is the check.
     """
-    samples = _samples(tables)
 
     def on_flat_inputs(inputs: list[Value]) -> Any:
         leaves = iter(inputs)
         return function(*[nest(leaves, table.nesting) for table in tables])
 
-    def eagerly(forms: Sequence[Form], row: int) -> list[Value]:
-        with messages.located(first_row):  # an error on any other row waits for that row's turn
-            return values_in(function(*[form(table, row) for form, table in zip(forms, samples)]))
-
-    examples = [
-        Example(numbers, [partial(eagerly, forms, row) for forms in eager_forms])
-        for row, numbers in enumerate(np.hstack([table.numbers for table in samples]).tolist())
-    ]
+    examples = _examples(function, _samples(tables), eager_forms, first_row)
     return Executable(
         trace(
             on_flat_inputs,
@@ -65,6 +59,46 @@ def compile_row(
             passed_before=passed_before,
         )
     )
+
+
+def check_new_numbers(
+    executable: Executable,
+    function: Callable[..., Any],
+    tables: Sequence[Table],
+    eager_forms: Sequence[Sequence[Form]],
+    roots: dict[str, Any],
+) -> None:
+    """Code that asks for types may single out any plain number, so each is checked once."""
+    checked, rows = {}, set()
+    for k, table in enumerate(tables):
+        checked[k] = met = set(executable.checked.get(k, ()))
+        for row, given in enumerate(table.given if eager_forms[0][k] is Table.plain else ()):
+            if len(met) >= MOST_FLOATS and given.dtype == float:
+                break
+            numbers = {(type(x), x) for x in given.tolist()} - met
+            if any(len(met) < MOST_FLOATS or isinstance(x, Integral) for _, x in numbers):
+                rows.add(row)
+                met |= numbers
+    if rows:
+        samples = [table.only(sorted(rows)) for table in tables]
+        check_further(executable.trace, _examples(function, samples, eager_forms, "a row"), roots)
+        executable.checked = checked
+
+
+def _examples(
+    function: Callable[..., Any],
+    samples: Sequence[Table],
+    eager_forms: Sequence[Sequence[Form]],
+    first_row: str,
+) -> list[Example]:
+    def eagerly(forms: Sequence[Form], row: int) -> list[Value]:
+        with messages.located(first_row):  # an error on any other row waits for that row's turn
+            return values_in(function(*[form(table, row) for form, table in zip(forms, samples)]))
+
+    return [
+        Example(numbers, [partial(eagerly, forms, row) for forms in eager_forms])
+        for row, numbers in enumerate(np.hstack([table.numbers for table in samples]).tolist())
+    ]
 
 
 def _samples(tables: Sequence[Table]) -> list[Table]:

@@ -99,3 +99,33 @@ def test_a_refusal_is_short_and_names_the_remedy(f, remedy):
 def test_a_question_about_a_parameters_number_is_refused(f):
     with pytest.raises(TraceError, match="reads the number"):
         jit(f)(2.0)
+
+
+@pytest.mark.parametrize("rare", [3, 3.0, 0.5, 777])
+def test_a_branch_on_any_one_target_is_refused_when_that_target_comes(rare):
+    kind, model = type(rare), nn.MLP(1, [1])
+    usual = [kind(t) for t in range(-5, 1000 if rare == 777 else 9) if t != rare]
+
+    def score(t):
+        return W * (2 if isinstance(t, kind) and t == rare else 1)
+
+    def loss(output, t):
+        return (output - score(t)) ** 2
+
+    def train(y):
+        fit(model, [0.0] * len(y), y, loss, epochs=1, progress=False, compiled=True)
+
+    for call in train, batched(score):
+        call(usual)
+        for _ in range(2):
+            with pytest.raises(TraceError, match="isinstance"):
+                call([*usual, rare, usual[0]])
+    with pytest.raises(TraceError, match="isinstance"):
+        batched(score)([*usual, rare, usual[0]])
+
+
+def test_jit_checks_each_new_int():
+    fast = jit(lambda x, t: x * (2 if isinstance(t, int) and t == 3 else 1))
+    assert fast(1.5, 0) == fast(1.5, 7) == 1.5
+    with pytest.raises(TraceError, match="isinstance"):
+        fast(1.5, 3)

@@ -546,3 +546,22 @@ def test_a_backward_on_a_parameter_or_in_a_subclass_is_refused():
     for model in hooked, subclassed:
         with pytest.raises(TraceError, match="its own _backward"):
             fit(model, X, Y, compiled=True)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class C: k = 2.0",
+        "class B: k = 2.0\nC = B()",
+        "import abc\nC = abc.ABCMeta('C', (), {'k': 2.0})",
+        "import types\nC = types.new_class('C')\nC.k = 2.0",
+        "import dataclasses\nC = dataclasses.make_dataclass('C', [('k', float, 2.0)])",
+    ],
+)
+def test_a_class_that_names_a_library_as_its_module_is_still_followed(source):
+    exec(source, space := {})
+    C = space["C"]
+    fast = jit(lambda x: C.k * x)
+    assert fast(1.0) == 2
+    space.get("B", C).k = 5.0
+    assert fast(1.0) == 5

@@ -1,5 +1,6 @@
 """The estimators, against scikit-learn's own checks and its scaled MLP."""
 
+import pickle
 import random
 
 import numpy as np
@@ -85,3 +86,15 @@ def test_ctrl_c_in_a_second_fit_leaves_the_first_whole(kind, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         estimator.fit(X[:, :1], 1000 * y + 5)
     assert (estimator.predict(X) == before).all()
+
+
+@pytest.mark.parametrize("start, gap", [(1.7e18, 1000), (-1e16, 2), (1.7e9, 1e-3), (1e3, 1)])
+def test_a_column_far_from_zero_is_learnt_and_hides_no_other(start, gap):
+    rows, other = np.arange(200), np.random.default_rng(0).normal(size=200)
+    X = np.column_stack([start + gap * rows, other])
+    for y in rows > 100, other > 0:
+        classifier = pickle.loads(pickle.dumps(Classifier((4,), random_state=0).fit(X, y)))
+        assert classifier.score(X, y) > 0.97
+        assert (predict(classifier.model_, X).argmax(axis=1) == classifier.predict(X)).all()
+    predicted = Regressor((4,), random_state=0).fit(X, X[:, 0]).predict(X)
+    assert np.median(abs(predicted - X[:, 0])) < 10 * gap

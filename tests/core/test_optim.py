@@ -172,3 +172,16 @@ def test_steps_on_arrays_are_those_of_the_plain_loop_bit_for_bit(make, monkeypat
         return [p.data for p in optimizer.params], optimizer.state
 
     assert run(fewest=1) == run(fewest=100)
+
+
+@pytest.mark.parametrize("count", [2, 100])
+@pytest.mark.parametrize("options", [{}, {"momentum": 0.9}, {"eps": 0.0}])
+def test_a_gradient_of_none_is_skipped_at_every_size(count, options):
+    params = [Value(1.0) for _ in range(count)]
+    optimizer = (optim.Adam if "eps" in options else optim.SGD)(params, 0.25, **options)
+    for p in params:
+        p.grad = 1.0
+    params[0].grad = None
+    optimizer.step()
+    assert [p.data for p in params] == pytest.approx([1] + [0.75] * (count - 1))
+    assert optimizer.state[0] == optimizer.initial_memory

@@ -27,7 +27,13 @@ import numpy as np
 
 from micrograd._shared.modes import mode
 from micrograd._shared.python_state import randomness
-from micrograd._shared.python_state.source_code import IMPURE, NamesUsed, names_in, owner_of
+from micrograd._shared.python_state.source_code import (
+    IMPURE,
+    NamesUsed,
+    home_of,
+    names_in,
+    owner_of,
+)
 from micrograd.engine import Value
 
 Reader = Callable[[], Any]
@@ -106,7 +112,8 @@ class Reach:
             self._note(Location(name), root)
         self._search()
         self._watch_unnamed_parameters()
-        for _, owner, unnamed, _ in self._waiting:  # one may go as another comes, at the same size
+        # Watching the number of attributes would miss one being deleted while another is added.
+        for _, owner, unnamed, _ in self._waiting:
             if unnamed and hasattr(owner, "__dict__") and not isinstance(owner, type | ModuleType):
                 self.containers.append(vars(owner))
         if "training" in self.words:
@@ -218,9 +225,9 @@ class Reach:
                 self._namespace(place, thing)
         elif issubclass(kind, type):
             self.summary.append((place, id(thing)))
-            if self._is_known(place, thing, thing.__module__) and not self._class(place, thing):
+            if self._is_known(place, thing, home_of(thing)) and not self._class(place, thing):
                 self.unknown.append((place, thing))
-            elif owner_of(thing.__module__) == "user":
+            elif owner_of(home_of(thing)) == "user":
                 for name in sorted(_CONSTRUCTORS):
                     self._note(place, getattr(thing, name, None))
         elif _ROUTINE.fullmatch(kind.__name__):
@@ -293,7 +300,7 @@ class Reach:
     def _class(self, place: Location, kind: type) -> bool:
         """Follow its methods and attributes. False if it has an unknown base."""
         for base in kind.__mro__ + type(kind).__mro__:
-            owner = "pure" if base in _NAMESPACES else owner_of(base.__module__)
+            owner = "pure" if base in _NAMESPACES else owner_of(home_of(base))
             if owner == "unknown":
                 return False
             if owner != "pure" and base not in self._classes:
@@ -311,7 +318,7 @@ class Reach:
         libraries = [
             base
             for base in kind.__mro__
-            if base not in (object, *_NAMESPACES) and owner_of(base.__module__) == "pure"
+            if base not in (object, *_NAMESPACES) and owner_of(home_of(base)) == "pure"
             if base.__module__ not in ("abc", "typing")
         ]
         slots = [

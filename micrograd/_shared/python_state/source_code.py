@@ -28,6 +28,7 @@ IMPURE = {
 # What `case Point(x, y)` and an f-string call, in effect.
 _STANDS_FOR = {"MATCH_CLASS": "getattr", "FORMAT_VALUE": "format", "FORMAT_SIMPLE": "format"}
 _ENDS_STATEMENT = re.compile("RAISE|RETURN|STORE|POP|JUMP|YIELD")
+_IMMUTABLE = 1 << 8  # the flag of a class whose attributes cannot be set
 _STANDARD = os.path.dirname(os.__file__)
 
 
@@ -92,6 +93,13 @@ def owner_of(module_name: object) -> Owner:
         return "user"
     is_pure = name == "scipy" or any(f"{name}.".lstrip("_").startswith(f"{x}.") for x in PURE)
     return "pure" if is_pure else "unknown"
+
+
+def home_of(kind: type) -> object:
+    """A class's module. One made by exec() or make_dataclass() names a library that lacks it."""
+    name = kind.__module__
+    is_borrowed = name in ("builtins", "types", "abc") and not kind.__flags__ & _IMMUTABLE
+    return None if is_borrowed and vars(sys.modules[name]).get(kind.__name__) is not kind else name
 
 
 def _is_ours(thing: object) -> bool:

@@ -10,6 +10,7 @@ from types import MethodType
 from typing import Any, Generic, TypeVar
 
 from micrograd._shared.python_state.reach import Opaque
+from micrograd._shared.shelves import shelf_of
 from micrograd.compiler.tracing import refusals
 from micrograd.compiler.tracing.state import State
 
@@ -91,26 +92,6 @@ class Cache(Opaque, Generic[T]):
             self._has_warned = True
 
 
-class Shelf(Opaque):
-    """What we keep for an object, as one of its attributes, so that the two die together."""
-
-    def __init__(self, owner: Any) -> None:
-        self.owner = owner
-        self.things: dict[Hashable, Any] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(None), ()  # a pickle or a deep copy leaves it behind
-
-    @staticmethod
-    def of(owner: Any) -> dict[Hashable, Any]:
-        space = getattr(owner, "__dict__", None)
-        space = space if isinstance(space, dict) else {}
-        if getattr(space.get("__traces__"), "owner", None) is not owner:  # or a shallow copy's
-            space["__traces__"] = Shelf(owner)
-        shelf: Shelf = space["__traces__"]
-        return shelf.things
-
-
 def cache_for(roots: dict[str, Any]) -> Cache[Any]:
     """The Cache that stays with the first of `roots`, if that is a Module or a method of one.
 
@@ -119,7 +100,7 @@ def cache_for(roots: dict[str, Any]) -> Cache[Any]:
     model = next(iter(roots.values()))
     owner = getattr(model, "__self__", model)
     is_ours = any(base.__module__.startswith("micrograd.") for base in type(owner).__mro__)
-    shelf = Shelf.of(owner) if is_ours else {}
+    shelf = shelf_of(owner) if is_ours else {}
     earlier: Cache[Any] | None = shelf.get(tuple(roots))
     if earlier and all(map(_same, earlier.roots.values(), roots.values())):
         return earlier

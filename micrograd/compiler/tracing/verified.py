@@ -3,7 +3,7 @@
 import math
 import random
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
@@ -109,6 +109,12 @@ def trace(
     return traced
 
 
+def check_further(traced: Trace, examples: Iterable[Example], roots: dict[str, Any]) -> None:
+    """Check a finished trace of code that asks for types, on examples that it has not met."""
+    if not _agrees_eagerly(traced, examples, asks_for_types=True, start=1):
+        raise refusals.refusal(refusals.definitions(roots.values()), refusals.DIFFERS_EAGERLY)
+
+
 class _Watch:
     """Sees whether running the function draws a random number or changes any state."""
 
@@ -135,9 +141,12 @@ class _Watch:
             raise refusals.refusal(where, problem.format(place.name))
 
 
-def _agrees_eagerly(traced: Trace, examples: Sequence[Example], asks_for_types: bool) -> bool:
+def _agrees_eagerly(
+    traced: Trace, examples: Iterable[Example], asks_for_types: bool, start: int = 0
+) -> bool:
+    """Example 0 is the one that was traced, and `start` is the number of the first given here."""
     draws = _on_sample_noise(lambda: [noise.uniform().data for _ in range(traced.draws)])
-    for i, (numbers, eager_runs) in enumerate(examples):
+    for i, (numbers, eager_runs) in enumerate(examples, start):
         inputs = [*numbers, *draws]
         found = interpret(traced.tape, inputs) if i else traced.results
         # A replay hands a faulty row to eager mode. Other errors on the first are the user's own.

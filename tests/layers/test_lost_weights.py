@@ -1,0 +1,99 @@
+"""A weight that would be neither trained nor saved is refused, and an activation is not."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+from micrograd import Value, fit, jit, nn, optim, predict, save, to_values
+
+R, X, Y = np.array([0.5, -1.0]), [[1.0, 2.0], [3.0, 1.0]], [1.0, 0.0]
+
+
+class Scaled(nn.Module):
+    def __init__(self, make):
+        self.b = Value(0.1)
+        self.W = make(self)
+
+    def __call__(self, x):
+        return self.W[0] * x[0] + self.W[1] * x[1] + self.b
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda _: to_values(R) * 0.01,
+        lambda _: [Value(0.5), -Value(0.5)],
+        lambda _: {0: Value(1.0) / 3, 1: Value(1.0)},
+        lambda self: to_values(R) * self.b,
+    ],
+)
+def test_a_computed_weight_is_named_with_the_remedy(make, tmp_path):
+    model = Scaled(make)
+    optimizer = optim.SGD(model.parameters())
+    for call in (
+        model.state_dict,
+        lambda: save(nn.Sequential(model), tmp_path / "m"),
+        lambda: fit(model, X, Y),
+        lambda: fit(model, X, Y, compiled=True),
+        lambda: fit(lambda x: model(x).tanh(), X, Y, optimizer=optimizer),
+    ):
+        with pytest.raises(ValueError, match=r"Scaled\.W .* to_values\(r \* 0.01\)"):
+            call()
+    assert not list(tmp_path.iterdir())
+
+
+class Keeps(nn.Module):
+    def __init__(self):
+        self.layer, self.log, self.hidden = nn.Linear(2, 2), [], None
+        self.mask = [Value(1.0, requires_grad=False) * 2]
+
+    def encode(self, x):
+        self.hidden = self.layer(x)[0]
+        return self.hidden
+
+    def forward(self, x):
+        self.doubled = [2 * xi for xi in x]
+        self.log.append(self.encode(self.doubled))
+        return self.log[-1]
+
+
+def test_activations_are_legal_whatever_the_inputs_were():
+    model = nn.Sequential(nn.Linear(2, 2), Keeps())
+    for part in model, model[1]:
+        model.outside = model([Value(1.0), Value(2.0)])
+        assert sum(a.size for a in part.state_dict().values()) == len(part.parameters())
+        assert fit(part, X, Y, epochs=1, progress=False).reason == "max_epochs"
+
+
+def test_a_name_that_the_file_format_reserves_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="__metadata__"):
+        save({"__metadata__": to_values(R)}, tmp_path / "m")
+    assert not list(tmp_path.iterdir())
+
+
+class ListsItsAttributes(nn.Module):
+    def __init__(self):
+        self.first, self.second = nn.Linear(2, 2), nn.Linear(2, 1)
+
+    def __call__(self, x):
+        return self.second(self.first(x))
+
+    @jit
+    def fast(self, x):
+        return self(x)
+
+    def parameters(self):
+        return [p for layer in vars(self).values() for p in layer.parameters()]
+
+
+def test_training_and_compiling_add_no_attribute():
+    model = ListsItsAttributes()
+    for compiled in False, True:
+        fit(model, X, Y, epochs=1, progress=False, compiled=compiled)
+        assert predict(model, X, compiled)[0] == pytest.approx(model.fast(X[0])[0])
+    for twin in model, copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
+        assert list(vars(twin)) == ["first", "second"] and len(twin.parameters()) == 9
+        twin.second = nn.Linear(2, 1)
+        assert predict(twin, X, compiled=True) == pytest.approx(predict(twin, X))

@@ -2,8 +2,8 @@
 
 Each Value is a node in a graph, linked to the Values that it was computed from. A leaf is a node
 that you made yourself. `backward` walks from a result to the leaves, applying the chain rule.
-Read `_apply`, `backward` and `_backward`, which are the whole idea. You can skip all that comes
-from `_support` (`ieee`, `messages` and so on): it handles rare cases and the wording of errors.
+Read `_make_node`, `backward` and `_backward`, which are the whole idea. You can skip all that
+comes from `_support`: it handles rare cases and the wording of errors.
 """
 
 from __future__ import annotations
@@ -45,34 +45,24 @@ class Value(AsANumber):
         self.grad: float = 0.0
         self.label = label
         self.requires_grad = requires_grad  # False for a constant, whose gradient nobody needs
-        self._prev = tuple(_children)  # its inputs, or children; a leaf has none
-        self._op = _op  # the name of the operation that made it, such as "+"
+        self._prev = tuple(_children)  # lesson 2's `inputs`, also called children; a leaf has none
+        self._op = _op  # lesson 2's `op`: the name of the operation that made it, such as "+"
+        # Lesson 2 stores `slopes`. We store these two, and work out the slopes when we need them.
         self._rule: Op | None = None  # that operation, which knows its own derivatives
-        self._numbers: tuple[float, ...] = ()  # the operation's result, then its inputs
-        if isinstance(_children, str):
-            raise messages.misplaced_label(data, _children)
+        self._numbers: tuple[float, ...] = ()  # the operation's result, then its inputs' numbers
+        if type(_children) is not tuple:
+            messages.check_not_a_label(data, _children)
         if self._prev and not is_recording():  # `with no_grad():` turns the remembering off
             self._prev, self.requires_grad = (), False
 
-    # The forward pass: a + b is `_apply(ops.add, a, b)`, and so on for every operation.
+    # The forward pass. Every operation ends up here. For a + b, `op` is ops.add, `inputs` is (a, b)
+    # and `numbers` is (a.data, b.data).
 
-    def _apply(self, op: Op, *inputs: Any) -> Value:
-        """Compute `op` on the inputs' numbers, and return a Value that remembers how."""
-        numbers, requires_grad = [], False
-        for x in inputs:
-            if not isinstance(x, Value):  # a plain number, such as the 2 in w * 2
-                return self._apply_with_constants(op, inputs, x)
-            numbers.append(float(x.data))
-            requires_grad = requires_grad or x.requires_grad
-        try:
-            result = op.forward(*numbers)
-        except messages.EXPLAINED as error:  # such as log(0)
-            result = ieee.result_or_raise(error, op, inputs)
-        out = Value(result, inputs, op.name)
-        if not requires_grad:  # what is made from constants alone is a constant
-            out.requires_grad = False
+    def _make_node(self, op: Op, inputs: tuple[Value, ...], numbers: tuple[float, ...]) -> Value:
+        """Compute the result, and return it in a Value that remembers how it was made."""
+        out = Value(op.forward(*numbers), inputs, op.name)
         out._rule = op
-        out._numbers = (out.data, *numbers)  # a copy, as `data` may change before backward()
+        out._numbers = (out.data,) + numbers  # kept, as an input's `data` may change later
         return out
 
     # The backward pass
@@ -95,24 +85,15 @@ class Value(AsANumber):
         upstream = self.grad  # what has arrived from the nodes that use this one
         if upstream == 0 or not self._prev:  # nothing to pass on, or nobody to pass it to
             return
-        for child, local in zip(self._prev, self._local_derivatives()):
-            if local and child.requires_grad:
-                child.grad += upstream * local  # +=, because a Value can be used many times
-
-    def _local_derivatives(self) -> Sequence[float]:
-        """∂self/∂input for each input, at the numbers of the forward pass."""
-        if self._rule is None or not self._prev:
-            return ()
-        try:
-            slopes = self._rule.derivatives(*self._numbers)
-        except ieee.FLOATS_FALL_SHORT as error:  # such as the infinite slope of sqrt at 0
-            slopes = ieee.slopes_or_raise(error, self._rule, map(as_value, self._numbers))
-        if not hasattr(slopes, "__len__") or len(slopes) != len(self._prev):
-            raise messages.not_one_slope_each(self)
-        return slopes
+        slopes = self._local_derivatives()  # this is self._rule.derivatives(*self._numbers)
+        for child, slope in zip(self._prev, slopes):
+            # Skip a slope of 0. It passes nothing on, and 0 × infinity would give nan.
+            if slope and child.requires_grad:
+                child.grad += upstream * slope  # +=, because a Value can be used many times
 
     # A first reading can skip from here to `topological_order`, below the class.
-    # Each method applies an Op. Python calls __rmul__ when the Value is on the right, as in 2 * x.
+    # Each method hands its Op to `_apply`, which prepares the inputs and calls `_make_node`.
+    # Python calls __rmul__ when the Value is on the right, as in 2 * x.
 
     def __add__(self, other: Value | float) -> Value:
         return self._apply(ops.add, self, other)
@@ -194,10 +175,34 @@ class Value(AsANumber):
 
     # Plumbing. docs/architecture.md says what drawing, stepping and compiling rely on.
 
-    def _apply_with_constants(self, op: Op, inputs: tuple[Any, ...], other: object) -> Value:
-        if scalars.handles_values_itself(other):  # an array, whose own method Python then tries
-            return NotImplemented  # type: ignore[no-any-return]
-        return self._apply(op, *map(as_value, inputs))
+    def _apply(self, op: Op, *inputs: Any) -> Value:
+        """`_make_node`, with the rare cases around it. Every operation goes through here."""
+        numbers, requires_grad = [], False
+        for x in inputs:
+            if not isinstance(x, Value):
+                if scalars.handles_values_itself(x):  # an array, whose method Python then tries
+                    return NotImplemented  # type: ignore[no-any-return]
+                return self._apply(op, *map(as_value, inputs))  # the 2 in w * 2 becomes a Value
+            numbers.append(float(x.data))
+            requires_grad = requires_grad or x.requires_grad
+        try:
+            out = self._make_node(op, inputs, tuple(numbers))
+        except messages.EXPLAINED as error:  # such as log(0)
+            out = self._make_node(ieee.stand_in_or_raise(error, op, inputs), inputs, tuple(numbers))
+            out._rule = op
+        if not requires_grad:  # what is made from constants alone is a constant
+            out.requires_grad = False
+        return out
+
+    def _local_derivatives(self) -> Sequence[float]:
+        """∂self/∂input for each input, at the numbers of the forward pass."""
+        if self._rule is None or not self._prev:
+            return ()
+        try:
+            slopes = self._rule.derivatives(*self._numbers)
+        except ieee.FLOATS_FALL_SHORT as error:  # such as the infinite slope of sqrt at 0
+            slopes = ieee.slopes_or_raise(error, self._rule, map(as_value, self._numbers))
+        return messages.one_per_input(slopes, self)
 
     # pickle and deepcopy call these, which cope with a graph of any depth.
     __getstate__ = pickling.get_state

@@ -10,18 +10,18 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
-from micrograd._support.calling import floats_or_values
+from micrograd._support.calling import OnNumbersOrValues
 from micrograd._support.scalars import real_power
 
 
-class Op:
+class Op(OnNumbersOrValues):  # its base class lets you call an Op, on numbers or on Values
     """An operation has a name and two functions. `forward(*inputs)` gives the result, `out`.
 
     `derivatives(out, *inputs)` lists the slope of `out` for each input, written ∂out/∂input.
 
     >>> cube = Op("cube", lambda x: x**3, lambda out, x: [3 * x**2])
-    >>> cube(2.0)
-    8.0
+    >>> cube(2.0), cube.derivatives(8.0, 2.0)
+    (8.0, [12.0])
     """
 
     def __init__(
@@ -31,22 +31,9 @@ class Op:
         self.forward = forward
         self.derivatives = derivatives
 
-    @floats_or_values  # only for type checkers; it changes nothing
-    def __call__(self, *inputs: Any) -> Any:
-        """Compute the result. It is a plain number, unless one of the inputs is a Value."""
-        for x in inputs:
-            if hasattr(x, "_apply"):  # x is a Value, so engine.py takes over
-                result = x._apply(self, *inputs)
-                if result is NotImplemented:
-                    raise TypeError(f"{self.name}() works on single numbers, and got an array.")
-                return result
-        return self.forward(*inputs)
-
-    def __repr__(self) -> str:
-        return f"Op({self.name!r})"
-
 
 # Nudge either term of a sum, and the sum moves by as much. So both slopes are 1.
+# (operator.add is Python's own name for `lambda a, b: a + b`.)
 add = Op("+", operator.add, lambda out, a, b: (1.0, 1.0))
 
 # Nudge a, and a·b moves b times as much. Nudge b, and it moves a times as much.
@@ -110,7 +97,7 @@ take = Op("take", _take, lambda out, i, *xs: (0.0, *(equal(i, k) for k in range(
 
 chain = Op("*", lambda a, b: a * b if a and b else 0.0, mul.derivatives)
 
-# The slope of xⁿ is n·xⁿ⁻¹, where n is a plain number.
+# The slope of xⁿ is n·xⁿ⁻¹, where n is a plain number. real_power(x, n) is x**n, if that is real.
 fixed_power = Op("**", real_power, lambda out, x, n: (chain(n, x ** (n - 1)), 0.0))
 
 # In aᵇ, b is a Value too. The slope for b is aᵇ·log(a), or 0 where a is 0.

@@ -1,7 +1,7 @@
-"""For type checkers only: an Op gives a float for floats, and a Value for Values."""
+"""What happens when an Op is called: numbers give a number, and Values give a Value."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar, cast, overload
+from typing import Any, Protocol, TypeVar, overload
 
 
 class _Value(Protocol):
@@ -13,12 +13,23 @@ class _Value(Protocol):
 V = TypeVar("V", bound=_Value)
 
 
-class _FloatsOrValues(Protocol):
+class OnNumbersOrValues:
+    name: str
+    forward: Callable[..., Any]
+
     @overload
     def __call__(self, *inputs: float) -> float: ...  # type: ignore[overload-overlap]
     @overload
     def __call__(self, *inputs: V | float) -> V: ...
+    def __call__(self, *inputs: Any) -> Any:
+        """Compute the result. It is a plain number, unless one of the inputs is a Value."""
+        for x in inputs:
+            if hasattr(x, "_apply"):  # a Value, or a stand-in for one that records a formula
+                result = x._apply(self, *inputs)
+                if result is NotImplemented:
+                    raise TypeError(f"{self.name}() works on single numbers, and got an array.")
+                return result
+        return self.forward(*inputs)
 
-
-def floats_or_values(call: Callable[..., Any]) -> _FloatsOrValues:
-    return cast(_FloatsOrValues, call)
+    def __repr__(self) -> str:
+        return f"Op({self.name!r})"

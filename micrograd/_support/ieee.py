@@ -51,10 +51,10 @@ def result(op: Op, numbers: Sequence[float]) -> float:
     return math.nan
 
 
-def result_or_raise(error: Exception, op: Op, inputs: Sequence[Any]) -> float:
-    """`op` raised on these Values. Inside `arithmetic` that has an answer, unless it is a bug."""
+def stand_in_or_raise(error: Exception, op: Op, inputs: Sequence[Any]) -> Op:
+    """`op` raised on these Values. Inside `arithmetic`, give an Op that computes `result`."""
     if active.get() and (_is_undefined(error) or op in (ops.take, ops.require)):
-        return result(op, [float(x.data) for x in inputs])
+        return Op(op.name, lambda *numbers: result(op, numbers), op.derivatives)
     raise messages.explain(error, op, inputs) from None
 
 

@@ -60,18 +60,19 @@ def explain(error: Exception, op: Op, inputs: Sequence[Any]) -> Exception:
     return error
 
 
-def misplaced_label(data: object, label: str) -> TypeError:
-    return TypeError(f"A label goes by name: Value({data}, label={label!r}).")
+def check_not_a_label(data: object, children: object) -> None:
+    if isinstance(children, str):
+        raise TypeError(f"A label goes by name: Value({data}, label={children!r}).")
 
 
 def one_per_input(slopes: Sequence[Any], node: Any) -> Sequence[Any]:
-    if not hasattr(slopes, "__len__") or len(slopes) != len(node._prev):
-        raise not_one_slope_each(node)
-    return slopes
-
-
-def not_one_slope_each(node: Any) -> TypeError:
-    return TypeError(
+    """`slopes`, or an error unless there is one for each of the node's inputs."""
+    try:
+        if len(slopes) == len(node._prev):
+            return slopes
+    except TypeError:  # a bare number has no length
+        pass
+    raise TypeError(
         f"The derivatives of the Op {node._op!r} must be a list with one entry for each of its "
         f"{len(node._prev)} input(s), as in lambda out, x: [3 * x**2]."
     )

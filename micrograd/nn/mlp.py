@@ -30,13 +30,13 @@ class Neuron(Module):  # Module supplies parameters(), which lists the Values ke
         self.activation = activation
 
     def __call__(self, x: Vector) -> Value:
-        x = check_inputs(as_list(x), self.w)
+        x = check_inputs(as_list(x), self.w)  # there must be one input for each weight
         # `dot` computes b + w[0]*x[0] + w[1]*x[1] + … as one node, to keep the graph small.
         weighted_sum = dot(self.w, x, start=self.b)
         if not self.nonlin:
             return weighted_sum
-        activate = getattr(weighted_sum, self.activation)  # such as weighted_sum.tanh
-        return activate()  # type: ignore[no-any-return]
+        activated: Value = getattr(weighted_sum, self.activation)()  # such as weighted_sum.tanh()
+        return activated
 
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, {self.activation if self.nonlin else 'linear'})"
@@ -60,7 +60,7 @@ class Layer(Module):
         self.neurons = [Neuron(nin, fan_out=nout, **neuron_options) for _ in range(nout)]
 
     def __call__(self, x: Vector) -> Value | list[Value]:
-        x = as_values(x)
+        x = as_values(x)  # once here, so that the neurons share one node for each input
         outputs = [neuron(x) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
 

@@ -1,7 +1,7 @@
 """`backprop`: the backward pass as a list of steps, which prints as a table and plays."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
@@ -13,9 +13,10 @@ from micrograd._shared.nesting import flatten, nest
 from micrograd._support import messages
 from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node, check_node, takes_gradient
 from micrograd.graph.readers.structure import is_node
+from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices.limits import graph_within_limit
-from micrograd.viz.player.sheet import EIGHT_POINTS, Sheet, blanks
+from micrograd.viz.player.sheet import EIGHT_POINTS, Sheet, blanks, hides_numbers
 from micrograd.viz.player.still import Picture
 from micrograd.viz.playing import Playable
 from micrograd.viz.steps.backward_timeline import BackwardTimeline
@@ -149,11 +150,11 @@ class Steps(Playable[Step]):
         return document(self._pass, self.update)
 
     def worksheet(self, blank: str | Collection[str] = ("grad",)) -> Picture:
-        """A sheet for A4, with its "grad" or its "data" left blank. `()` is the key."""
+        """A sheet for A4, with any of "grad", "data" and "formula" left blank. `()` is the key."""
         selection, hidden = self._selection, blanks(blank)
-        if self._prefers_matrices():
+        if self._prefers_matrices(hides_numbers):
             with suppress(GraphTooLarge):
-                return self._matrices.worksheet(hidden)
+                return self._matrices.worksheet(hidden, self.update)
         sheet = Sheet(self._scalar_timeline(), hidden, self._parameters(selection, hidden))
         may_fold = selection.parameters and selection.fold is None and selection.near is None
         if sheet.scale < EIGHT_POINTS and may_fold and not selection.diagram.folded:
@@ -166,24 +167,22 @@ class Steps(Playable[Step]):
         return sheet.picture()
 
     def _parameters(self, selection: Selection, hidden: set[str]) -> list[list[str]]:
-        """A sheet's table, for the weights and biases that have no box of their own."""
-        numeral, graph = selection.names.numeral, selection.graph
-        answers = {"grad": self._pass.grads}
-        if self.update and self.update.moves:
-            answers[f"after lr {numeral(self.update.lr)}"] = self.update.new_data
+        """A sheet's table, for whatever has no box of its own or is moved by the update."""
+        numeral, boxes, takes = selection.names.numeral, selection.diagram.boxes, self._pass.takes
+        listed = [w for box in boxes for w, _, _ in box.weights if takes[w]]
+        answers = {"grad": None if "grad" in hidden else self._pass.grads}
+        if (update := self.update) and update.moves:
+            answers[f"after lr {numeral(update.lr)}"] = None if hidden else update.new_data
+            alone = {box.nodes[0] for box in boxes if len(box.nodes) == 1}
+            listed += [move.position for move in update.moves if move.position in alone]
         rows = [
-            [
-                selection.called(w),
-                *("" if "grad" in hidden else numeral(x[w]) for x in answers.values()),
-            ]
-            for box in selection.diagram.boxes
-            for w, _, _ in box.weights
-            if graph.records[w].takes_gradient
+            [selection.called(w), *(numeral(x[w]) if x else "" for x in answers.values())]
+            for w in listed
         ]
         return [["parameter", *answers], *rows] if rows else []
 
     def _tell(self) -> Timeline:
-        if self._prefers_matrices():
+        if self._prefers_matrices(lambda box: len(box.outputs) > 1):
             return self._matrices.timeline(self.update, self._steps)
         return self._scalar_timeline()
 
@@ -194,12 +193,12 @@ class Steps(Playable[Step]):
             add_update(timeline, self.update)
         return timeline
 
-    def _prefers_matrices(self) -> bool:
-        """True if the steps would show only mean sizes, where the arrays could be shown."""
+    def _prefers_matrices(self, falls_short: Callable[[Box], bool]) -> bool:
+        """True if a box would leave numbers out, where the arrays could be shown."""
         selection = self._selection
         if selection.fold not in (None, True) or self._pass.title or self._pass.unknowable:
             return False
-        if not any(len(box.outputs) > 1 for box in selection.diagram.boxes):
+        if selection.near is not None or not any(map(falls_short, selection.diagram.boxes)):
             return False
         try:
             return self._matrices.explains_the_model()
@@ -245,7 +244,7 @@ class MatrixSteps(Steps):
         return self._matrices.latex(self.update)
 
     def worksheet(self, blank: str | Collection[str] = ("grad",)) -> Picture:
-        return self._matrices.worksheet(blanks(blank))
+        return self._matrices.worksheet(blanks(blank), self.update)
 
     def _tell(self) -> Timeline:
         return self._matrices.timeline(self.update)

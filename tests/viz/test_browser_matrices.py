@@ -177,12 +177,22 @@ def test_nothing_is_out_of_sight(play, page, width, height):
     assert not lost
 
 
-def test_a_sheet_prints_on_a4_pages_and_cuts_no_equation(page, tmp_path):
-    sheet = run(SOFTMAX)[1].worksheet()
-    page.goto(sheet.save(tmp_path / "sheet.svg").as_uri())
+@pytest.mark.parametrize(
+    ("code", "size", "millimetres"),
+    [
+        (LAYER, (b"594", b"841"), 287),
+        ("W = V(9, 14); loss = np.sum(W**3)", (b"841", b"594"), 200),
+    ],
+)
+def test_a_sheet_prints_on_numbered_a4_pages_and_cuts_no_equation(
+    page, tmp_path, code, size, millimetres
+):
+    page.goto(run(code, lr=0.1)[1].worksheet().save(tmp_path / "sheet.svg").as_uri())
     pages = re.findall(rb"/MediaBox \[0 0 (\d+)[.\d]* (\d+)", page.pdf(prefer_css_page_size=True))
-    assert pages == [(b"841", b"594")] * 2
+    assert len(pages) > 1 and set(pages) == {size}
     page.emulate_media(media="print")
-    length = 200 / 25.4 * 96  # pixels of a page, within its margins
+    length = millimetres / 25.4 * 96  # pixels of a page, within its margins
     for place in (grids.bounding_box() for grids in page.locator(".grids").all()):
         assert place["y"] // length == (place["y"] + place["height"]) // length
+    for k in range(len(pages)):
+        assert page.get_by_text(f"Page {k + 1} of {len(pages)}").bounding_box()["y"] // length == k

@@ -5,12 +5,16 @@ import random
 import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from screen_arithmetic import false_sums
-from viz_examples import AWKWARD_LABELS, boxes, neuron, texts
+from test_matrix_form import LAYER, run
+from viz_examples import AWKWARD_LABELS, NO_FORMULA, SVG, boxes, neuron, texts
 
 from micrograd import Value, backprop, dot, draw_dot, losses, nn
+from micrograd.ops import Op
 
 
 def mazur(**options):
@@ -95,6 +99,97 @@ def test_a_blank_value_is_not_given_away_by_a_sum_of_products():
         backprop(y).worksheet(blank=["gradient"])
 
 
+def words(sheet):
+    return " ".join(" ".join(texts(sheet)).split())
+
+
+def test_a_sheet_of_single_values_has_the_update_and_only_the_key_its_result():
+    w, x = Value(0.5, label="w"), Value(3, label="x", requires_grad=False)
+    steps = backprop((w * x).relu(), lr=0.125)
+    assert words(steps.worksheet(blank=())).endswith("parameter grad after lr 0.125 w 3 0.125")
+    assert words(steps.worksheet(blank="data")).endswith("parameter grad after lr 0.125 w 3")
+    assert words(steps.worksheet()).endswith("parameter grad after lr 0.125 w")
+    assert "ReLU(x) is" in words(steps.worksheet()) and "sigmoid" not in words(steps.worksheet())
+
+
+def test_the_key_has_the_local_derivatives_that_a_sheet_leaves_blank():
+    names = neuron()
+    steps = backprop(names["o"], names=names)
+    assert "∂o/∂n = 1 − o²" in words(steps.worksheet(blank=()))
+    sheet = words(steps.worksheet(blank=("grad", "formula")))
+    assert "∂o/∂n = ___" in sheet and "o²" not in sheet
+    assert "∂" not in words(steps.worksheet())
+
+
+def test_a_sheet_spells_out_what_its_boxes_cannot():
+    cube = Op("cube", lambda x: x**3, lambda out, x: [3 * x**2])
+    a, b = Value(2, label="a"), Value(0.5, label="b")
+    y = dot([cube(a), a, b, a, b, a, b], range(2, 9))
+    sheet = words(backprop(y).worksheet(blank=("data", "grad")))
+    assert "Given: cube(2) = 8. Its slope for each input in turn is 12." in sheet
+    assert "v2 = v1·2 + a·3 + b·4 + a·5 + b·6 + a·7 + b·8" in sheet
+
+
+def test_a_loss_too_long_for_its_box_is_written_under_the_graph():
+    model = nn.MLP(1, [1], activation="tanh")
+    out = model([1])
+    sheet = words(backprop(sum((out - k) ** 2 for k in range(1, 31)), model=model).worksheet())
+    assert all(f"(L0.n0 − {k})²" in sheet for k in range(1, 31))
+
+
+def test_too_many_weights_for_the_edges_go_into_arrays():
+    random.seed(0)
+    model = nn.MLP(5, [8, 1])
+    loss = losses.mse(model([1, 2, 3, 4, 5]), 1)
+    shown = texts(backprop(loss, model=model).worksheet())
+    assert all(f"{p.data:.4g}" in shown for p in model.parameters())
+    with pytest.warns(UserWarning, match="cannot be solved"):
+        backprop(loss, model=model, fold="neurons").worksheet()
+
+
+def exercises(sheet):
+    """By heading, the grids of a matrix sheet: each one's label, and its numbers or None."""
+    found, heading = {}, ""
+    for part in ElementTree.fromstring(sheet).find(f"{SVG}svg"):
+        if part.get("class") == "title":
+            heading += f" {part.text}"
+        elif part.tag == f"{SVG}g":
+            grids = found[heading.strip()] = []
+            for piece in (x for x in part[0] if x.find(f"{SVG}rect") is not None):
+                label, size, *numbers = texts(piece)
+                shape = [int(n) for n in re.findall(r"\d+", size)]
+                grids.append((label, np.array(numbers, float).reshape(shape) if numbers else None))
+            heading = ""
+    return found
+
+
+def test_a_matrix_sheet_has_the_update_and_only_the_key_its_result():
+    names, steps = run(LAYER, lr=0.5)
+    heading = "Update: W ← W − 0.5·dW"
+    for blank in "grad", "data", "formula":
+        (_, after), (_, before), _ = exercises(steps.worksheet(blank))[heading]
+        assert after is None and before is not None
+    right = steps.arrays["W"] - 0.5 * steps.grad(names["W"])
+    assert exercises(steps.worksheet(()))[heading][0][1] == pytest.approx(right, rel=1e-3)
+
+
+def test_blank_formulas_leave_only_each_gradients_own_grid():
+    steps = run(LAYER + " + np.sum(W**2)")[1]
+    sheet = steps.worksheet(blank=("grad", "formula"))
+    backward = {k.rstrip("_"): x for k, x in exercises(sheet).items() if k.startswith("Backward")}
+    assert backward == {f"Backward: d{x} = ": [(f"d{x}", None)] for x in "HZWXb"}
+    assert "ᵀ" not in words(sheet) + sheet.words and "so far" not in words(sheet)
+
+
+def test_the_slopes_of_a_function_with_no_formula_are_given():
+    names, steps = run("Z = V(3)" + NO_FORMULA + "loss += np.sum(Z**2)")
+    sheet = steps.worksheet(blank=("data", "grad", "formula"))
+    grids = {label: x for own in exercises(sheet).values() for label, x in own}
+    assert np.allclose(grids["Jᵀ"].T, steps.jacobian(names["P"], names["Z"]), rtol=1e-3)
+    assert grids["P"] == pytest.approx(steps.arrays["P"], rel=1e-3)
+    assert "its results and its slopes are given" in words(sheet) and "2·Z" not in words(sheet)
+
+
 @pytest.mark.parametrize("rankdir", ["LR", "TB"])
 def test_weights_are_drawn_and_follow_the_update(rankdir):
     steps = mazur(fold="neurons", rankdir=rankdir)
@@ -119,9 +214,9 @@ def test_digits_reach_every_number():
     x = Value(1 / 3, label="x")
     y = (x * (1 / 7)) ** (1 / 9)
     steps = backprop(y, "stale", lr=1 / 3, digits=2)
-    words = [str(steps), repr(steps[0]), str(steps.explain(x)), steps.latex()]
-    words += [" ".join(texts(x)) for x in (*steps.slides(), draw_dot(y, digits=2).pipe())]
-    assert not re.search(r"\.0*[1-9]\d\d", " ".join(words))
+    shown = [str(steps), repr(steps[0]), str(steps.explain(x)), steps.latex()]
+    shown += [" ".join(texts(x)) for x in (*steps.slides(), draw_dot(y, digits=2).pipe())]
+    assert not re.search(r"\.0*[1-9]\d\d", " ".join(shown))
 
 
 def awkward_steps():

@@ -93,9 +93,10 @@ def data(board: Board, numeral: Numerals, as_heat: bool = False) -> dict[str, ob
         entry |= {"width": piece.width, "height": piece.height}
         if isinstance(part, int):
             grid = board.grids[part]
-            entry |= {"grid": part, "name": grid.name, "flipped": grid.flipped}
+            entry |= {"grid": part, "label": grid.label, "name": grid.name}
             entry |= {"shape": grid.values.shape, "table": grid.table.shape, "cells": piece.cells}
-            entry["numbers"] = " ".join(map(numeral, grid.values.ravel().tolist()))
+            numbers = " ".join(map(numeral, grid.values.ravel().tolist()))
+            entry |= {"numbers": numbers, "flipped": grid.flipped}
         shown.append(entry)
     jacobian = [" ".join(f"{k}:{numeral(x)}" for k, x in column) for column in board.jacobian]
     return {

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,11 +15,11 @@ from micrograd.viz.diagram.box_numbers import Row
 from micrograd.viz.diagram.boxes import Diagram
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import grids
-from micrograd.viz.matrices.boards import Grid
+from micrograd.viz.matrices.boards import Board, Grid
 from micrograd.viz.matrices.form import MatrixForm
 from micrograd.viz.matrices.telling import diagram_of
 from micrograd.viz.matrices.timeline import MatrixTimeline
-from micrograd.viz.player import shapes
+from micrograd.viz.player import legend, shapes
 from micrograd.viz.player.board import Piece, flowed
 from micrograd.viz.player.geometry import MARGIN, ROW
 from micrograd.viz.player.sheet import EIGHT_POINTS, PAGES, on_paper
@@ -28,9 +29,12 @@ from micrograd.viz.steps import latex
 from micrograd.viz.text import Numerals
 
 SCALE = 1.01 * EIGHT_POINTS  # millimetres for each pixel of a sheet
+HEAD = 2 * ROW  # pixels at the top of each page, for its number
 MOST_ROWS, MOST_COLUMNS = 8, 6  # that are written out of one array
 NO_BREAK = "\u00a0"  # a space that Graphviz keeps
 SIGNS = {"⊙": r"\odot", "⊗": r"\otimes", "←": r"\leftarrow", "ᵀ": r"{}^{\top}", " ": r"\,"}
+
+Exercise = tuple[str, list[Piece]]  # a heading, and the grids and signs under it
 
 
 def _corner(values: Array, numeral: Numerals) -> list[list[str]]:
@@ -92,46 +96,68 @@ def _number(digits: str) -> str:
 
 
 def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:
-    """The inputs and every equation, with empty grids for the gradients or the forward pass."""
-    # What has no formula cannot be worked out from the sheet, so its results and slopes are given.
-    computed = {m.name for m, expr in timeline.form.definitions.items() if not expr.has("unknown")}
-    arrays = {x.detail for x in timeline.arrays}
-
-    def is_blank(grid: Grid) -> bool:
-        if grid.whole or grid.label.startswith("(∂"):
-            return False
-        is_gradient = not grid.reads <= arrays
-        is_computed = not computed.isdisjoint(grid.reads)
-        return "grad" in blank if is_gradient else "data" in blank and is_computed
-
-    equations = [
-        (frame.heading, grids.pieces(board, timeline.numeral, False, is_blank))
-        for frame, board in zip(timeline.frames, timeline.boards)
-        if frame.phase != "done"
-    ]
-    result = _pages(equations, "portrait") or _pages(equations, "landscape")
+    """The notation, the inputs and every equation, with room for whatever is left blank."""
+    exercises = list(_exercises(timeline, blank))
+    headings = [heading for heading, _ in exercises]
+    notes = legend.notation("\n".join(headings))
+    result = _pages(timeline.subject, notes, exercises, "portrait")
+    result = result or _pages(timeline.subject, notes, exercises, "landscape")
     if not result:
         raise GraphTooLarge(
             "A worksheet needs its numbers written out, and these arrays are too large for that "
             "on A4. Use fewer examples or units, or fewer digits=."
         )
     result.description = f"A worksheet: {timeline.subject}"
-    result.words = "\n".join(heading for heading, _ in equations)
+    result.words = "\n".join([*notes, *headings])
     return result
 
 
-def _pages(equations: list[tuple[str, list[Piece]]], page: str) -> Picture | None:
+def _exercises(timeline: MatrixTimeline, blank: Collection[str]) -> Iterator[Exercise]:
+    # What has no formula cannot be worked out from the sheet, so its results and slopes are given.
+    form, arrays = timeline.form, {x.detail for x in timeline.arrays}
+    computed = {m.name for m, expr in form.definitions.items() if not expr.has("unknown")}
+    given = [link for link in form.links if not link.terms or link.user.name not in computed]
+    updated = [b.grids[0] for f, b in zip(timeline.frames, timeline.boards) if f.phase == "update"]
+
+    def is_blank(grid: Grid) -> bool:
+        if grid.whole or grid.label.startswith("(∂"):
+            return False
+        if any(grid is after for after in updated):
+            return bool(blank)
+        is_gradient = not grid.reads <= arrays
+        is_computed = not computed.isdisjoint(grid.reads)
+        return "grad" in blank if is_gradient else "data" in blank and is_computed
+
+    for at, (frame, board) in enumerate(zip(timeline.frames, timeline.boards)):
+        heading, step = frame.heading, timeline.steps.get(at)
+        if frame.phase == "done" or (frame.phase == "forward" and at >= timeline.turning_point):
+            continue
+        if step and "formula" in blank and step.link not in given:
+            if not step.is_last and all(link.source is not step.link.source for link in given):
+                continue  # or the sheet would tell how many terms the gradient has
+            heading = f"Backward: {board.grids[0].label} = {legend.ROOM_TO_WRITE * 3}"
+            board = Board([replace(board.grids[0], upright=False)], [0])
+        yield heading, grids.pieces(board, timeline.numeral, as_heat=False, is_blank=is_blank)
+
+
+def _pages(title: str, notes: list[str], exercises: list[Exercise], page: str) -> Picture | None:
     """One under another, with none cut by the end of a page. None if one does not fit on a page."""
     width, length = (int(millimetres / SCALE) for millimetres in PAGES[page])
-    parts, y = [], 0.0
-    for heading, pieces in equations:
-        placed = flowed(pieces, width - 2 * MARGIN)
-        height = placed.height + 2 * ROW
-        if placed.width + MARGIN > width or height > length:
+    lines = legend.wrapped(notes, width)
+    parts, y = [shapes.lines(MARGIN, HEAD + ROW, lines, "note")], HEAD + ROW * (len(lines) + 0.5)
+    for heading, pieces in exercises:
+        lines, placed = legend.wrapped([heading], width), flowed(pieces, width - 2 * MARGIN)
+        height = ROW * (len(lines) + 1) + placed.height
+        if placed.width + MARGIN > width or HEAD + height > length:
             return None
-        if y % length + height > length:
-            y = math.ceil(y / length) * length
-        parts.append(shapes.text(MARGIN, y + MARGIN, heading, "title"))
-        parts.append(f'<g transform="translate({MARGIN} {y + MARGIN + 4:.0f})">{placed.svg}</g>')
+        if not HEAD <= y % length <= length - height:
+            y = math.ceil((y - HEAD) / length) * length + HEAD
+        parts.append(shapes.lines(MARGIN, y + MARGIN, lines, "title"))
         y += height
+        top = y - placed.height - 8
+        parts.append(f'<g transform="translate({MARGIN} {top:.0f})">{placed.svg}</g>')
+    pages = math.ceil(y / length)
+    for k in range(pages):
+        head = f"{title}. Page {k + 1} of {pages}"
+        parts.append(shapes.text(MARGIN, k * length + MARGIN, head, "title"))
     return on_paper(canvas("".join(parts), width, y), width, math.ceil(y), SCALE, page)

@@ -1,6 +1,5 @@
 """The player's frames for the matrix form: each has a board under the graph of arrays."""
 
-import re
 from copy import copy
 
 import numpy as np
@@ -33,10 +32,12 @@ class MatrixTimeline(Timeline):
         selection.fold = "matrices"
         self.place = {matrix: b for b, matrix in enumerate(form.matrices)}
         self.boards: list[Board] = []  # one for each frame
+        self.steps: dict[int, MatrixStep] = {}  # by their frame
         super().__init__(selection, "Values flow forward first, then gradients flow back.")
         self.subject = f"Backpropagation from {form.root.name}, in matrices"
         for k, step in enumerate(steps):
             self.frame_of_step[k] = len(self.frames)
+            self.steps[len(self.frames)] = step
             self._pass_back(step)
         leaves = [m for m in form.matrices if not m.made_of and form.has_gradient(m)]
         text = "Every gradient is complete, and has the shape of the array that it belongs to."
@@ -108,7 +109,7 @@ class MatrixTimeline(Timeline):
         frame.changes = self.fill(a, "grad", rows, "complete" if step.is_last else "partial")
         if shape := source.cells.shape:
             text = f"What is the shape of d{source.name}?"
-            frame.questions.append(Question(text, shape_text(shape)))
+            frame.questions.append(Question(text, shape_text(shape), 0, 0))
         if step.link.terms or board.jacobian:
             self._ask_for_a_cell(frame, board, step.expr)
         self._show(frame, board)
@@ -129,11 +130,7 @@ class MatrixTimeline(Timeline):
         else:
             slopes, upstream, *earlier = (rounded(grid.values) for grid in board.grids[1:])
             working = [float(slopes[at] @ upstream.ravel() + sum(x.flat[at] for x in earlier))]
-        cell = cell_name(result.name, result.values.shape, at)
-        if lines := _lines_behind(board, at):
-            which = " and which ".join(f"{kind} of {board.grids[g].label}" for g, kind, _ in lines)
-            frame.questions.append(Question(f"Which {which} went into {cell}?", lines))
-        text = f"What is {cell} after this step?"
+        text = f"What is {cell_name(result.name, result.values.shape, at)} after this step?"
         frame.questions += ask(text, float(result.values.flat[at]), [working])
 
     def _update(self, update: Update, leaves: list[Matrix]) -> None:
@@ -167,18 +164,3 @@ class MatrixTimeline(Timeline):
         frame = BoardFrame("update", f"Update: {board.equation}", text, self.place[matrix])
         self._ask_for_a_cell(frame, board, expr)
         self._show(frame, board)
-
-
-def _lines_behind(board: Board, at: int) -> list[tuple[int, str, int]]:
-    """The rows and columns of grids that the first sum of a result's cell runs along."""
-    if board.jacobian:
-        return [(1, "row", at)] if len(board.jacobian) > 1 else []
-    fixed: dict[str, int] = {}
-    for letters, shape in board.indices.items():
-        fixed |= zip(letters, map(int, np.unravel_index(at, shape)))
-    first_sum = board.cell.partition("‹")[2].partition("›")[0]
-    return [
-        (int(g), "row", fixed[i]) if i in fixed else (int(g), "column", fixed[j])
-        for g, i, j in re.findall(r"«(\d+):(\w)(\w)»", first_sum)
-        if (i in fixed) != (j in fixed) and min(board.grids[int(g)].table.shape) > 1
-    ]

@@ -69,5 +69,5 @@ class MatrixView:
     def latex(self, update: Update | None) -> str:
         return paper.document(self.timeline(update))
 
-    def worksheet(self, blank: Collection[str]) -> Picture:
-        return paper.worksheet(self.timeline(None), blank)
+    def worksheet(self, blank: Collection[str], update: Update | None) -> Picture:
+        return paper.worksheet(self.timeline(update), blank)

@@ -7,6 +7,33 @@ function unravel(at, shape) {
   return shape.map((n, axis) => Math.floor(at / shape.slice(axis + 1).reduce((a, b) => a * b, 1)) % n);
 }
 
+function cellName(grid, at) {
+  const index = unravel(at, grid.shape);
+  return grid.name + (grid.flipped ? index.reverse() : index).map((k) => `[${k}]`).join("");
+}
+
+// What the letters of a board's template stand for, at one cell of its result.
+function lettersAt(board, at) {
+  const named = ([letters, shape]) => unravel(at, shape).map((k, axis) => [letters[axis], k]);
+  return Object.fromEntries([[0, 0], ...Object.entries(board.indices).flatMap(named)]);
+}
+
+// Where the quiz asks for a cell that is a sum, it first asks which rows and columns the sum runs along.
+// The answer to that lists [a grid, "row" or "column", which one].
+function questionsOf({ board, asked, questions }) {
+  if (!board || typeof questions.at(-1)?.[1] !== "number") return questions;
+  const grid = (g) => board.pieces.find((piece) => piece.grid === g);
+  const letters = lettersAt(board, asked);
+  const factors = [...(board.cell.match(/‹.*?›/)?.[0] ?? "").matchAll(/«(\d+):(\w)(\w)»/g)];
+  const along = factors
+    .filter(([, , i, j]) => i in letters !== j in letters)
+    .map(([, g, i, j]) => (i in letters ? [Number(g), "row", letters[i]] : [Number(g), "column", letters[j]]));
+  const lines = (board.jacobian.length ? [[1, "row", asked]] : along).filter(([g]) => Math.min(...grid(g).table) > 1);
+  if (!lines.length) return questions;
+  const which = lines.map(([g, kind]) => `${kind} of ${grid(g).label}`).join(" and which ");
+  return [...questions.slice(0, -1), [`Which ${which} went into ${cellName(grid(0), asked)}?`, lines], questions.at(-1)];
+}
+
 // A line that wraps only between its terms.
 function inPieces(line) {
   const element = document.createElement("span");
@@ -71,7 +98,7 @@ class BoardView {
       svg.classList.add(piece.grid || !board.cell ? "operand" : "result");
       svg.setAttribute("tabindex", "0");
       svg.setAttribute("role", "application");
-      svg.setAttribute("aria-label", `${svg.querySelector(".title").textContent}. The arrow keys choose a cell.`);
+      svg.setAttribute("aria-label", `${piece.label}. The arrow keys choose a cell.`);
     });
     if (hadFocus) this.element.closest(".player").focus({ preventScroll: true });
   }
@@ -188,25 +215,17 @@ class BoardView {
     return isBlock ? rectangle(first, rows, columns) : places.map((place) => rectangle(place)).join("");
   }
 
-  name(grid, at) {
-    const index = unravel(at, grid.shape);
-    return grid.name + (grid.flipped ? index.reverse() : index).map((k) => `[${k}]`).join("");
-  }
-
   slopeName(source, moved) {
     const [result, { name }, upstream] = this.grids; // dW, the Jacobian under the name Z, and dZ
-    return `∂${this.name({ ...upstream, name }, moved)}/∂${this.name(result, source).slice(1)}`;
+    return `∂${cellName({ ...upstream, name }, moved)}/∂${cellName(result, source).slice(1)}`;
   }
 
   // The cell's sum in symbols, then in numbers.
   working(grid, at) {
     const isJacobian = grid.grid === 1 && this.board.jacobian.length;
-    const name = isJacobian ? this.slopeName(...unravel(at, grid.table)) : this.name(grid, at);
+    const name = isJacobian ? this.slopeName(...unravel(at, grid.table)) : cellName(grid, at);
     if (grid.grid || !this.board.cell) return [`${name} = ${grid.numbers[at]}`];
-    const letters = { 0: 0 };
-    for (const [names, shape] of Object.entries(this.board.indices)) {
-      unravel(at, shape).forEach((k, axis) => (letters[names[axis]] = k));
-    }
+    const letters = lettersAt(this.board, at);
     const [symbols, numbers] = [0, 1].map((form) => this.written(at, letters, form));
     const result = this.hides ? "?" : grid.numbers[at];
     const isCopy = /^«[^»]*»$/.test(this.board.cell);
@@ -248,6 +267,6 @@ class BoardView {
     }
     const cell = index === "J" ? values.J : [...index].reduce((sum, letter, axis) => sum * grid.shape[axis] + values[letter], 0);
     this.lit[grid.grid].add(cell);
-    return [this.name(grid, cell), grid.numbers[cell]];
+    return [cellName(grid, cell), grid.numbers[cell]];
   }
 }

@@ -31,6 +31,7 @@ class MicrogradPlayer {
     const same = data.structure === this.data?.structure;
     this.data = data;
     this.frames = data.frames.map((frame) => ({ ...EMPTY_FRAME, ...frame }));
+    for (const frame of this.frames) frame.questions = questionsOf(frame);
     this.graph = new GraphView(this.$(".stage"), this.camera, data.svg, this.frames);
     this.$(".banner").textContent = data.title;
     this.$(".jump").textContent = data.skipTo[0];

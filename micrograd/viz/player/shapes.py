@@ -3,7 +3,7 @@
 import math
 from html import escape
 
-from micrograd.viz.player.geometry import Point, Rectangle
+from micrograd.viz.player.geometry import ROW, Point, Rectangle
 
 
 def arrow(curve: list[Point], style: str) -> str:
@@ -31,6 +31,10 @@ def rectangle(place: Rectangle, style: str, radius: int) -> str:
 def text(x: float, y: float, words: str, style: str) -> str:
     keep_spaces = ' xml:space="preserve"' if "  " in words else ""
     return f'<text{_class(style)} x="{x:.0f}" y="{y:.0f}"{keep_spaces}>{escape(words)}</text>'
+
+
+def lines(x: float, y: float, texts: list[str], style: str) -> str:
+    return "".join(text(x, y + k * ROW, line, style) for k, line in enumerate(texts))
 
 
 def _points(points: list[Point]) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
 
-from micrograd.viz.player import shapes
+from micrograd.viz.diagram.boxes import Box
+from micrograd.viz.player import legend, shapes
 from micrograd.viz.player.geometry import CHARACTER, MARGIN, ROW, Geometry, Rectangle
 from micrograd.viz.player.still import Picture
 from micrograd.viz.player.svg import picture
@@ -17,14 +18,18 @@ PAGES = {"landscape": (287, 200), "portrait": (200, 287)}  # millimetres of A4 w
 EIGHT_POINTS = 8 / 72 * 25.4 / 13  # millimetres for each pixel, when 13 px type prints at 8 pt
 SPARE = 1  # millimetre under a sheet, or rounding could start a second page
 TABLE_ROW = ROW + 6  # room for handwriting
-NEURONS = "A neuron adds its bias to the sum of weight × input, then applies any function named."
+NARROWEST = 760  # pixels, for the sake of the words under a small graph
 
 
 def blanks(blank: str | Collection[str]) -> set[str]:
     chosen = {blank} if isinstance(blank, str) else set(blank)
-    if not chosen <= {"data", "grad"}:
-        raise ValueError(f"Expected blank to hold 'data', 'grad', both or neither, got {blank!r}.")
+    if not chosen <= {"data", "grad", "formula"}:
+        raise ValueError(f"Expected blank to hold only 'data', 'grad' or 'formula', got {blank!r}.")
     return chosen
+
+
+def hides_numbers(box: Box) -> bool:
+    return len(box.outputs) > 1 or box.kind == "more" or bool(box.parameters and not box.weights)
 
 
 def on_paper(svg: str, width: int, height: int, scale: float, page: str) -> Picture:
@@ -49,13 +54,13 @@ class Sheet:
         self._room = "0" * (timeline.numeral.digits + 5)
         still = self._still(timeline, blank)
         self._graph = picture(still, geometry := Geometry(still), 0, captioned=False)
-        self._notes = [NEURONS] if any(box.weights for box in timeline.diagram.boxes) else []
-        self._has_means = any(len(box.outputs) > 1 for box in timeline.diagram.boxes)
+        self._is_solvable = not any(map(hides_numbers, timeline.diagram.boxes))
+        widest = max(geometry.width, NARROWEST)
+        self._notes = legend.wrapped(self._words(timeline, blank, table), widest)
         self._table, self._top = table, geometry.height + ROW * len(self._notes)
         self._widths = [
             CHARACTER * (max(map(columns, (*column, self._room))) + 2) for column in zip(*table)
         ]
-        widest = max([geometry.width, *(CHARACTER * len(x) + 2 * MARGIN for x in self._notes)])
         abreast = max(1, int((widest - MARGIN) // (sum(self._widths) + MARGIN)))
         self._depth = math.ceil(len(table[1:]) / abreast)  # rows in each part of the table
         self.width = math.ceil(max(widest, sum(self._widths) + 2 * MARGIN))
@@ -63,6 +68,16 @@ class Sheet:
         self.scale, self.page = max(
             (min(w / self.width, (h - SPARE) / self.height), page) for page, (w, h) in PAGES.items()
         )
+
+    def _words(
+        self, timeline: Timeline, blank: set[str], table: Sequence[Sequence[str]]
+    ) -> list[str]:
+        lines = list(legend.definitions(timeline))
+        if "formula" in blank or not blank:
+            lines.append(legend.local_derivatives(timeline, are_blank=bool(blank)))
+        used = [text for box in timeline.diagram.boxes for text in (box.title, *box.notes)]
+        used += [*lines, *(slot.key for slot in timeline.slots), *aligned(table[:1])]
+        return [*lines, " ".join(legend.notation("\n".join(used)))]
 
     def _still(self, timeline: Timeline, blank: set[str]) -> Timeline:
         """A copy whose first frame is the sheet, and whose second makes room for the answers."""
@@ -88,16 +103,16 @@ class Sheet:
         return still
 
     def picture(self) -> Picture:
-        parts = [shapes.text(MARGIN, self._top - ROW, note, "note") for note in self._notes]
+        parts = [shapes.lines(MARGIN, self._top - ROW * len(self._notes), self._notes, "note")]
         for k, row in enumerate(self._table[1:]):
             part, line = divmod(k, self._depth)
             left = MARGIN + part * (sum(self._widths) + MARGIN)
             parts += [] if line else self._row(self._table[0], left, 0, "title")
             parts += self._row(row, left, line + 1, "")
-        if self._has_means:
+        if not self._is_solvable:
             warnings.warn(
-                "This sheet shows mean sizes, so it cannot be solved. Use one example through a "
-                "smaller network, or small arrays with fold='matrices'.",
+                "This sheet leaves numbers out, so it cannot be solved. Use all of a small graph, "
+                "one example through a small network, or small arrays with fold='matrices'.",
                 stacklevel=3,
             )
         elif self.scale < EIGHT_POINTS:
@@ -110,7 +125,7 @@ class Sheet:
         scale = min(self.scale, 1.5 * EIGHT_POINTS)
         result = on_paper(self._graph + "".join(parts), self.width, self.height, scale, self.page)
         result.description = self._graph.description
-        result.words = "\n".join([self._graph.words, *aligned(self._table)])
+        result.words = "\n".join([self._graph.words, *self._notes, *aligned(self._table)])
         return result
 
     def _row(self, cells: Sequence[str], left: float, line: int, style: str) -> list[str]:

@@ -15,12 +15,12 @@ NEGLIGIBLE = 1e-12  # an answer this small may be given as 0
 
 
 class Question(NamedTuple):
-    """Any number from `low` to `high` counts as right, if the answer is a number."""
+    """Any number from `low` to `high` counts as right, unless the answer is a shape."""
 
     text: str
-    answer: float | str | list[tuple[int, str, int]]  # or a shape, or [(a grid, "row", which one)]
-    low: float = 0
-    high: float = 0
+    answer: float | str
+    low: float
+    high: float
 
 
 def ask(text: str, answer: float, workings: Iterable[Sequence[float]]) -> list[Question]:

@@ -8,6 +8,7 @@ import pytest
 from playground_glue.table_view import preview
 from playground_glue.train.columns import UserTable
 from playground_glue.train.datasets import from_table
+from playground_glue.train.sheet import part_in_use
 
 NAMES = ["age", "pay, net", "home", "repaid"]
 ROWS = [
@@ -25,7 +26,12 @@ def saved(delimiter=",", number=str, rows=(NAMES, *ROWS), **options):
     return text.getvalue()
 
 
-def read(text, **reading):
+def read(text, **choices):
+    """What is trained on, after these choices in the preview."""
+    return read_as_saved(text, **preview(text, choices)["reading"])
+
+
+def read_as_saved(text, **reading):
     data = from_table(UserTable(text, **reading), standardise=False)
     cells = [[column.cell(x) for column, x in zip(data.columns, row)] for row in data.rows]
     return [column.name for column in data.columns], cells
@@ -61,6 +67,31 @@ FORMS = {
     "a total and a source": CLEAN + "Total,1299787.5,,\nSource: the bank\n",
     "two files joined": saved(rows=[NAMES, *ROWS[:2], NAMES, *ROWS[2:]]),
     "pandas' index": saved(rows=[["", *NAMES], *([k, *row] for k, row in enumerate(ROWS))]),
+    "spaces between": saved(" "),
+    "aligned": "# loans\n" + saved(" ").replace("5 ", "5    ").replace("\n", "\n  "),
+    "spaces and a tab": saved(" ")
+    .replace(" yes", "\tyes")
+    .replace(" no", "\tno")
+    .replace("4 ", "4   "),
+    **{
+        f"R with {mark!r}": saved(
+            mark,
+            rows=[NAMES, *([str(k), *row] for k, row in enumerate(ROWS, 1))],
+            quoting=csv.QUOTE_NONNUMERIC,
+        )
+        for mark in " \t,"
+    },
+    "units in cells": saved(";", lambda x: f"{german(x)} kr."),
+    "units before": saved(";", lambda x: f"CHF {x}"),
+    "squared units": saved(",", lambda x: f"{x}m2"),
+    "a row of units": saved(rows=[NAMES, ["years", "€", "", ""], *ROWS]),
+    "a sum in German": saved(";", german) + "Summe;1.299.787,50;;\n",
+    "a total and a mean": CLEAN + "159,1299787.5,Total,\n39.8,324946.88,Average,\n",
+    "a mean and a total": CLEAN + "40,324947,Moyenne,\n159,1299787.5,Somme,\n",
+    "a last column of names": saved(
+        rows=[[*NAMES, "who"], *([*r, w] for w, r in zip("ABCD", ROWS))]
+    ),
+    "a last constant": saved(rows=[[*NAMES, "year"], *([*row, 2024] for row in ROWS)]),
     "names of rows": saved(rows=[["who", *NAMES], *([w, *r] for w, r in zip("ABCD", ROWS))]),
 }
 
@@ -133,15 +164,15 @@ def numbers(rows, columns):
         ("gr\ufffd\ufffde,y\n1,a\n2,b\n", "not UTF-8"),
         ("PK\x03\x04\x14\0", "workbook"),
         ("x,y\n" + "".join(f"{k},c{k % 11}\n" for k in range(44)), "has 11 classes"),
-        pytest.param(numbers(20_001, 2), "takes 20,000 rows", id="rows"),
-        pytest.param(numbers(3, 51), "takes 50 columns, and this table has 51", id="columns"),
+        ("x y z\n1 2 a\n3 b\n4 5 a\n", "Line 3 has 2 cells"),
+        pytest.param(numbers(3, 1001), "takes 1,000 columns, and this has 1,001", id="columns"),
     ],
 )
 def test_a_table_that_cannot_be_used_is_told_why(text, cause):
     assert cause in preview(text, {})["problem"]
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(20_000, 2), (30, 50)])
+@pytest.mark.parametrize(("rows", "columns"), [(20_000, 2), (30, 61)])
 def test_a_table_at_the_limits_is_taken(rows, columns):
     found = preview(numbers(rows, columns), {})
     assert (found["problem"], found["rows"], len(found["columns"])) == ("", rows, columns)
@@ -164,3 +195,102 @@ def test_the_preview_points_out_what_may_be_misread():
     assert "Line 1 is read as data" in preview(years, {})["summary"]
     assert "read as data" not in preview(years, {"header": True})["summary"]
     assert "count as two" not in preview(CLEAN, {})["summary"]
+
+
+def passengers(count=60, **extra):
+    """Two features and a class, after the extra columns, which are functions of the row."""
+    draw = random.Random(0)
+    rows = [
+        [*(cell(k) for cell in extra.values()), draw.randrange(80), draw.random(), "ny"[k % 2]]
+        for k in range(count)
+    ]
+    return saved(rows=[[*extra, "age", "fare", "lived"], *rows])
+
+
+@pytest.mark.parametrize(
+    ("cell", "reason"),
+    [
+        (lambda k: "" if k % 4 else "ABC"[k % 3], "75% empty"),
+        (lambda k: 7 * k if k % 5 else f"PC {k}", "mixes numbers and text"),
+        (lambda k: k + 1, "only counts the rows"),
+        (lambda k: 1001 + k + k // 20, "only counts the rows"),
+        (lambda k: 7 * k % 60, "only counts the rows"),
+    ],
+)
+def test_a_column_that_would_do_harm_starts_unticked(cell, reason):
+    text = passengers(odd=cell)
+    assert read(text) == read(passengers())
+    assert reason in preview(text, {})["columns"][0]["found"]
+    assert "Not used: “odd”" in preview(text, {})["summary"]
+
+
+def test_months_and_a_few_gaps_stay_and_the_costliest_column_is_named():
+    text = passengers(month=lambda k: k % 12 + 1, deck=lambda k: "AB"[k % 2] if k % 5 else "")
+    assert read(text)[0] == ["month", "deck", "age", "fare", "lived"]
+    assert "“deck” lacks the most: 12" in preview(text, {})["summary"]
+
+
+def test_gaps_that_add_up_leave_most_rows():
+    gappy = {f"g{n}": lambda k, n=n: "" if k % 6 == n else k % 7 for n in range(6)}
+    assert len(read(passengers(**gappy))[1]) >= 40
+
+
+def test_too_many_inputs_are_unticked_and_too_many_classes_are_refused():
+    text = passengers(**{f"c{n}": lambda k: f"kind {k % 25}" for n in range(9)})
+    assert "n_inputs = 177" in preview(text, {})["summary"]
+    assert "has 25 classes" in preview(text, {"target": 0})["problem"]
+
+
+def test_a_long_table_gives_the_same_sample_of_all_its_parts():
+    text = "x,y\n" + "".join(f"{k},{k % 2}\n" for k in range(20_640)) + "Sum,10320\n"
+    found = preview(text, {})
+    assert "random sample of the table's 20,640 rows" in found["summary"]
+    xs = [x for x, _ in read_as_saved(text, **found["reading"])[1]]
+    assert len(set(xs)) == 20_000
+    assert 590 < sum(x >= 20_000 for x in xs) < 640
+    part_in_use.cache_clear()
+    assert [x for x, _ in read(text)[1]] == xs
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n",
+        "x,y\n0,0\n1,2\n2,4\n3,6\n",
+        "who,age,y\nA,19,4\nB,21,9\nC,18,2\nD,22,7\nE,20,8\n",
+        "firm,staff,y\nShell,90,4\nBP,70,9\nEni,30,2\nOMV,20,7\nTotal,100,8\n",
+    ],
+)
+def test_an_ordinary_last_row_is_kept(text):
+    assert len(read(text)[1]) == text.count("\n") - 1
+
+
+def test_the_reader_picks_the_first_line_and_skips_or_restores_others():
+    text = "Growth,spring\nday,cm\n1,5\n2,7\n3,4,oops\n4,9\n"
+    assert "Line 5 has 3 cells" in preview(text, {})["problem"]
+    assert preview(text, {})["top"][1] == (2, "day,cm")
+    assert read(text, start=2, skip=[5]) == (["day", "cm"], [[1, 5], [2, 7], [4, 9]])
+    summed = CLEAN + "159,1299787.5,all,all\n"
+    assert "line 6" in preview(summed, {})["summary"]
+    assert len(read(summed, skip=[])[1]) == 5
+
+
+def test_codes_and_mixed_units_are_not_numbers():
+    for cells in (["A11", "A12"], ["Group 1", "Group 2"], ["5 mm", "2 cm"], ["1-Jan", "2-Jan"]):
+        assert read(passengers(odd=lambda k, cells=cells: cells[k % 2]))[1][1][0] == cells[1]
+
+
+def test_na_is_a_category_on_request():
+    text = passengers(region=lambda k: ["EU", "NA", "AS", ""][k % 4])
+    regions = [row[0] for row in read(text, kinds={"0": "verbatim"}, features=[0])[1]]
+    assert regions == ["EU", "NA", "AS"] * 15
+
+
+def test_work_saved_with_few_choices_trains_on_what_it_did():
+    text = passengers(sample=lambda k: k, size=lambda k: f"{k % 3} mm") + "Total,,1,1,n\n"
+    names, rows = read_as_saved(text)
+    assert (names, len(rows), rows[1][:2]) == (
+        ["sample", "size", "age", "fare", "lived"],
+        60,
+        [1, "1 mm"],
+    )

@@ -226,6 +226,7 @@ def test_the_map_is_blank_where_the_model_has_no_value():
     (grid,) = page.last["field"]
     assert grid[0] is None
     assert grid[48] is not None
+    assert "where the model has no value" in page.last["blank"]
 
 
 @pytest.mark.parametrize(
@@ -287,3 +288,67 @@ def test_the_worst_point_may_be_one_that_is_held_out():
     Page(MLP, text=table(odd))
     assert train_view._runs[1].data.held[odd]
     assert "with y = 500" in train_view.inspect(1, None, 0.03)["words"]
+
+
+LOG_LOSS = "def loss(p, t): return -(t * p[0].log() + (1 - t) * (1 - p[0]).log())"
+ONE_OUTPUT = MLP.replace("n_outputs", "1")
+SQUARED = "loss = lambda o, t: (o - t) ** 2"
+
+
+@pytest.mark.parametrize(
+    ("code", "shape", "rule"),
+    [
+        (MLP, "moons", "class 1 when the output is above 0, or else class 0"),
+        (SIGMOID + LOG_LOSS, "moons", "class 1 when the output is above 0.5, or else"),
+        (MLP + "loss = lambda o, t: (1 - (2 * t - 1) * o).relu()", "moons", "above 0, or"),
+        (MLP + "loss = lambda o, t: (o - 5 - t) ** 2", "moons", "above 5.5, or"),
+        (MLP + "loss = lambda o, t: (o - 100 * t) ** 2", "moons", "above 50, or"),
+        (MLP, "three", "the class whose output is largest"),
+        (ONE_OUTPUT + SQUARED, "three", "above 1.5, or else class 1 when the output is above 0.5"),
+        (MLP.replace("6,", "2, 2, 2,").replace("tanh", "relu"), "moons", "above 0, or"),
+        (MLP + "loss = lambda o, t: abs(o - t)", "curve", ""),
+    ],
+)
+def test_a_sound_loss_shows_its_rule_and_no_fault(code, shape, rule):
+    scene = Page(code, shape=shape).scene
+    assert rule in scene["rule"]
+    assert scene["fault"] == ""
+
+
+@pytest.mark.parametrize(
+    ("code", "shape", "line", "words"),
+    [
+        (SIGMOID + LOG_LOSS.replace("-(", "("), "moons", 3, "upside down"),
+        (MLP + "loss = lambda o, t: -losses.cross_entropy(o, t)", "three", 3, "is smallest"),
+        (SIGMOID, "moons", 2, "never below 0 or above 1, but class 0 needs it below 0"),
+        (SIGMOID.replace("Sigmoid", "ReLU"), "moons", 2, "never below 0, but class 0"),
+        (SIGMOID + "loss = lambda o, t: (o[0] - t) ** 2", "three", 2, "class 2 needs it above 1.5"),
+        (SIGMOID, "hills", 2, "but the targets run from"),
+        (MLP + "loss = lambda o, t: (1 - t * o).relu()", "moons", 3, "class 0 (target = 0) does"),
+        (SIGMOID + "loss = lambda p, t: -t * p[0].log()", "moons", 3, "not depend on the output"),
+        (MLP + "loss = lambda o, t: (o - 1) ** 2", "moons", 3, "does class 1 have the lowest"),
+    ],
+)
+def test_a_loss_that_misleads_is_named_with_its_line(code, shape, line, words):
+    fault = Page(code, shape=shape).scene["fault"]
+    assert fault.startswith(f"Line {line}: ")
+    assert words in fault
+
+
+@pytest.mark.parametrize(
+    "loss", ["abs(o - y) / y", "((o - y) / y) ** 2", "(o - y) ** 2 / y ** 0.5"]
+)
+def test_standardise_is_blamed_only_when_it_breaks_the_loss(loss):
+    code = f"{MLP}loss = lambda o, y: {loss}"
+    assert "Turn off Standardise" in json.dumps(Page(code, text=PRICES).last)
+    assert Page(code, text=PRICES, standardise=False).scene["fault"] == ""
+    wrong_anyway = Page(code.replace("o - y", "o + y"), text=PRICES).last
+    assert "Turn off Standardise" not in json.dumps(wrong_anyway)
+
+
+def test_a_blank_that_the_loss_makes_is_explained():
+    code = "from micrograd import *\nmodel = nn.Linear(2, 1)\n"
+    code += "for p, x in zip(model.parameters(), [0.3, 0, 0.5]): p.data = x\n"
+    code += "X, y = [[-1.6, 0], [0, 1], [1.6, 2], [1, 0]], [0, 0, 1, 1]\n"
+    assert "where the loss has no value" in Page(code + LOG_LOSS).last["blank"]
+    assert Page(code).last["blank"] == ""

@@ -298,7 +298,7 @@ def test_on_a_phone(site, tmp_path):
 
 
 PETS = "Pets, 2024\r\n\r\nkg;cm;coat;kind\r\n" + "".join(
-    f"{3 + 20 * (k % 2) + k % 5},5;{25 + k};{['long', '<b>short</b>', 'none'][k % 3]};"
+    f"{3 + 20 * (k % 2) + k % 5},5;{25 + 2 * k};{['long', '<b>short</b>', 'none'][k % 3]};"
     f"{['cat', '<img src=x>dog'][k % 2]}\r\n"
     for k in range(40)
 )
@@ -330,7 +330,7 @@ def test_a_file_is_previewed_learned_inspected_and_exported(site, tmp_path, caps
     on_desktop(site, tmp_path)
     expect_the_same_losses(site, capsys)
     site["standardise"].uncheck()
-    expect(site["scale-warning"]).to_contain_text("cm runs from 25 to 64")
+    expect(site["scale-warning"]).to_contain_text("cm runs from 25 to 103")
 
 
 def test_pasted_cells_with_a_chosen_target_and_features(site):
@@ -341,7 +341,7 @@ def test_pasted_cells_with_a_chosen_target_and_features(site):
         body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
     }"""
     site.page.locator("body").evaluate(paste, PETS.replace(";", "\t"))
-    site.page.get_by_label("Target: cm").check()
+    site.page.get_by_label("What should the model predict?").select_option(label="cm")
     expect(site["table-summary"]).to_contain_text("predicts a number for “cm”, with n_inputs = 6")
     site.press("Use this table")
     expect(site["up-axis"]).to_contain_text("Predicted cm")
@@ -362,7 +362,7 @@ def test_a_dropped_file_that_is_ambiguous_or_too_large(site):
         dataTransfer.items.add(new File([text.repeat(times)], "dropped.csv"));
         editor.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
     }"""
-    for times, cause in [(7_000_000, "28 MB"), (20_001, "takes 20,000 rows")]:
+    for times, cause in [(7_000_000, "28 MB"), (1, "at least two rows")]:
         site.editor.evaluate(drop, ["1,2\n", times])
         expect(site["table-problem"]).to_contain_text(cause)
     site.editor.evaluate(drop, ["x;y\n1.250;a\n2.500;b\n", 1])
@@ -373,6 +373,46 @@ def test_a_dropped_file_that_is_ambiguous_or_too_large(site):
     site.press("Cancel")
     expect(site["shape"]).to_have_value("moons")
     assert site.code == code
+
+
+def test_a_wide_table_is_accepted_with_one_tab(site):
+    begin(site, "moons")
+    rows = [[f"c{k}" for k in range(33)], *([n * k % 7 for k in range(33)] for n in range(40))]
+    open_table(site, "\n".join(" ".join(map(str, row)) for row in rows).encode())
+    expect(site["table-target"]).to_be_focused()
+    site.page.keyboard.press("ArrowUp")
+    expect(site["table-summary"]).to_contain_text("for “c31”")
+    site.page.keyboard.press("Tab")
+    site.page.keyboard.press("Enter")
+    expect(site["row-counts"]).to_contain_text("30 rows for training")
+
+
+def test_a_table_s_layout_is_corrected_in_the_preview(site):
+    begin(site, "moons")
+    open_table(site, b"Sales,May\nregion,sold\nEU,5\nNA,7\nAS,4,oops\nNA,9\nEU,3\n")
+    expect(site["table-problem"]).to_contain_text("Line 5 has 3 cells")
+    site["table-start"].select_option(label="2: region,sold")
+    site["table-skip"].fill("5")
+    site["table-skip"].press("Enter")
+    site.page.get_by_label("Read region as").select_option(label="Categories, NA too")
+    expect(site["table-rows"]).to_contain_text("2 categories: EU, NA")
+    site.press("Use this table")
+    expect(site["row-counts"]).to_contain_text("4 rows for training")
+    site.press("Your table")
+    expect(site["table-skip"]).to_have_value("5")
+    site.press("Cancel")
+
+
+def test_the_rule_and_a_fault_are_shown_and_an_error_leaves_nothing_stale(site):
+    begin(site, "moons")
+    expect(site["rule"]).to_contain_text("class 1 when the output is above 0,")
+    site.run("from micrograd import nn\nmodel = nn.Sequential(nn.Linear(2, 1), nn.Sigmoid())")
+    expect(site["code-fault"]).to_contain_text("Line 2: ")
+    site.run("model = (")
+    expect(site["baseline-name"]).to_have_text("Baseline")
+    expect(site["baseline"]).to_have_text("–")
+    for name in ("rule", "code-fault", "adding"):
+        expect(site[name]).to_be_empty()
 
 
 @pytest.mark.parametrize("example", ["curve", "hills", "table"])

@@ -1,45 +1,57 @@
 """The preview of a reader's table: how each column was read, and what training would make of it."""
 
+import io
+from itertools import islice
 from typing import Any
 
 from playground_glue.running import Advice
 from playground_glue.train.columns import Column, UserTable, figure
 from playground_glue.train.datasets import from_table
+from playground_glue.train.suggesting import suggest
 
 ROWS_SHOWN = 4
 CATEGORIES_SHOWN = 4
-DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+LINES_SHOWN = 40  # on which the table may start
 
 
 def preview(text: str, reading: dict[str, Any]) -> dict[str, object]:
-    """`problem` is what stands in the way of training, if anything does."""
+    """`reading` comes back complete. `problem` is what stands in the way of training, if any."""
+    numbered = enumerate(islice(io.StringIO(text[:500_000], newline=None), LINES_SHOWN), 1)
+    top = [(number, line.strip()[:60]) for number, line in numbered if line.strip()]
+    reply = {"top": top, "reading": reading, "columns": [], "summary": "", "rows": 0, "problem": ""}
     try:
+        reading, reasons = suggest(text, reading)
         table = UserTable(text, **reading)
     except Advice as advice:
-        return {"columns": [], "header": True, "summary": "", "rows": 0, "problem": str(advice)}
-    sheet, problem = table.sheet, ""
-    summary = f"{len(sheet.lines):,} rows, with {DELIMITER_NAMES[sheet.delimiter]} between cells."
-    if sheet.skipped:
-        lines = ", ".join(map(str, sheet.skipped[:6])) + (" …" if sheet.skipped[6:] else "")
-        summary += f" Skipped as a title, note or total: line {lines}."
-    if not sheet.has_header:
-        summary += f" Line {sheet.lines[0]:,} is read as data, not as the names of the columns."
+        return reply | {"problem": str(advice)}
+    sheet, summary = table.sheet, ""
     try:
         data = from_table(table, standardise=True)
         task = f"one of {len(data.classes)} classes" if data.classes else "a number"
         sizes = " and ".join(f"{name} = {size}" for name, size in data.sizes.items())
-        summary += f" {data.summary()}"
-        summary += f" The model predicts {task} for “{data.target.name}”, with {sizes}."
-        summary += "".join(map(_case_warning, data.columns))
+        summary = f"The model predicts {task} for “{data.target.name}”, with {sizes}. "
+        summary += data.summary() + "".join(map(_case_warning, data.columns))
     except Advice as advice:
-        problem = str(advice)
-    return {
-        "columns": [_preview_of(table, k) for k in range(len(table.columns))],
-        "header": sheet.has_header,
+        reply["problem"] = str(advice)
+    columns = [_preview_of(table, k, reasons.get(k)) for k in range(len(table.columns))]
+    if unused := [f"“{column['name']}”" for column in columns if column["role"] == "unused"]:
+        summary += f" Not used: {_first_few(unused)}."
+    above = [number for number, _ in top if number < sheet.start]
+    if skipped := sorted({*above, *sheet.skipped, *reading["skip"]}):
+        lines = _first_few(list(map(str, skipped)))
+        summary += f" Skipped as a title, note, units, sum or mean, or by choice: line {lines}."
+    if not sheet.has_header:
+        summary += f" Line {sheet.start:,} is read as data, not as the names of the columns."
+    return reply | {
+        "reading": reading,
+        "columns": columns,
         "summary": summary,
         "rows": len(sheet.lines),
-        "problem": problem,
     }
+
+
+def _first_few(items: list[str]) -> str:
+    return ", ".join(items[:6]) + (f" and {len(items) - 6:,} more" if items[6:] else "")
 
 
 def _case_warning(column: Column) -> str:
@@ -55,18 +67,18 @@ def _case_warning(column: Column) -> str:
     return ""
 
 
-def _preview_of(table: UserTable, k: int) -> dict[str, object]:
+def _preview_of(table: UserTable, k: int, reason: str | None) -> dict[str, object]:
     column = table.columns[k]
     role = "target" if k == table.target else "feature" if k in table.chosen else "unused"
     found = column.problem or _contents(column)
-    if role == "unused" and (reason := table.why_unused(k)):
-        found += f". Not used, since {reason}."
+    if role == "unused" and reason:
+        found = f"Not used, since {reason}. {found}"
     return {
         "name": column.name,
         "role": role,
-        "kind": "" if column.problem else column.kind,
+        "kind": "" if column.problem else table.kinds.get(str(k), column.kind),
         "found": found,
-        "cells": [cell[:40] for cell in table.sheet.columns[k][:ROWS_SHOWN]],
+        "cells": [cell[:80] for cell in table.whole.columns[k][:ROWS_SHOWN]],
     }
 
 
@@ -75,7 +87,7 @@ def _contents(column: Column) -> str:
     if not len(present):
         return "No values"
     if count:
-        first = ", ".join(column.show(k)[:30] for k in range(min(count, CATEGORIES_SHOWN)))
+        first = ", ".join(column.show(k)[:80] for k in range(min(count, CATEGORIES_SHOWN)))
         words = f"{count:,} categories: {first}" + (", …" if count > CATEGORIES_SHOWN else "")
     else:
         words = f"From {figure(present.min())} to {figure(present.max())}"

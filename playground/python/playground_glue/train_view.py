@@ -64,6 +64,8 @@ class Run(Session):
             "added": len(data.rows) - data.original,
             "summary": summary,
             "warning": data.scale_warning(),
+            "rule": self.rule.words,
+            "fault": self.rule.fault,
             "baseline": {"answer": answer, "score": score},
             "parameters": len(self.optimizer.params),
         }
@@ -92,12 +94,14 @@ class Run(Session):
             loss, score = self.losses[which].mean(), judge.score(self.answers[which], rows[which])
             return {"loss": _finite(loss), "score": _finite(score)}
 
+        field = maps.field(judge, self.plane, on_grid[-1], self.answers)
         return {
             "steps": self.steps,
             "epochs": self.epochs,
             "training": scored(~held),
             "heldOut": scored(held) if held.any() else None,
-            "field": maps.field(judge, self.plane, on_grid[-1], self.answers),
+            "field": field,
+            "blank": maps.why_blank(on_grid[-1], field),
             "columns": maps.network(judge, on_grid, on_rows),
         }
 

@@ -42,7 +42,9 @@ export class Dashboard {
     this.map.show();
     this.network.show(undefined);
     for (const element of document.querySelectorAll(".figure")) element.textContent = "–";
-    for (const id of ["slice", "scale-warning", "row-counts"]) say(id, "");
+    for (const id of ["slice", "blank", "scale-warning", "code-fault", "rule", "row-counts"]) say(id, "");
+    Object.assign(byId("baseline-name"), { textContent: "Baseline", title: "" });
+    this.legend.clear();
   }
 
   show(scene: Scene, snapshot: Snapshot, losses: Losses) {
@@ -50,6 +52,7 @@ export class Dashboard {
     this.map.show(scene, snapshot);
     this.network.show(snapshot, scene.inputs);
     this.curves.show(losses);
+    say("blank", snapshot.blank);
     byId("steps").textContent = whole(snapshot.steps);
     byId("epochs").textContent = whole(snapshot.epochs);
     for (const [name, scored] of [
@@ -67,7 +70,7 @@ export class Dashboard {
     const { baseline, kind, target } = scene;
     const [name, meaning, guess] =
       kind === "classes"
-        ? ["Right", "The share of rows whose own class has the lowest loss", "commonest class"]
+        ? ["Right", "The share of rows for which the answer is their own class", "commonest class"]
         : ["Error", `The root of the mean squared error, in the units of ${target.name}`, "mean"];
     Object.assign(byId("score-name"), { textContent: name, title: meaning });
     Object.assign(byId("baseline-name"), {
@@ -78,6 +81,8 @@ export class Dashboard {
     byId("parameters").textContent = whole(scene.parameters);
     say("slice", scene.slice);
     say("scale-warning", scene.warning);
+    say("code-fault", scene.fault);
+    say("rule", scene.rule && `The answer is ${scene.rule}.`);
     say("row-counts", scene.summary);
   }
 

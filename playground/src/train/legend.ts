@@ -11,7 +11,7 @@ export const figure = (x: number) =>
 function classKey(label: string, kind: number) {
   const symbol = make("span", { ariaHidden: "true" }, CLASS_SYMBOLS[kind] ?? "");
   symbol.style.color = classColour(kind);
-  return make("span", { className: "key", title: label }, symbol, ` ${label}`);
+  return make("span", { className: "key" }, symbol, ` ${label}`);
 }
 
 function choice(value: string, name: string, content: Node | string) {
@@ -35,6 +35,11 @@ export class Legend {
   get adding() {
     const value = this.element.querySelector<HTMLInputElement>(":checked")?.value;
     return value ? Number(value) : null;
+  }
+
+  clear() {
+    this.shown = "";
+    this.element.replaceChildren();
   }
 
   show(scene: Scene) {

@@ -1,6 +1,7 @@
 // What Python may say to the Train view. Its train_view.py and table_view.py explain each field.
 import * as v from "valibot";
 import { Failure, Picture } from "../page/replies.ts";
+import { Reading } from "./settings.ts";
 
 // Quicker than v.array, for the thousands of numbers in each picture of training.
 const numbers = v.custom<number[]>((list) => Array.isArray(list) && list.every(Number.isFinite));
@@ -35,6 +36,8 @@ const Scene = v.object({
   slice: v.string(),
   summary: v.string(),
   warning: v.string(),
+  rule: v.string(),
+  fault: v.string(),
   baseline: v.object({ answer: v.string(), score: v.number() }),
   parameters: v.number(),
 });
@@ -49,6 +52,7 @@ export const Snapshot = v.object({
   training: Scored,
   heldOut: v.nullable(Scored),
   field: v.array(numbersWithGaps),
+  blank: v.string(),
   columns: v.array(
     v.object({ neurons: v.array(v.object({ map: numbers, flat: v.boolean() })), weights: v.array(numbers) }),
   ),
@@ -73,12 +77,14 @@ export const Preview = v.object({
     v.object({
       name: v.string(),
       role: v.picklist(["feature", "target", "unused"]),
-      kind: v.picklist(["number", "category", ""]),
+      kind: v.picklist(["number", "category", "verbatim", ""]),
       found: v.string(),
       cells: strings,
     }),
   ),
-  header: v.boolean(),
+  reading: Reading,
+  /** The first lines of the file, with their numbers. */
+  top: v.array(v.tuple([v.number(), v.string()])),
   rows: v.number(),
   summary: v.string(),
   problem: v.string(),

@@ -6,14 +6,18 @@ const size = v.pipe(finite, v.minValue(0));
 const count = v.pipe(size, v.integer());
 const kind = v.picklist(["number", "category"]);
 
-/** The reader's choices about their table, with columns by index. The cells decide the rest. */
-const Reading = v.partial(
+/** The reader's choices about their table, with columns by index. Work of format 2 holds only some. */
+export const Reading = v.partial(
   v.object({
     target: count,
     features: v.array(count),
-    kinds: v.record(v.string(), kind),
+    kinds: v.record(v.string(), v.picklist([...kind.options, "verbatim"])),
     decimal: v.picklist([".", ","]),
     header: v.boolean(),
+    /** The table's first line, and the lines to leave out. */
+    start: count,
+    skip: v.array(count),
+    delimiter: v.picklist([",", ";", "\t", "|", " "]),
   }),
 );
 export type Reading = v.InferOutput<typeof Reading>;

@@ -6,8 +6,9 @@ import { Preview } from "./replies.ts";
 import type { Reading } from "./settings.ts";
 
 const MOST_MEGABYTES = 25;
-const LIMITS = `Up to 20,000 rows, 50 columns and ${MOST_MEGABYTES} MB. Nothing is uploaded.`;
-const KINDS = { "": "Choose …", number: "Numbers", category: "Categories" };
+const LIMITS = `Up to ${MOST_MEGABYTES} MB. Nothing is uploaded.`;
+const KINDS = { "": "Choose …", number: "Numbers", category: "Categories", verbatim: "Categories, NA too" };
+const control = (name: string) => byId<HTMLInputElement>(`table-${name}`);
 
 /** Unlike file.text(), this follows a byte-order mark, as in Excel's "Unicode text". */
 const textOf = (file: File) =>
@@ -21,6 +22,8 @@ const textOf = (file: File) =>
 export class TableDialog {
   private dialog = byId<HTMLDialogElement>("table-dialog");
   private table?: TableFile;
+  /** What the reader has chosen, and the same with Python's suggestions for the rest. */
+  private choices: Reading = {};
   private reading: Reading = {};
   private rows = 0;
 
@@ -39,12 +42,19 @@ export class TableDialog {
       chooser.value = ""; // so that the same file can be opened again, once it is mended
     };
     cells.oninput = () => this.take(cells.value);
-    const [header, decimal] = [
-      byId<HTMLInputElement>("table-header"),
-      byId<HTMLSelectElement>("table-decimal"),
-    ];
-    header.onchange = () => this.choose({ header: header.checked });
-    decimal.onchange = () => this.choose({ decimal: (decimal.value || undefined) as Reading["decimal"] });
+    const watch = (name: keyof Reading, value: (text: string) => unknown, afresh = false) => {
+      control(name).onchange = () => {
+        const { start, decimal, delimiter } = this.choices;
+        if (afresh) this.choices = { start, decimal, delimiter }; // the columns may be others now
+        this.choose({ [name]: value(control(name).value) });
+      };
+    };
+    watch("target", Number);
+    watch("header", () => control("header").checked);
+    watch("skip", (text) => text.match(/\d{1,9}/g)?.map(Number) ?? []);
+    watch("decimal", (mark) => mark || undefined);
+    watch("start", Number, true);
+    watch("delimiter", String, true);
 
     // These listen before the editor does, which would take a dropped file for code.
     const hasFile = (event: DragEvent) => isActive() && event.dataTransfer?.types.includes("Files");
@@ -81,15 +91,16 @@ export class TableDialog {
     else this.show({ name: source.name, text });
   }
 
-  private show(table: TableFile | undefined, reading: Reading = {}) {
-    [this.table, this.reading] = [table, reading];
+  private async show(table: TableFile | undefined, choices: Reading = {}) {
+    [this.table, this.choices] = [table, choices];
     this.onOpen();
     byId("table-title").textContent = table ? `Your table: ${table.name}` : "Your table";
     byId("table-summary").textContent = table ? "Reading …" : LIMITS;
-    byId("table-preview").hidden = true;
+    for (const name of ["question", "layout", "columns"]) control(name).hidden = true;
     this.showProblem("");
     if (!this.dialog.open) this.dialog.showModal();
-    this.choose({});
+    await this.choose({});
+    if (!control("cells").value) control("target").focus();
   }
 
   private showProblem(problem: string) {
@@ -98,56 +109,51 @@ export class TableDialog {
   }
 
   private async choose(changes: Reading) {
-    const [{ table }, reading] = [this, { ...this.reading, ...changes }];
-    this.reading = reading;
+    const [{ table }, choices] = [this, { ...this.choices, ...changes }];
+    this.choices = choices;
     byId<HTMLButtonElement>("use-table").disabled = true;
     if (!table) return;
-    const request = { text: table.text, reading };
+    const request = { text: table.text, reading: choices };
     const preview = await this.bench.ask("table_view.preview", request, Preview, { follows: true });
-    if (reading !== this.reading) return;
+    if (choices !== this.choices) return;
     if (!preview) return this.showProblem("Python is not running. Close this, and press Run.");
-    this.rows = preview.rows;
-    byId("table-summary").textContent = preview.summary || LIMITS;
-    byId("table-preview").hidden = !preview.columns.length;
-    byId<HTMLInputElement>("table-header").checked = preview.header;
-    byId<HTMLSelectElement>("table-decimal").value = reading.decimal ?? "";
+    const { columns, reading, top } = preview;
+    [this.rows, this.reading] = [preview.rows, reading];
+    byId("table-summary").textContent = preview.summary;
+    control("question").hidden = control("columns").hidden = !columns.length;
+    control("layout").hidden = false;
+    control("target").replaceChildren(...columns.map(({ name }, k) => new Option(name, `${k}`)));
+    control("start").replaceChildren(...top.map(([line, text]) => new Option(`${line}: ${text}`, `${line}`)));
+    for (const name of ["target", "start", "skip", "delimiter", "decimal"] as const) {
+      control(name).value = [reading[name] ?? []].flat().join(", ");
+    }
+    control("header").checked = reading.header ?? true;
     byId<HTMLButtonElement>("use-table").disabled = Boolean(preview.problem);
     this.showProblem(preview.problem);
     const focused = document.activeElement?.id;
-    byId("table-rows").replaceChildren(...preview.columns.map((column, k) => this.row(column, k)));
+    byId("table-rows").replaceChildren(...columns.map((column, k) => this.row(column, k)));
     if (focused) document.getElementById(focused)?.focus();
   }
 
   private row({ name, role, kind, found, cells }: Preview["columns"][number], k: number) {
-    const ticked = () =>
-      [...this.dialog.querySelectorAll<HTMLInputElement>("[name=feature]:checked")].map((box) => +box.value);
     const feature = make("input", {
       id: `feature-${k}`,
       type: "checkbox",
-      name: "feature",
-      value: `${k}`,
       ariaLabel: `Feature: ${name}`,
       checked: role === "feature",
-      disabled: role === "target",
-      onchange: () => this.choose({ features: ticked() }),
     });
-    const target = make("input", {
-      id: `target-${k}`,
-      type: "radio",
-      name: "target",
-      ariaLabel: `Target: ${name}`,
-      checked: role === "target",
-      onchange: () => this.choose({ target: k }),
-    });
+    feature.onchange = () => {
+      const others = (this.choices.features ?? this.reading.features ?? []).filter((other) => other !== k);
+      this.choose({ features: feature.checked ? [...others, k] : others });
+    };
     const options = Object.entries(KINDS).filter(([value]) => value || !kind);
     const kinds = make(
       "select",
       { id: `kind-${k}`, ariaLabel: `Read ${name} as` },
       ...options.map(([value, label]) => make("option", { value, selected: value === kind }, label)),
     );
-    kinds.onchange = () =>
-      this.choose({ kinds: { ...this.reading.kinds, [k]: kinds.value as "number" | "category" } });
-    const contents = [feature, target, kinds, found, cells.join(" · ")];
+    kinds.onchange = () => this.choose({ kinds: { ...this.choices.kinds, [k]: kinds.value } } as Reading);
+    const contents = [role === "target" ? "Target" : feature, kinds, found, cells.join(" · ")];
     return make(
       "tr",
       { className: !kind && role !== "unused" ? "unread" : role },

@@ -7,6 +7,7 @@ MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"]
 MISSING_NUMBER = MISSING | {"none", "-", "--", "–", "—", "."}  # in a column of text these are words
 
 _UNIT = r"(?:[$€£¥₹%]\s?)?"
+_AROUND_A_NUMBER = re.compile(r"(\D*?)\s*([-+−]?[.,]?\d[\d.,'’\s]*?)\s*((?:[^\W\d]|[°/\"])\D*\d?)?")
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -40,6 +41,18 @@ def is_number(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return cell.lower() not in MISSING_NUMBER and not is_number(cell)
+
+
+def without_unit(cells: list[str]) -> list[str]:
+    """The bare numbers, if all have the same unit, as 39.1 mm might. If not, the cells."""
+    bare, units = [], set()
+    for cell in cells:
+        if match := _AROUND_A_NUMBER.fullmatch(cell[:80]):
+            units.add((match[1], match[3] or ""))
+        if len(units) > 1 or ("", "") in units or (not match and is_word(cell)):
+            return cells
+        bare.append(match[2] if match else cell)
+    return bare if mostly_numbers(bare[:1000]) else cells
 
 
 def mostly_numbers(cells: list[str]) -> bool:

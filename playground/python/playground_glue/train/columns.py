@@ -12,7 +12,7 @@ import numpy as np
 from micrograd._shared.array_types import Array
 from playground_glue.running import Advice
 from playground_glue.train.cells import MISSING, MISSING_NUMBER, mostly_numbers, number
-from playground_glue.train.sheet import SAMPLE, TextSheet, read_sheet
+from playground_glue.train.sheet import SAMPLE, TextSheet, part_in_use, read_sheet
 
 MOST_CLASSES, MOST_CATEGORIES = 10, 30
 ROW_LABEL = re.compile(
@@ -26,6 +26,7 @@ class Column:
     values: Array  # numbers, or indices into `categories`; NaN where a cell is missing
     categories: Sequence[str | float] = ()
     problem: str = ""  # why it could not be read
+    strays: int = 0  # different words among its numbers, if they are the problem
 
     @property
     def present(self) -> Array:
@@ -71,26 +72,25 @@ def categorical(name: str, cells: Sequence[Any]) -> Column:
 
 @lru_cache(maxsize=1)
 def _readings(sheet: TextSheet) -> list[dict[str, Array]]:
-    """For each column, its numbers under the decimal marks that make sense of the most cells."""
-    readings = []
-    for cells in sheet.columns:
-        distinct = set(cells) if mostly_numbers(cells[:SAMPLE] + cells[::50]) else set()
-        marked = any("." in cell or "," in cell for cell in distinct)
-        found: dict[str, dict[str, float]] = {}
-        for mark in ".," if marked else ".":
-            numbers = ((cell, number(cell, mark)) for cell in distinct)
-            found[mark] = {cell: value for cell, value in numbers if value is not None}
-            if len(found[mark]) == len(distinct) and not all(map(_may_be_grouped, distinct)):
-                break  # this decimal mark reads every cell, so the other need not be tried
-        most = max(map(len, found.values()))
-        readings.append(
-            {
-                mark: np.array([numbers.get(cell, math.nan) for cell in cells])
-                for mark, numbers in found.items()
-                if len(numbers) == most > 0
-            }
-        )
-    return readings
+    return list(map(readings_of, sheet.columns))
+
+
+def readings_of(cells: list[str]) -> dict[str, Array]:
+    """A column's numbers, under the decimal marks that make sense of the most cells."""
+    distinct = set(cells) if mostly_numbers(cells[:SAMPLE] + cells[::50]) else set()
+    marked = any("." in cell or "," in cell for cell in distinct)
+    found: dict[str, dict[str, float]] = {}
+    for mark in ".," if marked else ".":
+        numbers = ((cell, number(cell, mark)) for cell in distinct)
+        found[mark] = {cell: value for cell, value in numbers if value is not None}
+        if len(found[mark]) == len(distinct) and not all(map(_may_be_grouped, distinct)):
+            break  # this decimal mark reads every cell, so the other need not be tried
+    most = max(map(len, found.values()))
+    return {
+        mark: np.array([numbers.get(cell, math.nan) for cell in cells])
+        for mark, numbers in found.items()
+        if len(numbers) == most > 0
+    }
 
 
 def _may_be_grouped(cell: str) -> bool:
@@ -99,7 +99,7 @@ def _may_be_grouped(cell: str) -> bool:
 
 @dataclass
 class UserTable:
-    """A reader's table, with their choices about it. The cells decide the rest."""
+    """A reader's table, with their choices about it. Saved work relies on each default."""
 
     text: str
     target: int = -1
@@ -107,9 +107,15 @@ class UserTable:
     kinds: dict[str, str] = field(default_factory=dict)  # by the column's index
     decimal: str | None = None
     header: bool | None = None
+    start: int | None = None  # the table's first line
+    delimiter: str | None = None
+    skip: list[int] | None = None  # lines to leave out
 
     def __post_init__(self) -> None:
-        self.sheet = read_sheet(self.text, self.header)
+        skip = None if self.skip is None else tuple(self.skip)
+        self.whole = read_sheet(self.text, self.header, self.start, self.delimiter, skip)
+        numeric = tuple(int(k) for k, kind in self.kinds.items() if kind == "number")
+        self.sheet = part_in_use(self.whole, numeric)
         count = len(self.sheet.names)
         self.target = self.target if 0 <= self.target < count else count - 1
         self.mark = self.decimal or self._evident_mark()
@@ -131,6 +137,8 @@ class UserTable:
 
     def _read(self, k: int) -> Column:
         name, cells, kind = self.sheet.names[k], self.sheet.columns[k], self.kinds.get(str(k))
+        if kind == "verbatim":  # NA may be North America
+            return categorical(name, [cell or math.nan for cell in cells])
         if _readings(self.sheet)[k] or kind == "number":
             column = self._read_numbers(k, strays_are_missing=kind == "number")
             classes = kind is None and k == self.target and column.looks_like_classes()
@@ -158,14 +166,15 @@ class UserTable:
                         f"{plain(other[row])}. Choose the decimal mark."
                     )
                     return Column(name, values, problem=problem)
-        for row in np.flatnonzero(np.isnan(values)):
-            if not strays_are_missing and cells[row].lower() not in MISSING_NUMBER:
-                problem = (
-                    f"{cells[row]!r:.40} on line {lines[row]:,} is not a number like the others. "
-                    "Mend the cell, or choose how to read the column."
-                )
-                return Column(name, values, problem=problem)
-        return Column(name, values)
+        unread = np.flatnonzero(np.isnan(values))
+        strays = [row for row in unread if cells[row].lower() not in MISSING_NUMBER]
+        if strays_are_missing or not strays:
+            return Column(name, values)
+        problem = (
+            f"{cells[strays[0]]!r:.40} on line {lines[strays[0]]:,} is not a number like the "
+            "others. Mend the cell, skip its line, or choose how to read the column."
+        )
+        return Column(name, values, problem=problem, strays=len({cells[row] for row in strays}))
 
     def why_unused(self, k: int) -> str:
         """Why this column is not a feature unless the reader asks; empty if it is one."""

@@ -47,10 +47,12 @@ class Data:
         self.source, self.standardised = source, standardise
         self.left_out = int((~whole).sum())
         self.lines = list(compress(lines, whole.tolist()))
+        gappiest = min(columns, key=lambda column: len(column.present))
+        gaps = len(rows) - len(gappiest.present)
+        self._most_gaps = f" “{gappiest.name}” lacks the most: {gaps:,}." if gaps else ""
+        self.sampled_from = 0  # the rows of a table that is too long to use whole
         if whole.sum() < 2:
-            gappiest = min(columns, key=lambda column: len(column.present))
-            cause = f" {gappiest.name!r} has the most missing cells." if self.left_out else ""
-            raise Advice(f"Training needs at least two rows with no missing cell.{cause}")
+            raise Advice(f"Training needs two rows with no missing cell.{self._most_gaps}")
         self.columns = [_only(column, whole) for column in columns]
         *self.features, self.target = self.columns
         self.classes = self.target.categories  # none if the target is a number
@@ -128,7 +130,9 @@ class Data:
         words = f"{len(self.rows) - held:,} rows for training, and {held:,} held out."
         if self.left_out:
             rows = "row" if self.left_out == 1 else "rows"
-            words += f" {self.left_out:,} {rows} with a missing cell left out."
+            words += f" {self.left_out:,} {rows} with a missing cell left out.{self._most_gaps}"
+        if self.sampled_from:
+            words += f" These are a fixed random sample of the table's {self.sampled_from:,} rows."
         return words
 
     def scale_warning(self) -> str:
@@ -166,7 +170,10 @@ def _a_quarter(target: Column) -> Any:
 
 
 def from_table(table: UserTable, standardise: bool) -> Data:
-    return Data("table", table.used(), standardise, table.sheet.lines)
+    data = Data("table", table.used(), standardise, table.sheet.lines)
+    if len(table.sheet.lines) < len(table.whole.lines):
+        data.sampled_from = len(table.whole.lines)
+    return data
 
 
 def from_code(X: Any, y: Any, standardise: bool, predicts: str | None) -> Data:
@@ -192,8 +199,8 @@ def _cells(name: str, rows: Any) -> Any:
     cells = cells.reshape(len(cells), -1)
     if len(cells) > MOST_ROWS or cells.shape[1] > MOST_COLUMNS:
         raise Advice(
-            f"The playground takes {MOST_ROWS:,} rows of {MOST_COLUMNS} columns, and {name} has "
-            f"{len(cells):,} of {cells.shape[1]:,}."
+            f"The playground takes {MOST_ROWS:,} rows of {MOST_COLUMNS:,} columns, and {name} "
+            f"has {len(cells):,} of {cells.shape[1]:,}."
         )
     if any(isinstance(cell, list | tuple | np.ndarray) for cell in cells[:, 0]):
         raise Advice(f"The rows of {name} are not all of the same length.")

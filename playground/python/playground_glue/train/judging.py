@@ -27,6 +27,7 @@ class Judge:
         self.links = layers.links(columns, calls)
         self._ends = np.cumsum([0, *map(len, columns)])
         outputs, nesting = flatten(program.output)
+        self.n_outputs = len(outputs)
 
         def activations(x: Any) -> list[Any]:
             return [value for column in layers.watch(model, x)[0] for value in column]
@@ -48,7 +49,8 @@ class Judge:
             exact, *others = self.losses((target + misses)[:, None], target)
             if any(other < exact for other in others):
                 raise Advice(
-                    "To predict a number, the loss must be lowest where the output equals the "
+                    self._program.standardise_advice()
+                    or "To predict a number, the loss must be lowest where the output equals the "
                     "target. Move any scaling or function of the output into the model.",
                     self._program.line_of("loss"),
                 )

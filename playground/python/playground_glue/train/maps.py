@@ -28,6 +28,14 @@ def field(judge: Judge, plane: Plane, outputs: Array, answers: Array) -> list[li
     return [_listed((numbers - low) / (high - low))]
 
 
+def why_blank(outputs: Array, painted: list[list[float | None]]) -> str:
+    if None not in painted[0]:
+        return ""
+    if not np.isfinite(outputs).all():
+        return "The map is blank where the model has no value, as with the log of -1."
+    return "The map is blank where the loss has no value for the output, as with the log of -1."
+
+
 def _scores(losses: Array) -> Array:
     """How far each class is behind the winner, enlarged if the whole loss is on a small scale."""
     behind = np.nan_to_num(np.fmin.reduce(losses) - losses, nan=-FAR).clip(-FAR, 0)

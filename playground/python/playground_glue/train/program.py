@@ -1,6 +1,7 @@
 """The reader's code, run against the data: its model, its loss, and the line to blame."""
 
 import ast
+import math
 import re
 import sys
 import traceback
@@ -12,6 +13,8 @@ from typing import Any
 import numpy as np
 
 from micrograd import DivergenceError, Value, losses, nn, no_grad
+from micrograd._shared.nesting import flatten, nest
+from micrograd.engine import number
 from micrograd.functional import as_list
 from micrograd.training.stepper import evaluation
 from playground_glue import running
@@ -184,6 +187,31 @@ class UserProgram:
             if isinstance(found, list | tuple | np.ndarray):
                 raise Advice("The loss must give one Value. Sum the list.", self.line_of("loss"))
 
+    def standardise_advice(self) -> str:
+        """Empty, unless the loss suits the targets as they came, and not once they are centred."""
+        if self.labels or not (self.own_loss and self.data.standardised):
+            return ""
+        scale, shift = float(self.data.scale[-1]), float(self.data.shift[-1])
+        nesting = flatten(self.output)[1]
+
+        def suits(target: float, miss: float) -> bool:
+            try:
+                outputs = (nest(iter([Value(target + k * miss)]), nesting) for k in (0, -1, 1))
+                exact, *others = (number(self.loss(output, target)) for output in outputs)
+            except Exception:
+                return False
+            return math.isfinite(exact) and exact <= min(others)
+
+        targets = [0.0, *np.quantile(self.targets(self.data.rows), [0.1, 0.9]).tolist()]
+        if all(suits(target, 0.01) for target in targets):
+            return ""
+        if not all(suits(shift + scale * target, 0.01 * scale) for target in targets):
+            return ""
+        return (
+            f"Standardise centres {self.data.target.name} on 0, and this loss cannot take a target "
+            "that is 0 or negative. Turn off Standardise, or choose another loss."
+        )
+
     def line_of(self, name: str) -> int | None:
         """The last line at the top level that gives this name a value."""
         lines = []
@@ -218,6 +246,8 @@ class UserProgram:
                 f"\nThe data give {self.sizes['n_inputs']} inputs, which is what n_inputs holds. "
                 "Each later layer must take as many inputs as the one before it gives."
             )
+        if hasattr(self, "loss") and (advice := self.standardise_advice()) not in message:
+            message += f"\n{advice}"
         return failure | {"message": message}
 
     def does_the_same(self, code: str) -> bool:

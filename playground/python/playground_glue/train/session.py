@@ -11,13 +11,15 @@ from playground_glue.running import SEED
 from playground_glue.train.judging import Judge
 from playground_glue.train.program import UserProgram
 from playground_glue.train.recipe import OPTIMIZERS, Recipe
+from playground_glue.train.rules import Rule
 
 
 class Session:
     def __init__(self, program: UserProgram) -> None:
         self.program, self.data = program, program.data
-        with evaluation():
+        with evaluation(), np.errstate(all="ignore"):
             self.judge = Judge(program)
+            self.rule = Rule(program, self.judge)
         self.recipe = Recipe(program)
         self.steps, self.epochs = 0, 0.0
         self._added: list[list[float]] = []

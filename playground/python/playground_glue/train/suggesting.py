@@ -1,0 +1,133 @@
+"""The choices that a new table starts with, from its structure.
+
+They are saved with the table as if the reader had made them, so better ones change no saved work.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from micrograd._shared.array_types import Array
+from playground_glue.train.cells import is_number, is_word, mostly_numbers, without_unit
+from playground_glue.train.columns import MOST_CLASSES, ROW_LABEL, UserTable, readings_of
+from playground_glue.train.datasets import MOST_INPUTS
+from playground_glue.train.sheet import SAMPLE, TextSheet, read_sheet
+
+ROWS_TO_KEEP = 2 / 3  # the share that gaps in the features must leave
+FEW = 5  # fewer rows than this may count up, add up or be missing by chance
+MOST_SLIPS = 3  # more stray words than this make a column one of codes
+COLUMNS_ADDED_UP = 6  # enough to know a row of totals by
+
+
+def suggest(text: str, choices: dict[str, Any]) -> tuple[dict[str, Any], dict[int, str]]:
+    """The reader's choices with the rest filled in, and the reason to leave out each column."""
+    layout = (choices.get(key) for key in ("header", "start", "delimiter"))
+    sheet = read_sheet(text, *layout, tuple(choices.get("skip", ())))
+    reading: dict[str, Any] = {"header": sheet.has_header, "start": sheet.start}
+    reading |= {"delimiter": sheet.delimiter, "skip": _lines_to_skip(sheet)} | choices
+    units = {str(k): "number" for k, cells in enumerate(sheet.columns) if _has_a_unit(cells)}
+    reading["kinds"] = units | choices.get("kinds", {})
+
+    table = UserTable(text, **reading)
+    every = range(len(table.columns))
+    targets = [k for k in every[1:] if _can_be_predicted(table, k)]
+    target = reading.setdefault("target", max(targets, default=table.target))
+    reasons = {k: why for k in every if k != target and (why := _why_unused(table, k))}
+    if len(reasons) == len(every) - 1:  # with no other feature, a counter or a slip must be faced
+        reasons = {k: why for k in reasons if (why := table.why_unused(k))}
+    reasons |= _too_costly(table, [k for k in every if k not in reasons and k != target], target)
+    reading.setdefault("features", [k for k in every if k not in reasons])
+    return reading, reasons
+
+
+def _has_a_unit(cells: list[str]) -> bool:
+    """A word before whole numbers is no unit: "Group 1" and "A11" are names."""
+    bare = without_unit(cells)
+    return bare != cells and not (
+        max(cells)[0].isalpha() and not any("." in x or "," in x for x in bare)
+    )
+
+
+def _can_be_predicted(table: UserTable, k: int) -> bool:
+    column = table.columns[k]
+    if column.problem:  # a slip is better mended than passed over
+        return column.strays <= MOST_SLIPS
+    if 2 * len(column.present) <= len(column.values) or len(column.categories) > MOST_CLASSES:
+        return False
+    one_row_a_class = 1 < len(column.categories) == len(column.values) <= 3
+    return one_row_a_class or not _why_unused(table, k)
+
+
+def _why_unused(table: UserTable, k: int) -> str:
+    column = table.columns[k]
+    if column.strays:
+        return "it mixes numbers and text"
+    if len(table.columns) > 2 and len(column.present) >= FEW:
+        steps = np.diff(np.sort(column.values))
+        # A count keeps pace with the lines, even in a sample. Months start again too often.
+        in_step = np.diff(column.values) == np.diff(table.sheet.lines)
+        counts = in_step.mean() > 0.98 or (steps.all() and (in_step | (steps == 1)).mean() > 0.8)
+        if counts and not column.categories:
+            return "it only counts the rows"
+        named_so = table.sheet.has_header and ROW_LABEL.fullmatch(column.name)
+        if named_so and (steps >= 1).mean() > 0.8:  # an id, though some come twice
+            return "it only names the rows"
+    return table.why_unused(k)
+
+
+def _too_costly(table: UserTable, features: list[int], target: int) -> dict[int, str]:
+    """The features that must go, to keep enough rows and few enough inputs."""
+    known = ~np.isnan(table.columns[target].values)
+    gaps = {k: np.isnan(table.columns[k].values[known]) for k in features}
+    widths = {k: len(table.columns[k].categories) or 1 for k in features}
+    reasons, inputs, lost = {}, 0, np.zeros(known.sum(), bool)
+    for k in sorted(features, key=lambda k: (gaps[k].sum(), widths[k])):
+        if inputs and (lost | gaps[k]).sum() > max(lost.sum(), (1 - ROWS_TO_KEEP) * len(lost), FEW):
+            reasons[k] = f"it is {gaps[k].mean():.0%} empty, which would cost too many rows"
+        elif inputs + widths[k] > MOST_INPUTS:
+            reasons[k] = f"the playground takes {MOST_INPUTS} inputs"
+        else:
+            inputs, lost = inputs + widths[k], lost | gaps[k]
+    return reasons
+
+
+@lru_cache(maxsize=1)
+def _lines_to_skip(sheet: TextSheet) -> list[int]:
+    """A row of units under the header, and the last rows, from a sum or a mean onwards."""
+    columns = [without_unit(cells) for cells in sheet.columns]
+    numeric = [cells for cells in columns if mostly_numbers(cells[:SAMPLE])]
+    text = [cells for cells in columns if not mostly_numbers(cells[:SAMPLE])]
+
+    def has_a_category_of(row: int, others: slice) -> bool:
+        return any(cells[row] and cells[row] in cells[others] for cells in text)
+
+    top = [cells[0] for cells in numeric]
+    units = any(map(is_word, top)) and not any(map(is_number, top))
+    skipped = sheet.lines[:1] if units and not has_a_category_of(0, slice(1, None)) else []
+    read = [(cells, readings_of(cells)) for cells in numeric[-COLUMNS_ADDED_UP:]]
+    for row in reversed(range(3, len(sheet.lines))[-3:]):
+        if has_a_category_of(row, slice(row)):
+            break
+        filled = [(cells, readings) for cells, readings in read if is_number(cells[row])]
+        found = [_summary_in(row, *column) for column in filled]
+        labelled = not all(is_number(cells[row]) for cells in columns)
+        # A labelled total may have a ratio beside it. An ordinary row may be average by chance.
+        total = labelled and "total" in found and 2 * found.count("") <= len(found)
+        new = any(cells[row] not in cells[:row] for cells, _ in filled)
+        if total or (new and all(found) and row + 1 >= FEW):
+            return skipped + sheet.lines[row:]
+    return skipped
+
+
+def _summary_in(row: int, cells: list[str], readings: dict[str, Array]) -> str:
+    """What this cell is of those above, to its last digit. A total is larger than any of them."""
+    for mark, values in readings.items():
+        value, above = values[row], values[:row][~np.isnan(values[:row])]
+        decimals = sum(map(str.isdecimal, cells[row].partition(mark)[2]))
+        rounding = 0.501 * 0.1**decimals + 1e-9 * abs(value)
+        if len(above) and abs(value - above.sum()) <= rounding + 0.002 * abs(value):
+            return "total" if abs(value) > abs(above).max() else "sum"
+        if len(above) and abs(value - above.mean()) <= rounding:
+            return "mean"
+    return ""

@@ -32,9 +32,13 @@ function download({ python, abi_version }: Platform): string {
   return folder;
 }
 
+const TERMINAL_ONLY = /^(__main__\.py|lessons\.py|demo[/\\])/;
+
 function sources(parent: string, name: string): Files {
   const paths = readdirSync(join(parent, name), { recursive: true, encoding: "utf8" }).sort();
-  const wanted = paths.filter((path) => /\.(py|js|css|html)$/.test(path)).map((path) => join(name, path));
+  const wanted = paths
+    .filter((path) => /\.(py|js|css|html)$/.test(path) && !TERMINAL_ONLY.test(path))
+    .map((path) => join(name, path));
   return Object.fromEntries(
     wanted.map((path) => [path.replaceAll(sep, "/"), readFileSync(join(parent, path))]),
   );

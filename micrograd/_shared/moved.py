@@ -6,22 +6,24 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-_MOVED = {  # the old module: the name that a pickle may hold, and its module now
-    "compiler.function": ("Compiled", "compiler.jit"),
-    "compiler.guards": ("Traced", "compiler.tracing.guards"),
-    "data": ("Datum", "training.datum"),
-    "descent": ("Descent", "training.descent"),
-    "pickling": ("_refuse", "_support.pickling"),
+_MOVED = {  # the old module: its place now, and the names from it that a pickle may hold
+    "compiler.function": ("compiler.jit", {"Compiled"}),
+    "compiler.guards": ("compiler.tracing.guards", {"Traced"}),
+    "data": ("training.datum", {"Datum"}),
+    "descent": ("training.descent", {"Descent"}),
+    "graph.reading": ("graph.readers.reading", {"Graph"}),
+    "graph.records": ("graph.readers.records", {"Misfit", "Record"}),
+    "pickling": ("_support.pickling", {"_refuse"}),
 }
 
 
-def _find(moved: str, home: str, name: str) -> Any:
-    if name != moved:
+def _find(home: str, moved: set[str], name: str) -> Any:
+    if name not in moved:
         raise AttributeError(name)
     return getattr(import_module(f"micrograd.{home}"), name)
 
 
 def install() -> None:
-    for old, (name, home) in _MOVED.items():
+    for old, (home, names) in _MOVED.items():
         stand_in = sys.modules[f"micrograd.{old}"] = ModuleType(f"micrograd.{old}")
-        vars(stand_in)["__getattr__"] = partial(_find, name, home)
+        vars(stand_in)["__getattr__"] = partial(_find, home, names)

@@ -8,11 +8,13 @@ import math
 import pickle
 import random
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from micrograd import Value, dot, fit, jit, losses, minimize, models, nn, ops, optim, predict
+from micrograd.errors import TraceError
 
 X, Y = [[0.5, -1.0], [1.0, 2.0], [-0.3, 0.1]], [0, 1, 1]
 
@@ -80,6 +82,7 @@ def graph():
     """A result that uses every built-in operation, its leaves, and their gradients."""
     a, b = Value(0.7, label="a"), Value(1.3, label="b")
     operands = {"dot": [a, b, b, a, a], "take": [1, a, b], "require": [a, -1], "where": [a, a, b]}
+    operands["shift"] = [a, b]
     y = dot([a], [b])
     for name, op in vars(ops).items():
         if isinstance(op, ops.Op):
@@ -103,7 +106,8 @@ def remembering(compiled):
         module.seen = [x[0], x[0] * 2]
         return x[0]
 
-    predict(remember, X[:1], compiled)
+    with suppress(TraceError):  # later releases refuse to compile this, once it has run
+        predict(remember, X[:1], compiled)
     return module
 
 

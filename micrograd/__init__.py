@@ -1,4 +1,19 @@
-"""A scalar autograd engine for learning backpropagation. Start with ops.py and engine.py."""
+"""A scalar autograd engine for learning backpropagation.
+
+The core is three short files. Read them in this order:
+
+    ops.py      each operation's result and its slopes
+    engine.py   Value, and the backward pass
+    nn/mlp.py   a neuron, a layer and a network
+
+All the rest is a tool built on the core, which you may ignore:
+
+    to compute   functional, arrays, calculus, noise
+    to learn     nn, models, losses, optim, training, estimators
+    to see       viz, plots
+    to check     gradient_check, graph, marking
+    to go fast   compiler
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,1 +1,1 @@
-"""Plumbing that several of the tools share. The core uses none of it, and none of it is public."""
+"""Private plumbing that the tools share. ops.py and engine.py need none of it."""

@@ -1,1 +1,1 @@
-"""What the lesson files lean on: edge cases, wording and plumbing. Nothing here is public."""
+"""What ops.py, engine.py and nn/mlp.py lean on: rare cases, and the wording of errors."""

@@ -1,4 +1,4 @@
-"""Short reference architectures, built from `nn` alone. The notebooks train each of them."""
+"""Short reference architectures, built from `nn`. The lessons train each of them."""
 
 from micrograd.models.belief import DeepBeliefNetwork
 from micrograd.models.language import CharTransformer

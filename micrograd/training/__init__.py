@@ -1,1 +1,1 @@
-"""`fit` and `predict` (loop.py, with one step in eager.py), and `minimize` (descent.py)."""
+"""Training: `fit` and `predict` (start with loop.py), `batched`, and `minimize` (descent.py)."""

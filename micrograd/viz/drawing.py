@@ -198,8 +198,8 @@ class Drawing(graphviz.Digraph):  # type: ignore[misc]
         return os.fspath(self.filepath)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        """An untrusted notebook hides SVG, and shows the PNG. HTML would serve there too, but a
-        sanitised export prefers HTML and then removes its picture."""
+        """SVG, and a PNG for untrusted notebooks, which hide SVG. There is no HTML, because a
+        sanitised export would choose it and then strip the picture out."""
         preview = self.copy()
         preview.graph_attr.update(size=str(LARGEST_PREVIEW))
         return {

@@ -15,8 +15,8 @@ from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.text import aligned, numeral
 
-VANISHING = 1e-3  # of the last layer's mean size
-FLAT = 0.1  # of an activation's steepest slope: past |x| = 1.8 for tanh, and 3.6 for sigmoid
+VANISHING = 1e-3  # a gradient vanishes below this share of the last layer's mean size
+FLAT = 0.1  # a curve is flat below this share of its steepest slope: for tanh, past |x| = 1.8
 STEEPEST = {"tanh": 1.0, "sigmoid": 0.25}
 BLUE, ORANGE = "#1668a8", "#c24a00"
 
@@ -74,7 +74,7 @@ class LayerGradients(list[LayerGradient]):
                 elif math.isfinite(size):
                     live.append((x, size))
         ax.set_yscale("log")
-        if not live:  # nothing to take the limits from
+        if not live:  # with no dots, matplotlib cannot choose the limits
             ax.set_ylim(1e-3, 1)
         ax.plot(
             [x for x, _ in live], [y for _, y in live], ".", color=BLUE, alpha=0.6, label="neuron"

@@ -26,12 +26,12 @@ class Box:
     title: str
     notes: list[str] = field(default_factory=list)
     nodes: list[int] = field(default_factory=list)
-    outputs: list[int] = field(default_factory=list)  # those whose data and grad it shows
-    parameters: list[int] = field(default_factory=list)  # those folded into it
+    outputs: list[int] = field(default_factory=list)  # the nodes whose data and grad it shows
+    parameters: list[int] = field(default_factory=list)  # the parameters folded into it
     has_gradient: bool = False
-    brief: bool = False  # a neuron, which leaves its parameters to a click
-    details: str = ""  # what a brief box is, in full
-    weights: list[Weight] = field(default_factory=list)  # those of a small network's neuron
+    brief: bool = False  # True for a neuron, whose parameters show only when it is clicked
+    details: str = ""  # the full description of a brief box
+    weights: list[Weight] = field(default_factory=list)  # shown one by one, in a small network
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Diagram:
     edges: list[tuple[int, int]]  # from an input's box to its user's; a + a has two
     box_of: dict[int, int]  # for each node shown, its box
     folded: bool = False
-    columns: list[list[int]] = field(default_factory=list)  # boxes to set abreast, in this order
+    columns: list[list[int]] = field(default_factory=list)  # boxes that line up, in this order
 
 
 def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: int) -> Box:
@@ -53,7 +53,7 @@ def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: in
     elif not box.has_gradient:
         box.kind = "constant"
     if names.is_number(i):
-        box.outputs = []  # its title says it all
+        box.outputs = []  # its title is its number, so it needs no rows
     elif record.op is ops.dot and graph.inputs[i]:
         box.title, box.notes = f"{box.name} = dot", _products(graph, names, i)
     else:

@@ -11,8 +11,8 @@ from micrograd.viz.diagram.parameters import Parameter
 from micrograd.viz.diagram.textbook import as_in_a_textbook
 from micrograd.viz.text import count, printable
 
-FEW = 8  # beside neurons, this many inputs keep their own boxes
-PLUMBING = ("dot", "take", "where")  # not worth naming as the way a layer ends
+FEW = 8  # in a diagram of neurons, up to this many inputs get a box each
+PLUMBING = ("dot", "take", "where")  # never shown as a layer's activation
 
 
 def folded(

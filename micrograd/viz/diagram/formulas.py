@@ -14,7 +14,7 @@ from micrograd.viz.text import printable
 
 CHOICE, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a formula holds together
 LONGEST_REPEAT = 16  # characters; a longer part that is used twice gets a line of its own
-CONSTANT = re.compile("\0(.*?)\0")  # kept in full until the formula is finished
+CONSTANT = re.compile("\0(.*?)\0")  # marks a number, which is rounded only once the formula is done
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -48,19 +48,19 @@ def formulas(names: Names, i: int) -> list[str]:
     ]
     try:
         rights = [_symbol(slope).text for slope in record.op.derivatives(*symbols)]
-    except (TypeError, AttributeError):  # such as for `if` or `math`
+    except (TypeError, AttributeError):  # the rule uses `if` or `math`, which need numbers
         return lefts
     return [f"{left} = {_finished(names, right)}" for left, right in zip(lefts, rights)]
 
 
 def written_out(names: Names, nodes: Sequence[int], known: Mapping[int, str]) -> list[str]:
-    """The last of `nodes` as a formula in the `known` ones, then what its other names stand for."""
+    """A formula for the last of `nodes` in terms of the `known` ones, and any that it needs."""
     graph, own, lines = names.graph, set(nodes), []
     symbols = {i: Symbol(bracketed(name)) for i, name in known.items() if i not in own}
     for i in nodes:
         record, name = graph.records[i], Symbol(bracketed(names[i]))
         inputs = [symbols.get(j, Symbol(bracketed(names[j]))) for j in record.operands]
-        if record.op is ops.shift:  # softmax comes to the same without it
+        if record.op is ops.shift:  # softmax's shift changes no result, so leave it out
             symbols[i] = _symbol(0)
         elif not inputs:
             symbols[i] = name if i in names.given else _symbol(graph.data[i])

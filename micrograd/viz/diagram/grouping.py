@@ -17,13 +17,13 @@ class Place(NamedTuple):
     neuron: str = ""  # empty where a layer mixes its neurons, as pooling and gates do
 
 
-BEFORE, AFTER = Place("", "before"), Place("", "after")  # the inputs; the loss
+BEFORE, AFTER = Place("", "before"), Place("", "after")  # for the inputs, and for the loss
 
 
 def places_of(graph: Graph, parameters: dict[int, Parameter]) -> list[Place]:
     homes = {i: Place(p.layer, p.neuron) for i, p in parameters.items()}
     weighted = _weighted_nodes(graph, homes)
-    inside = set(weighted)  # whatever a later weight is applied to
+    inside = set(weighted)  # the weighted nodes, and all that they were made from
     for i in reversed(range(len(graph))):
         if i in inside:
             inside.update(graph.inputs[i])
@@ -49,7 +49,7 @@ def places_of(graph: Graph, parameters: dict[int, Parameter]) -> list[Place]:
             elif op.lower() in ACTIVATIONS:
                 places[i] = latest
 
-    # What no parameter touches is an input if a weight is applied to it; else it joins its user.
+    # A node with no place yet is an input if a weight multiplies it, or else joins its user.
     loose = set(range(len(graph))) - places.keys()
     for i in reversed(range(len(graph))):
         for j in loose.intersection(graph.inputs[i]):
@@ -61,7 +61,7 @@ def places_of(graph: Graph, parameters: dict[int, Parameter]) -> list[Place]:
 
 
 def _weighted_nodes(graph: Graph, homes: dict[int, Place]) -> dict[int, Place]:
-    """The nodes that apply a parameter to something else, which a penalty like p * p does not."""
+    """The nodes that apply a parameter to an input. A penalty such as p * p is not one of them."""
     found: dict[int, Place] = {}
     for i, inputs in enumerate(graph.inputs):
         op = graph.ops[i]
@@ -69,7 +69,7 @@ def _weighted_nodes(graph: Graph, homes: dict[int, Place]) -> dict[int, Place]:
             continue
         weight = next(j for j in inputs if j in homes)
         if op == "dot" and len(inputs) % 2 and inputs[-1] in homes:
-            weight = inputs[-1]  # the bias: the other parameters may be an embedding's
+            weight = inputs[-1]  # go by the bias, as the others may belong to an embedding
         if all(j in homes and homes[j].layer == homes[weight].layer for j in inputs):
             continue
         if inputs[: len(inputs) // 2] == inputs[len(inputs) // 2 :]:  # dot(ps, ps)

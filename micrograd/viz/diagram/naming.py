@@ -132,7 +132,7 @@ def _variables(graph: Graph, namespace: Mapping[str, Any] | None) -> dict[int, s
 
 
 def _items(thing: Any) -> Sequence[Any]:
-    """Those of a list, a tuple or an array of objects."""
+    """The items of a list, a tuple or an array of objects. Anything else has none."""
     np = sys.modules.get("numpy")  # drawing works without it
     if np and isinstance(thing, np.ndarray) and thing.dtype == object and thing.ndim:
         return list(np.asarray(thing))

@@ -51,7 +51,7 @@ def parameters_of(model: Any) -> dict[int, Parameter]:
             owner = holder(path)
             owned[owner].append((path[len(owner) :], part))
     visited = {id(part) for _, part in parts}
-    for k, p in enumerate(model.parameters()):  # any that it keeps where we cannot see
+    for k, p in enumerate(model.parameters()):  # add any that the walk did not find
         if id(p) not in visited:
             owned[()].append((("parameters", k), p))
 

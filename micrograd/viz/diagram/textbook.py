@@ -18,7 +18,7 @@ Term = tuple[int, int | None]  # a weight and the input that it multiplies; a bi
 
 
 def as_in_a_textbook(diagram: Diagram, names: Names, parameters: dict[int, Parameter]) -> None:
-    """Add to a diagram of few neurons, if each is activation(Σ weight × input + bias)."""
+    """Label the weights of a small diagram, if each neuron is activation(Σ weight × x + bias)."""
     graph, boxes = names.graph, diagram.boxes
     neurons = {b: _terms(graph, box, parameters) for b, box in enumerate(boxes) if box.brief}
     sources = [x for terms in neurons.values() for _, x in terms if x is not None]
@@ -48,7 +48,7 @@ def as_in_a_textbook(diagram: Diagram, names: Names, parameters: dict[int, Param
 
 
 def _skips_a_layer(diagram: Diagram, neurons: Container[int]) -> bool:
-    """A straight edge that did would run through other boxes."""
+    """True if an edge skips a layer. Drawn straight, it would run through other boxes."""
     depth = [0] * len(diagram.boxes)
     for a, b in diagram.edges:
         depth[b] = max(depth[b], depth[a] + 1)
@@ -56,7 +56,7 @@ def _skips_a_layer(diagram: Diagram, neurons: Container[int]) -> bool:
 
 
 def _wrapped(line: str) -> list[str]:
-    """Broken only before a term."""
+    """The formula on short lines. A sum is broken only before a plus sign."""
     line = re.sub(r" (?!\+ )", "\0", line) if "+" in line else line
     parts = textwrap.wrap(line, WIDEST_LINE, break_long_words=False, break_on_hyphens=False)
     return [part.replace("\0", " ") for part in parts]
@@ -83,7 +83,7 @@ def _terms(graph: Graph, box: Box, parameters: dict[int, Parameter]) -> list[Ter
             for bias in operands[2 * n :]:
                 yield from pairs(bias)
         elif i in parameters or not (graph.records[i].is_leaf and graph.data[i] == 0 and i in own):
-            yield i, None  # all but the 0 that sum() starts from
+            yield i, None  # a bias; the 0 that sum() starts from is left out
 
     terms = list(pairs(top))
     inputs = [x for _, x in terms]

@@ -1,4 +1,4 @@
-"""The backward pass told one node at a time. Other tellings keep its start, end and alerts."""
+"""The frames of a backward pass, one node at a time. Subclasses reuse its start and its end."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -105,7 +105,7 @@ class BackwardTimeline(Timeline):
     ) -> list[Change]:
         """Show a box's gradient: as still growing, or as complete and perhaps wrong.
 
-        The right one appears only beside a complete one, or it would answer the quiz.
+        The right gradient appears only once this one is complete, or it would give the quiz away.
         """
         box = self.diagram.boxes[b]
         parts = [box.outputs] if box.has_gradient else []
@@ -145,7 +145,7 @@ class BackwardTimeline(Timeline):
         self.add(frame)
 
     def _add_steps(self, frame: Frame, steps: Sequence[int]) -> None:
-        """Add the frame that shows these steps. The first in which anything is wrong says so."""
+        """Add the frame that shows these steps, with an alert if it is the first to go wrong."""
         reason = next(filter(None, (self.shown.fault(k, self.called) for k in steps)), "")
         if self._alerted:
             frame.alert = "" if self.shown.has_one_cause else reason

@@ -11,7 +11,7 @@ from micrograd.viz.steps.flows import Flow, Step
 from micrograd.viz.steps.passes import BackwardPass
 from micrograd.viz.text import Numerals, TextResult, columns
 
-MOST_TERMS = 8  # that are written out
+MOST_TERMS = 8  # a longer sum ends in "… (3 more)"
 
 
 @dataclass(repr=False)

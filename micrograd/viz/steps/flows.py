@@ -70,9 +70,9 @@ class Step(BaseStep):
     upstream: float
     inputs: Sequence[int]
     locals: Sequence[float]
-    start: Sequence[float]  # their gradients as the step begins
-    outcome: Sequence[float] | None = None  # as it ends, unless they simply gain upstream × local
-    waiting: frozenset[int] = frozenset()  # places among the inputs that another step serves
+    start: Sequence[float]  # the inputs' gradients as the step begins
+    outcome: Sequence[float] | None = None  # and as it ends; None if each gains upstream × local
+    waiting: frozenset[int] = frozenset()  # indices of the inputs left to another step
     overwrites: bool = False
 
     @property
@@ -82,14 +82,14 @@ class Step(BaseStep):
         return [j for j in dict.fromkeys(now) if self.names.graph.records[j].takes_gradient]
 
     def uses(self, j: int) -> list[int]:
-        """Where node `j` stands among the inputs; in a + a, twice."""
+        """The indices at which node `j` is an input. In a + a there are two."""
         return [k for k, at in enumerate(self.inputs) if at == j and k not in self.waiting]
 
     def contribution(self, k: int) -> float:
         return float(ops.chain.forward(self.upstream, self.locals[k]))
 
     def expected(self, j: int) -> float:
-        """The gradient with which the chain rule leaves input `j`."""
+        """The gradient that input `j` should have after this step."""
         own = self.uses(j)
         return sum(map(self.contribution, own), self.start[own[0]])
 

@@ -100,7 +100,7 @@ class FoldedTimeline(BackwardTimeline):
 
     def _right_sums(self) -> list[list[str]]:
         boxes, grads, numeral = self.diagram.boxes, self.right.grads, self.numeral
-        received: dict[int, dict[int, float]] = defaultdict(dict)  # by each node, from each box
+        received: dict[int, dict[int, float]] = defaultdict(dict)  # node → box → its share
         for b, steps in self.steps_by_box(self.right.steps).items():
             for j, share in self._shares(b, (self.right.steps[k] for k in steps)).items():
                 received[j][b] = share

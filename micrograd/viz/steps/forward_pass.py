@@ -13,7 +13,7 @@ from micrograd.viz.text import MOST_ROWS, count
 LONGEST_CALLOUT = 40  # characters
 MOST_IN_A_SENTENCE = 3  # operations
 
-Numbers = Callable[[int], Mapping[int, float]]  # for a node, its own and those of its inputs
+Numbers = Callable[[int], Mapping[int, float]]  # from a node to its number and its inputs' numbers
 
 
 class Working(NamedTuple):
@@ -66,9 +66,10 @@ def unchecked(names: Names) -> list[str]:
 def working(
     names: Names, box: Box, data: Sequence[float], numbers: Numbers, called: Callable[[int], str]
 ) -> Working:
-    """How a box comes by its value: in full if that fits on a screen."""
+    """The arithmetic that gives a box its value, or a summary if that would not fit a screen."""
     graph, numeral = names.graph, names.numeral
-    computed = [i for i in box.nodes if graph.inputs[i]] or box.nodes  # softmax's shift has none
+    # Softmax's shift has no inputs.
+    computed = [i for i in box.nodes if graph.inputs[i]] or box.nodes
     if len(box.outputs) > 1 or len(computed) > MOST_ROWS:
         found = ", ".join(f"{key} = {text}" for key, text in data_rows(numeral, box, data))
         return Working(f"{box.name} computes its {count(len(computed), 'node')}: {found}.", "", [])

@@ -24,7 +24,7 @@ def backward_pass(names: Names) -> BackwardPass:
     own = OwnPass(watched := Watched(right, seen), seen)
     if own.wrong_nodes or own.cut_short or own.unknowable:
         return own
-    # Right gradients by steps that we cannot follow are no fault of the class.
+    # The gradients are right. If we cannot follow the class's steps to them, show our own.
     return watched if own.first_wrong is None else right
 
 
@@ -56,7 +56,7 @@ class OwnPass(FaultyPass):
             self.unknowable = f"{self.forward_fault} Mend that first: the gradients depend on it."
         self.compares = not self.unknowable
         is_float32 = any(getattr(held_number(node), "itemsize", 8) < 8 for node in graph.nodes)
-        self._floor = 1e-6 if is_float32 else 1e-12  # of a local derivative, such as 1 − tanh²
+        self._floor = 1e-6 if is_float32 else 1e-12  # the rounding in a slope such as 1 − tanh²
         self._noise = [0.0] * len(graph)  # how far rounding alone can move each gradient
         for step in right.steps:
             for j, local in zip(step.inputs, step.locals):
@@ -71,7 +71,7 @@ class OwnPass(FaultyPass):
 
     @staticmethod
     def _misses(got: float, right: float, noise: float) -> bool:
-        """By more than rounding. Nothing misses a number that is undefined."""
+        """True if `got` is off by more than rounding. If `right` is nan, any answer passes."""
         return not (math.isnan(right) or close(got, right, abs_tol=noise))
 
     def fault(self, k: int, called: Called) -> str:

@@ -22,7 +22,7 @@ class BackwardPass:
     headings = HEADINGS
     compares = False  # the right gradients are shown beside its own
     overwrites = False
-    has_one_cause = True  # every wrong step repeats the first, and needs no words of its own
+    has_one_cause = True  # all wrong steps share a cause, so only the first gets an alert
     cut_short = ""  # if the pass did not reach its end, why not
     unknowable = ""  # if the right gradients cannot be had, why not
     forward_fault = ""  # a wrong number in the forward pass, which comes before any other fault

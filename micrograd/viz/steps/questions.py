@@ -1,4 +1,4 @@
-"""Quiz questions, and which answers count: whatever is rightly worked from the screen."""
+"""Quiz questions, and which answers count: any that follows from the rounded numbers on screen."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from micrograd.graph.readers.comparing import close
 from micrograd.viz.diagram.naming import Names
 
 LEEWAY = 0.01  # for a reader who writes down three digits
-ROUNDING = 1e-3  # of a term, if it and its factors are cut to the screen's four
+ROUNDING = 1e-3  # the relative error of a term whose factors are shown to four digits
 NEGLIGIBLE = 1e-12  # an answer this small may be given as 0
 
 

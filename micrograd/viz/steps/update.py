@@ -56,7 +56,7 @@ class Update(TextResult):
         self.unknown: set[int] = set()  # and those of them whose new value cannot be had
         if self.problem:
             self.unknown = set(range(len(nodes)))
-        self._moved = {move.position for move in self.moves}  # or recomputed
+        self._moved = {move.position for move in self.moves}  # recomputed nodes join these
         self._flow_forward()
         self.before = data[-1]
         self.after = None if self.problem else self.new_data[-1]
@@ -69,7 +69,7 @@ class Update(TextResult):
         return self.new_data[i]
 
     def numbers(self, i: int) -> dict[int, float]:
-        """Those of node `i` and its inputs, after the update."""
+        """The numbers of node `i` and its inputs, after the update."""
         recorded = self._graph.recorded(i)
         return {j: self.new_data[j] if j in self._moved else x for j, x in recorded.items()}
 
@@ -100,7 +100,7 @@ class Update(TextResult):
 
     def _made_from(self, i: int) -> Sequence[int]:
         graph = self._graph
-        if graph.records[i].op is ops.shift:  # it has no inputs, but each user takes it from one
+        if graph.records[i].op is ops.shift:  # it lists no inputs; each user is `score - shift`
             return [graph.inputs[user][0] for user in graph.users[i]]
         return graph.inputs[i]
 

@@ -1,4 +1,4 @@
-"""A pass that was observed in a class of your own, as steps."""
+"""Turns the backward pass that was observed in a student's class into steps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from micrograd.graph.readers.observing import Observation, Turn
 from micrograd.viz.steps.flows import Step
 from micrograd.viz.steps.passes import BackwardPass
 
-ROUNDING = 1e-5  # of a product; enough for a class that works in float32
+ROUNDING = 1e-5  # the relative error allowed in a product, enough for a class that uses float32
 
 
 class Watched(BackwardPass):
@@ -51,7 +51,7 @@ class Watched(BackwardPass):
         for write in turn.writes:
             if (j := write.position) is None or not self.takes[j]:
                 continue
-            if write.after == 0 and not write.adds and j >= i:  # it is freed, as PyTorch does
+            if write.after == 0 and not write.adds and j >= i:  # zeroed after use, as in PyTorch
                 self._cleared.add(j)
             else:
                 grads[j] = write.after
@@ -60,7 +60,7 @@ class Watched(BackwardPass):
         edges = [(i, k) for j in step.served for k in step.uses(j)]
         earlier = max((self._passed.get(edge, 0.0) for edge in edges), key=abs, default=0.0)
         self._passed |= dict.fromkeys(edges, upstream)
-        # Recursion may pass on only what is new.
+        # A node that is visited again may pass on just what it has gained since.
         if earlier:
             share = replace(step, upstream=upstream - earlier)
             slack = ROUNDING * max(map(abs, (*start, *outcome)))  # a sum may cancel to almost 0
@@ -69,7 +69,7 @@ class Watched(BackwardPass):
         self.steps.append(step)
 
     def _waiting(self, turn: Turn, inputs: Sequence[int]) -> frozenset[int]:
-        """Recursion serves one place among the inputs at a time, even the two of a + a."""
+        """The indices of the inputs left to other turns. A recursive pass serves one at a time."""
         i, now = turn.position, Counter(write.position for write in turn.writes)
         waiting: list[int] = []
         for j in set(inputs):

@@ -104,8 +104,9 @@ def _slopes(y: Value, wanted: list[Value]) -> list[Value]:
                     grads[child] = grads[child] + flow if child in grads else flow
         return [grads.get(id(x), as_value(0.0)) for x in wanted]
 
-    # A root is infinitely steep at 0. Taking 0·∞ as 0 there suits a first derivative, but a second
-    # derivative would build on that 0 and be wrong. So it goes through a copy that has nan there.
+    # A root is infinitely steep at 0. Taking 0·∞ as 0 there gives the right first derivative, but
+    # a wrong second one. So we sweep again with 0·∞ as nan: the result takes its number from the
+    # first sweep, and its own derivative from the second.
     with ieee.arithmetic():
         slopes = sweep(())
         roots = {id(node) for node in steps if _may_be_a_root_of_zero(node)}

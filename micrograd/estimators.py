@@ -30,7 +30,7 @@ __all__ = ["Classifier", "Regressor"]
 
 FEWEST_BATCHES = 12  # in an epoch
 SMALL_TABLE = 400  # rows
-FAR = 1e8  # spreads from 0. Folding such a column's mean into a bias would lose half the digits
+FAR = 1e8  # a mean over this many spreads from 0 would lose half its digits if folded into a bias
 
 
 class _Shift(nn.Module):
@@ -177,7 +177,7 @@ class Regressor(RegressorMixin, _Network):  # type: ignore[misc]
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         self._row_shape, y = y.shape[1:], y.reshape(len(y), -1).astype(float)
         y, means, spreads = _standardised(y)
-        alpha = 10 * self.alpha  # squared error chases noise harder than cross-entropy
+        alpha = 10 * self.alpha  # squared error overfits more than cross-entropy does
         self._train(X, y, y.shape[1], losses.mse, alpha)
         self._absorb_output_scaling(means, spreads)
 

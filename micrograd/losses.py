@@ -110,7 +110,7 @@ def _is_right(scores: list[float], label: list[float], threshold: float | None) 
 
 
 def _could_be_probabilities(scores: list[list[float]], labels: list[list[float]]) -> bool:
-    """An output of exactly 0 means "no" either way, so it raises no doubt."""
+    """True if every output lies from 0 to 1, and a threshold of 0.5 would change some answer."""
     if [-1] in labels or not all(len(row) == 1 and 0 <= row[0] <= 1 for row in scores):
         return False
     return any(0 < p <= 0.5 for (p,) in scores) and any(p > 0.5 for (p,) in scores)

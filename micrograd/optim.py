@@ -103,7 +103,7 @@ class SGD(Optimizer):
         lr, *extras = self.settings()
         if any(extras) or self.rule is not SGD.rule:
             return super().step()
-        for p in self.params:  # all that is left of the rule, without a call for each weight
+        for p in self.params:  # with no momentum or decay, the rule is just this loop
             if p.requires_grad and p.grad is not None:
                 p.data = float(p.data) - lr * p.grad
 

@@ -148,7 +148,7 @@ def confusion_matrix(
 
 
 def _are_labels(outputs: Any, true: list[Any]) -> bool:
-    """One number a row is a score if the task is yes or no, and otherwise a class."""
+    """True for predicted labels, not scores. In a yes-or-no task, one number a row is a score."""
     found = np.asarray(outputs)
     if found.ndim != 1:
         return False

@@ -41,14 +41,14 @@ def take(optimizer: Any) -> bool:
         return False
     moving = [p for p in params if p.requires_grad]
     which = slice(None) if len(moving) == len(params) else [p.requires_grad for p in params]
-    pack = struct.Struct(f"{len(moving)}d").pack  # NumPy would take None for nan
+    pack = struct.Struct(f"{len(moving)}d").pack  # it raises on None; NumPy gives nan
     try:
         weights = np.frombuffer(pack(*[p.data for p in moving]))
         gradients = np.frombuffer(pack(*[p.grad for p in moving])).copy()
         with np.errstate(all="raise", under="ignore"):
             rule, settings = on_arrays(optimizer.rule), optimizer.settings()
             weights, remembered = rule(weights, gradients, memory[:, which], settings)
-    except (FloatingPointError, struct.error):  # the plain loop has its own answer to these
+    except (FloatingPointError, struct.error):  # leave these cases to the plain loop
         return False
     for p, weight in zip(moving, weights.tolist()):
         p.data = weight

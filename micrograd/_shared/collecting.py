@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """Reading a graph makes many objects and no garbage; looking for some can double its time."""
+    """Turn the collector off. Reading a graph leaves no garbage, yet it could double the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -60,5 +60,5 @@ class TrainingFlag:
 
     def __set__(self, module: object, training: bool) -> None:
         vars(module)["training"] = training
-        if now := mode.get():  # an eval() in a callback, or in the model itself, has the last word
+        if now := mode.get():  # so an eval() in a callback, or in the model, overrides fit's mode
             mode.set(now.but([module], training))

@@ -10,7 +10,7 @@ from micrograd._shared.array_types import Array
 
 Bounds = Sequence[tuple[float, float]]  # (low, high) for each axis
 
-LARGEST = 1e100  # that matplotlib is given, since its own arithmetic overflows near 1e300
+LARGEST = 1e100  # the largest number to draw: matplotlib's own arithmetic overflows near 1e300
 
 
 def new_axes() -> Axes:
@@ -24,10 +24,10 @@ def with_legend(ax: Axes, *twins: Axes, advice: str = "") -> Axes:
     if advice:
         lines.append(Line2D([], [], linestyle="", label=advice))
     if lines:
-        # Losses end low and scores high, so with a twin the gap is in the middle.
+        # With a second axis, losses end low and scores high, so the free space is in the middle.
         top = twins[-1] if twins else ax
         legend = top.legend(handles=lines, fontsize="small", loc="right" if twins else "best")
-        legend.set_in_layout(False)  # or a wide one squeezes the plot beside it
+        legend.set_in_layout(False)  # or a wide legend would squeeze the plot
         for text in legend.get_texts():
             text.set_parse_math(False)  # a name with $ in it stays as typed
     return ax

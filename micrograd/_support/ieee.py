@@ -19,7 +19,7 @@ active = ContextVar("ieee", default=False)
 # What a rule can raise on floats and not on Values: at 1 / 0.0, at log(-1.0), and at x.exp().
 FLOATS_FALL_SHORT = (ArithmeticError, ValueError, AttributeError)
 
-# `math` has no error class of its own, so its wording must serve. Python 3.14 added all but one.
+# `math` raises a plain ValueError, so we go by its message. All but the first are Python 3.14's.
 _OUTSIDE_THE_DOMAIN = (
     "math domain error", "expected a positive input", "expected a nonnegative input",
     "expected a finite input", "expected a number in range", "expected a number between",

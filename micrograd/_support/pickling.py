@@ -65,7 +65,7 @@ def get_state(node: Any) -> tuple[Any, ...]:
 
 
 def _refuse(message: str) -> None:
-    """Stands in for a closure, which would send the copy's gradients to the original graph."""
+    """A copy's `_backward`, in place of a closure that would send gradients to the original."""
     raise TypeError(message)
 
 

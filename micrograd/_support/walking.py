@@ -1,4 +1,4 @@
-"""The one walk over a graph that everything but the lesson in engine.py uses.
+"""Walks a graph as `topological_order` does, for the tools and for pickling.
 
 It tells nodes apart by id(), since a learner's class, or a row of data, may define == its own way.
 """

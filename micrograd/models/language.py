@@ -38,7 +38,7 @@ class CharTransformer(nn.Module):
         return added(self.tokens(tokens), self.positions(range(len(tokens))))
 
     def sample(self, temperature: float = 1.0, prefix: Iterable[int] = ()) -> list[int]:
-        """`prefix`, then tokens drawn one by one until END. A low temperature plays safe."""
+        """`prefix`, then tokens drawn one by one until END. Lower temperatures vary less."""
         if not temperature > 0:
             raise ValueError(f"Expected a temperature above 0, got {temperature!r}.")
         given, known = list(prefix), range(END + 1, self.tokens.num_embeddings)

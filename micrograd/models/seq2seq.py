@@ -49,4 +49,4 @@ def likeliest(logits: Row) -> Value:
     best, index = logits[0], as_value(0)
     for i, logit in enumerate(logits[1:], start=1):
         index, best = where(logit - best, i, index), maximum(logit, best)
-    return where(ops.equal(best, best), index, best)  # a nan has no winner, and is passed on
+    return where(ops.equal(best, best), index, best)  # if a score is nan, so is the result

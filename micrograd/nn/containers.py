@@ -32,7 +32,7 @@ class Sequential(Module):
             return self.layers[index]
         part = Sequential(*self.layers[index])
         if hasattr(self, "feature_names_in_") and part.layers[:1] == self.layers[:1]:
-            vars(part).update(feature_names_in_=self.feature_names_in_)  # it reads the same columns
+            vars(part).update(feature_names_in_=self.feature_names_in_)  # same input columns
         return part
 
     def __setitem__(self, index: int, layer: Stage) -> None:

@@ -26,7 +26,7 @@ class Linear(Layer):
         check_size("the number of inputs", in_features)
         check_size("the number of outputs", out_features)
         self.in_features, self.out_features = in_features, out_features
-        # Skips one draw for each weight. Which weights a seed gives is part of users' results.
+        # Skip one draw for each weight, so that a seed keeps giving the weights it always has.
         random.randbytes(8 * in_features * out_features)
         width = in_features + 1 if bias else in_features  # a neuron's weights, then its bias
         rows = init.within([out_features, width], 1 / math.sqrt(in_features))

@@ -79,7 +79,7 @@ def submodules(thing: Any) -> list[Module]:
 
 @contextmanager
 def in_mode(thing: Any, training: bool) -> Iterator[None]:
-    """Inside, every Module in `thing` is in this mode. Afterwards each has its own back."""
+    """Put every Module in `thing` in this mode, and restore each one's own mode afterwards."""
     modules = submodules(thing)
     with modes.using(None):
         before = [module.training for module in modules]

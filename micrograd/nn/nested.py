@@ -59,7 +59,7 @@ def affine(weight: Matrix, x: Row, bias: Row | None = None) -> Row:
 
 
 def measure(x: Any) -> Shape:
-    """The shape of nested lists, which must be even."""
+    """The shape of nested lists, which must not be ragged."""
     _, structure = nesting.flatten(x)
     if (shape := nesting.shape_of(structure)) is not None:
         return shape
@@ -72,7 +72,7 @@ def show(shape: Sequence[int | str]) -> str:
 
 
 def read(layer: object, x: Any, *expected: int | str, name: str = "an input") -> Any:
-    """`x` as nested lists of Values, if its shape is as expected; a word means any length."""
+    """`x` as nested lists of Values, if it has this shape. A name in it matches any length."""
     x = each(as_value, x)
     found = measure(x)
     if expected[-1] == 1 and len(found) == len(expected) - 1 and 0 not in found:
@@ -88,7 +88,7 @@ def read(layer: object, x: Any, *expected: int | str, name: str = "an input") ->
 
 
 def along_last(layer: object, f: Callable[[Any], Any], x: Any, shape: Shape) -> Any:
-    """`f` of each innermost part of `x`, which must have this shape: each token, say."""
+    """Apply `f` to each innermost part of `x`, such as each token. A part must have this shape."""
     x = each(as_value, x)
     outer = measure(x)[: -len(shape)]
 

@@ -25,7 +25,7 @@ def members(thing: Any) -> Parts:
     """The named parts of a module or a container; none for anything else."""
     if isinstance(thing, (list, tuple, deque)):
         return enumerate(thing)
-    if hasattr(thing, "keys") and isinstance(thing, Mapping):  # the first test is only quicker
+    if hasattr(thing, "keys") and isinstance(thing, Mapping):  # hasattr is a quick filter
         return thing.items()
     if hasattr(thing, "__dataclass_fields__") and not isinstance(thing, type):
         fields = {name: getattr(thing, name, None) for name in thing.__dataclass_fields__}

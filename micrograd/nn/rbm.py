@@ -54,7 +54,7 @@ class RBM(Module):
         return bits
 
     def contrastive_divergence(self, v: Any, noise: Any) -> Value:
-        """A loss whose gradient makes v likelier, and the machine's own fantasy less likely."""
+        """A loss whose gradient makes v likelier, and the machine's own samples less likely."""
         return self.free_energy(v) - self.free_energy(self.gibbs(v, noise))
 
     def __repr__(self) -> str:

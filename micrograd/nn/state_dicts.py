@@ -46,7 +46,7 @@ def named_grids(model: Any) -> dict[str, Grid]:
 
 
 def _as_grid(part: Any) -> Grid | None:
-    """None unless `part` is a parameter, or evenly nested lists of them."""
+    """`part` as an array, if it is a parameter or evenly nested lists of them. Otherwise None."""
     level = [part.tolist() if _is_object_array(part) else part]
     above: list[Any] = []  # the first list at each depth
     while level and _is_list(level[0]):
@@ -69,7 +69,7 @@ def _lists_its_attributes(model: Any) -> bool:
 
 
 def _check_all_named(thing: Any, named: set[int], path: tuple[Any, ...] = ()) -> None:
-    """A model says what its parameters are. Outside a model, everything must be one."""
+    """Raise if a parameter would go unsaved. Outside a model, every item must be a parameter."""
     if is_module(thing):
         if hidden := set(map(id, thing.parameters())) - named:
             raise ValueError(

@@ -13,7 +13,7 @@ from micrograd.nn.normalization import LayerNorm
 
 
 class TransformerEncoderLayer(Module):
-    """Self-attention mixes the tokens, then a small MLP works on each: [time, d_model] both ways.
+    """Self-attention mixes the tokens, then a small MLP works on each. The shape stays the same.
 
     Both halves are residual. LayerNorm comes after each sum, or with `norm_first` before each
     half. Called with `is_causal=True`, this is the block of a language model.

@@ -48,7 +48,7 @@ def load(model: Any, path: str | os.PathLike[str]) -> None:
     if not is_module(model):
         return
     if columns is None:
-        vars(model).pop(COLUMNS, None)  # they described the weights that are now gone
+        vars(model).pop(COLUMNS, None)  # the old column names belong to the old weights
     else:
         setattr(model, COLUMNS, columns)
 
@@ -74,7 +74,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
-            version = metadata.get(VERSION_KEY, VERSION)  # PyTorch's have none
+            version = metadata.get(VERSION_KEY, VERSION)  # PyTorch's files state no version
             if version != VERSION:
                 raise ValueError(
                     f"Its format is {version!r}, and this micrograd reads {VERSION!r}."

@@ -86,7 +86,7 @@ def _floats(curve: Any) -> Array:
 
 
 def _sound_steps(curve: Array) -> int:
-    """How many losses come before the first that has run away. A nan in the middle is a gap."""
+    """How many losses come before the run diverged. A nan between finite losses is only a gap."""
     finite = curve[np.isfinite(curve)]
     ceiling = min(LARGEST, RUNAWAY * max([1.0, *abs(finite[:1]).tolist()]))
     lost = abs(curve) > ceiling

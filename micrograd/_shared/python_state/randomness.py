@@ -14,7 +14,7 @@ import numpy.random
 
 T = TypeVar("T")
 
-NEAREST = 2000  # objects to look through for a generator, inside something unknown
+NEAREST = 2000  # how many objects inside an unknown one are searched for a generator
 
 
 def global_generators() -> list[tuple[str, Any]]:
@@ -59,7 +59,7 @@ def with_entropy_watched(run: Callable[[], T]) -> tuple[T, bool]:
         unseeded = frame.f_code is random.Random.seed.__code__ and frame.f_locals["a"] is None
         asked |= unseeded or (event == "c_call" and called is os.urandom)
 
-    if sys.getprofile() is None:  # or else it is a profiler's, and must stay
+    if sys.getprofile() is None:  # never displace a profiler that is running
         sys.setprofile(watch)
     try:
         return run(), asked

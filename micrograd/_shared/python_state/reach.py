@@ -44,7 +44,8 @@ _ROUTINE = re.compile("method(-wrapper)?|.*(builtin|cython)_function.*|_ArrayFun
 _NAMESPACES = (SimpleNamespace, *Namespace.__mro__[:-1])
 _GUARDED = {"_apply", "data", "grad"}  # another thread's trace may swap these on Value
 
-# Python calls special methods unnamed, so all are followed. These wait for a sign of their use.
+# Python calls special methods implicitly, so we follow them all, except these: they are followed
+# only if the code uses a word in _SIGNS, such as `repr`.
 _CONSTRUCTORS = {"__init__", "__post_init__", "__new__"}
 _AWAIT_A_SIGN = {*_CONSTRUCTORS, "__repr__", "__init_subclass__", "__annotate_func__"}
 _SIGNS = {"type": _CONSTRUCTORS, "__class__": _CONSTRUCTORS, "cls": _CONSTRUCTORS}
@@ -72,7 +73,7 @@ class Location(NamedTuple):
 
 
 class _Attributes(NamedTuple):
-    """Those of one object that no code has named so far."""
+    """The attributes of one object that no code has named so far."""
 
     place: Location
     owner: Any
@@ -88,7 +89,7 @@ class Reach:
         self.may_draw: list[Location] = []  # code that may use a global random generator
         self.words = {"forward", "derivatives"}  # the tracer reads these from an Op
         self.asks_for_types = False  # might the user's code tell a Value from a number?
-        # What stands where. Objects go by their number, so an equal copy reads the same.
+        # What each place holds. Objects are numbered as met, so an equal copy gives the same list.
         self.summary: list[tuple[Location, object]] = []
 
         # How to read it all again:
@@ -137,7 +138,7 @@ class Reach:
                     self._follow(place / f".{name}", partial(read, name, ABSENT))
 
     def _may_read_whole_namespaces(self) -> bool:
-        """Printing one reads every attribute without naming it, and so does comparing two."""
+        """Printing a namespace, or comparing two, reads every attribute without naming it."""
         if "__repr__" in self.words:
             return True
         kinds = (thing if type(thing) is type else type(thing) for thing in self.things)
@@ -238,7 +239,7 @@ class Reach:
             self.unknown.append((place, thing))
 
     def _is_known(self, place: Location, thing: Any, module_name: object) -> bool:
-        """For a module, or a function or class from it. If it is not known, note that."""
+        """True if we can tell what this module, function or class reads. If not, note it."""
         owner = owner_of(module_name)
         if owner == "unknown" or (owner != "user" and getattr(thing, "__qualname__", "") in IMPURE):
             self.unknown.append((place, thing))
@@ -329,7 +330,7 @@ class Reach:
             if not name.endswith("__")  # the interpreter's own, such as a partial's address
         ]
         if issubclass(kind, Value):
-            self.words.add("_backward")  # the tracer looks for one of the user's
+            self.words.add("_backward")  # the tracer checks whether the user has replaced it
             self.rows[0].append(thing)
             self.summary.append((place, (id(thing), thing.requires_grad)))
         if libraries:
@@ -374,7 +375,7 @@ def _runs_unnamed(base: type, name: str, member: Any) -> bool:
 
 
 def _methods_of_value() -> Reader:
-    """A notebook may replace one that no code names, such as `__pow__` or a neuron's `relu`."""
+    """Reads all of Value's methods. A notebook may replace one that no code names, as `__pow__`."""
     members = vars(Value).values()
     unguarded = [name not in _GUARDED for name in vars(Value)]
     return lambda: [*itertools.compress(members, unguarded)]

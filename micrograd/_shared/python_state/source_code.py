@@ -25,7 +25,7 @@ IMPURE = {
     "geterr", "get_printoptions", "dir",
 }  # fmt: skip
 
-# What `case Point(x, y)` and an f-string call, in effect.
+# `case Point(x, y)` in effect calls getattr, and an f-string calls format.
 _STANDS_FOR = {"MATCH_CLASS": "getattr", "FORMAT_VALUE": "format", "FORMAT_SIMPLE": "format"}
 _ENDS_STATEMENT = re.compile("RAISE|RETURN|STORE|POP|JUMP|YIELD")
 _IMMUTABLE = 1 << 8  # the flag of a class whose attributes cannot be set
@@ -55,7 +55,7 @@ def names_in(code: CodeType) -> NamesUsed:
                 names.variables.append(_STANDS_FOR[step.opname])
         elif step.opname == "CONTAINS_OP" or step.argval in ("==", "!="):
             if before.opname not in ("LOAD_CONST", "LOAD_SMALL_INT"):
-                names.words.add("==")  # perhaps of two whole objects
+                names.words.add("==")  # comparing two objects may read all their attributes
         elif step.opname == "STORE_ATTR" and code.co_name == "__init__":
             pass  # that is an attribute of a new object
         elif step.opcode in dis.hasname:

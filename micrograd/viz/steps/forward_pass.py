@@ -68,8 +68,7 @@ def working(
 ) -> Working:
     """The arithmetic that gives a box its value, or a summary if that would not fit a screen."""
     graph, numeral = names.graph, names.numeral
-    # Softmax's shift has no inputs.
-    computed = [i for i in box.nodes if graph.inputs[i]] or box.nodes
+    computed = [i for i in box.nodes if graph.inputs[i]] or box.nodes  # ops.shift has no inputs
     if len(box.outputs) > 1 or len(computed) > MOST_ROWS:
         found = ", ".join(f"{key} = {text}" for key, text in data_rows(numeral, box, data))
         return Working(f"{box.name} computes its {count(len(computed), 'node')}: {found}.", "", [])

@@ -86,8 +86,7 @@ class Timeline(ABC):
                 self.slots.append(Slot(b, "data", name, source))
             by_role = {"data": data_rows(self.numeral, box, self.data), **self._rows(b)}
             rows = [(k, role, row) for role in by_role for k, row in enumerate(by_role[role])]
-            # A "right" row follows its grad.
-            for _, role, (key, _) in sorted(rows, key=itemgetter(0)):
+            for _, role, (key, _) in sorted(rows, key=itemgetter(0)):  # pairs "grad" with "right"
                 self._slots_of[b, role].append(len(self.slots))
                 self.slots.append(Slot(b, role, key))
         self.frames: list[Frame] = []

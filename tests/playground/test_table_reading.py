@@ -230,6 +230,12 @@ def test_months_and_a_few_gaps_stay_and_the_costliest_column_is_named():
     assert "“deck” lacks the most: 12" in preview(text, {})["summary"]
 
 
+def test_one_bad_cell_costs_its_row_and_not_its_column():
+    text = passengers(rate=lambda k: k % 9 if k != 7 else "#DIV/0!")
+    assert "1 row with a missing cell left out. “rate”" in preview(text, {})["summary"]
+    assert "'#DIV/0!' on line 9" in preview(text, {"target": 0})["problem"]
+
+
 def test_gaps_that_add_up_leave_most_rows():
     gappy = {f"g{n}": lambda k, n=n: "" if k % 6 == n else k % 7 for n in range(6)}
     assert len(read(passengers(**gappy))[1]) >= 40

@@ -352,3 +352,4 @@ def test_a_blank_that_the_loss_makes_is_explained():
     code += "X, y = [[-1.6, 0], [0, 1], [1.6, 2], [1, 0]], [0, 0, 1, 1]\n"
     assert "where the loss has no value" in Page(code + LOG_LOSS).last["blank"]
     assert Page(code).last["blank"] == ""
+    assert "the same loss" in Page(code.replace("0.3, 0, 0.5", "0, 0, 0")).last["blank"]

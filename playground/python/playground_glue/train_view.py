@@ -101,7 +101,7 @@ class Run(Session):
             "training": scored(~held),
             "heldOut": scored(held) if held.any() else None,
             "field": field,
-            "blank": maps.why_blank(on_grid[-1], field),
+            "blank": maps.why_blank(self.plane, on_grid[-1], field),
             "columns": maps.network(judge, on_grid, on_rows),
         }
 

@@ -70,7 +70,7 @@ def categorical(name: str, cells: Sequence[Any]) -> Column:
     return Column(name, values, [c if isinstance(c, str) else plain(c) for c in categories])
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _readings(sheet: TextSheet) -> list[dict[str, Array]]:
     return list(map(readings_of, sheet.columns))
 

@@ -28,9 +28,10 @@ def field(judge: Judge, plane: Plane, outputs: Array, answers: Array) -> list[li
     return [_listed((numbers - low) / (high - low))]
 
 
-def why_blank(outputs: Array, painted: list[list[float | None]]) -> str:
+def why_blank(plane: Plane, outputs: Array, painted: list[list[float | None]]) -> str:
     if None not in painted[0]:
-        return ""
+        tied = plane.kind == "classes" and len(painted) == 1 and painted[0].count(0) > SIDE
+        return "The map is blank where both classes have the same loss." if tied else ""
     if not np.isfinite(outputs).all():
         return "The map is blank where the model has no value, as with the log of -1."
     return "The map is blank where the loss has no value for the output, as with the log of -1."

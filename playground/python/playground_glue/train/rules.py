@@ -56,7 +56,7 @@ class Rule:
                     "rows teach nothing. Is a term missing, or must the labels be -1 and 1?"
                 )
         if backwards:
-            return f"The loss is upside down: it favours {self.words}. Check its signs."
+            return f"The loss is upside down: its answer is {self.words}. Check its signs."
         never = [name for k, name in enumerate(names) if count == 1 and k not in self._winners]
         return f"At no output tried does {never[0]} have the lowest loss." if never else ""
 

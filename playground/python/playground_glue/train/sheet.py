@@ -101,7 +101,7 @@ def read_sheet(
     return TextSheet(names, kept, lines, delimiter, has_header, first[0], sorted(skipped))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def part_in_use(sheet: TextSheet, numeric: tuple[int, ...]) -> TextSheet:
     """A sample of the rows if there are too many, and these columns without their units."""
     count, most = len(sheet.lines), min(MOST_ROWS, MOST_CELLS // len(sheet.names))

@@ -33,6 +33,11 @@ def suggest(text: str, choices: dict[str, Any]) -> tuple[dict[str, Any], dict[in
     every = range(len(table.columns))
     targets = [k for k in every[1:] if _can_be_predicted(table, k)]
     target = reading.setdefault("target", max(targets, default=table.target))
+    # One rare word among numbers, such as #DIV/0!, costs its rows and not the whole feature.
+    for k, column in enumerate(table.columns):
+        if k != target and column.strays == 1 and np.isnan(column.values).mean() <= 0.1:
+            reading["kinds"].setdefault(str(k), "number")
+    table = UserTable(text, **reading)
     reasons = {k: why for k in every if k != target and (why := _why_unused(table, k))}
     if len(reasons) == len(every) - 1:  # with no other feature, a counter or a slip must be faced
         reasons = {k: why for k in reasons if (why := table.why_unused(k))}

@@ -97,6 +97,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
             done = len(history.loss) / self.max_iter
             optimizer.lr = self.learning_rate_init * (1 + math.cos(math.pi * done)) / 2
 
+        vars(slow_down)["_sets_only_the_rate"] = True
         X, means, spreads = _standardised(X)
         self.history_ = loop.fit(
             model, X, y, loss, optimizer, self.max_iter, batch_size,
@@ -141,8 +142,9 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         for layer in model.layers:
             for neuron in layer.neurons:
                 bound = math.sqrt(6 / (len(neuron.w) + len(layer.neurons)))  # as in init="xavier"
-                for p in neuron.parameters():
-                    p.data = generator.uniform(-bound, bound)
+                weights = generator.uniform(-bound, bound, len(neuron.w) + 1).tolist()
+                for p, weight in zip([*neuron.w, neuron.b], weights):
+                    p.data = weight
         return model
 
     def _outputs(self, X: Any) -> Array:

@@ -11,7 +11,6 @@ from typing import Any
 from micrograd._shared import array_steps
 from micrograd._shared.nesting import flatten
 from micrograd._support.scalars import is_number
-from micrograd._support.walking import is_leaf
 from micrograd.engine import Value
 
 Floats = tuple[float, ...]
@@ -33,7 +32,7 @@ class Optimizer:
                 "them directly: Value(r * 0.01) is a parameter, but Value(r) * 0.01 is not."
             )
         for i, p in enumerate(given):
-            if not isinstance(p, Value) or not is_leaf(p):
+            if not isinstance(p, Value) or p._prev or p._op:
                 got = "the result of an operation" if isinstance(p, Value) else type(p).__name__
                 raise TypeError(f"Parameter {i} must be a leaf such as Value(0.5), got {got}.")
         self.params = list(dict.fromkeys(given))  # a shared weight takes one step, not two

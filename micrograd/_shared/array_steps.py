@@ -3,6 +3,7 @@
 import struct
 import sys
 from collections.abc import Callable
+from itertools import chain
 from types import FunctionType
 from typing import Any
 
@@ -29,14 +30,22 @@ def on_arrays(rule: Callable[..., Any]) -> Callable[..., Any]:
     return FunctionType(rule.__code__, {"math": sys.modules["numpy"]})
 
 
+def memory_of(optimizer: Any) -> Any:
+    """`Optimizer.state` as a new array, with a column for each parameter."""
+    state, np = vars(optimizer)["state"], sys.modules["numpy"]
+    if not isinstance(state, list):
+        return state.copy()
+    return np.fromiter(chain.from_iterable(state), float).reshape(len(state), -1).T
+
+
 def take(optimizer: Any) -> bool:
     """Take one step and return True, or change nothing and leave the step to the plain loop."""
-    params, state = optimizer.params, vars(optimizer)["state"]
+    params = optimizer.params
     if len(params) < FEWEST or "numpy" not in sys.modules:  # not worth importing NumPy for
         return False
     import numpy as np
 
-    memory = np.array(state, float).T if isinstance(state, list) else state
+    memory = memory_of(optimizer)
     if memory.shape[-1] != len(params):
         return False
     moving = [p for p in params if p.requires_grad]
@@ -52,7 +61,6 @@ def take(optimizer: Any) -> bool:
         return False
     for p, weight in zip(moving, weights.tolist()):
         p.data = weight
-    memory = memory.copy()  # a copy of the optimiser may share the old one
     memory[:, which] = remembered
-    vars(optimizer)["state"] = memory
+    optimizer.state = memory
     return True

@@ -4,15 +4,16 @@ An attribute would show up in a loop over `vars(model)`, and a table of weak ref
 let go, because a trace refers to its model. So the shelf is attached to the object's `__dict__`.
 """
 
-from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any
 
-from micrograd._shared.python_state.reach import Opaque
+
+class Opaque:
+    """Marks our own caches, which change without changing any answer."""
 
 
-class _Shelf(dict[Hashable, Any], Opaque):
-    owner: Any
+class _Shelf(dict[Any, Any], Opaque):
+    owner = 0  # its id, since two objects can share a __dict__
 
 
 class _DictWithShelf(dict[str, Any]):
@@ -22,16 +23,15 @@ class _DictWithShelf(dict[str, Any]):
         return dict, (), None, None, iter(self.items())  # a copy leaves the shelf behind
 
 
-def shelf_of(owner: Any) -> dict[Hashable, Any]:
+def shelf_of(owner: Any) -> dict[Any, Any]:
     """An object that cannot hold a shelf gets an empty one each time."""
     space = getattr(owner, "__dict__", None)
-    if isinstance(space, _DictWithShelf) and space.shelf.owner is owner:
+    if type(space) is _DictWithShelf and space.shelf.owner == id(owner):
         return space.shelf
-    if type(space) not in (dict, _DictWithShelf):
-        return {}
-    space = _DictWithShelf(vars(owner))
-    space.shelf = _Shelf()
-    space.shelf.owner = owner
-    with suppress(AttributeError):  # as for a SimpleNamespace, whose __dict__ is fixed
-        object.__setattr__(owner, "__dict__", space)
-    return space.shelf
+    shelf = _Shelf()
+    if type(space) in (dict, _DictWithShelf):
+        space = _DictWithShelf(vars(owner))
+        space.shelf, shelf.owner = shelf, id(owner)
+        with suppress(AttributeError):  # as for a SimpleNamespace, whose __dict__ is fixed
+            object.__setattr__(owner, "__dict__", space)
+    return shelf

@@ -11,6 +11,7 @@ from micrograd._shared.array_types import Array
 from micrograd._shared.collecting import collection_paused
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners.evaluator import Evaluator, width_for
+from micrograd.compiler.runners.learner import Plan
 from micrograd.compiler.tracing.tracer import Trace
 from micrograd.compiler.tracing.verified import as_defined
 
@@ -31,6 +32,7 @@ class Executable:
         self.trace = trace
         self.parameters = list(trace.tape.parameters.values())
         self.checked: dict[int, set[object]] = {}  # for each argument, the numbers tried eagerly
+        self.plan: Plan | None = None  # of the last training run
         self._evaluators: dict[tuple[int, int | None], Evaluator] = {}
         self._lock = threading.RLock()  # calls share their evaluator's memory
 

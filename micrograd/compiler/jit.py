@@ -37,8 +37,11 @@ class Compiled(Wrapper):
         call = _Call(self, args, kwargs)
         if not call.all_floats and any(issubclass(kind, Value) for kind in call.kinds):
             return self._function(*args, **kwargs)  # so that the caller's graph stays whole
-        executable = call.compiled().executable
-        return nest(iter(call.run(executable, 0).tolist()), executable.trace.nesting)
+        compiled = call.compiled()
+        results = call.run(compiled.executable, 0)
+        if compiled.array_shape:
+            return results.reshape(compiled.array_shape)
+        return nest(iter(results.tolist()), compiled.executable.trace.nesting)
 
     def value_and_grad(self, /, *args: Any, **kwargs: Any) -> tuple[float, Any]:
         """f(x, …) and its gradient with respect to x, shaped like x. No `.grad` changes."""
@@ -103,6 +106,8 @@ class _Traced:
 
     def __init__(self, traced: Trace) -> None:
         self.executable = Executable(traced)
+        level = traced.nesting
+        self.array_shape = level and not (level.container or any(level.items)) and level.lengths
         self.derivatives: dict[int, tuple[Jacobian, Executable]] = {}  # the key is their order
         self.checked_ints: set[tuple[Integral, ...]] = set()
 

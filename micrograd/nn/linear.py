@@ -9,7 +9,7 @@ from micrograd._support.arguments import check_size
 from micrograd.nn import init
 from micrograd.nn.mlp import Layer, Neuron
 from micrograd.nn.nested import Matrix, Row, affine, along_last
-from micrograd.nn.parts import Parts, find_parameters, members, saved_parts
+from micrograd.nn.parts import Parts, is_parameter, members, saved_parts, walk
 from micrograd.nn.signatures import rowwise
 
 
@@ -87,4 +87,4 @@ def _as_a_matrix(layer: Layer) -> Parts:
 
 def _is_plain(neuron: Neuron) -> bool:
     others = [part for name, part in members(neuron) if name not in ("w", "b")]
-    return all(p is neuron.b or p in neuron.w for p in find_parameters(others))
+    return all(p is neuron.b or p in neuron.w for _, p in walk(others) if is_parameter(p))

@@ -10,15 +10,14 @@ from typing import Any
 
 from micrograd._support.walking import inputs_first
 from micrograd.engine import Value
-from micrograd.nn.parts import find_parameters, is_module, members, walk
+from micrograd.nn.parts import is_module, members, survey, walk
 
 
 def check_no_weight_is_lost(model: Any) -> None:
-    values: dict[Any, Value] = {}
-    modules = [part for _, part in walk(model, values=values) if is_module(part)]
-    for module in modules if any(x._prev for x in values.values()) else ():
+    found = survey(model)
+    for module in filter(is_module, [model, *found.inside] if found.holds_results else ()):
         for name, part in members(module):
-            if _is_lost(module, name, part, model):
+            if _is_lost(module, name, part, found.parameters):
                 raise ValueError(
                     f"{type(module).__name__}.{name} was computed from Values that are not the "
                     "model's parameters, so it would be neither trained nor saved. Do the "
@@ -26,7 +25,7 @@ def check_no_weight_is_lost(model: Any) -> None:
                 )
 
 
-def _is_lost(module: Any, name: str, part: Any, model: Any) -> bool:
+def _is_lost(module: Any, name: str, part: Any, parameters: list[Value]) -> bool:
     values: dict[Any, Value] = {}
     walk([part], lambda thing: () if is_module(thing) else members(thing), values=values)
     results = [x for x in values.values() if x._prev]
@@ -35,7 +34,7 @@ def _is_lost(module: Any, name: str, part: Any, model: Any) -> bool:
     seen: set[int] = set()
     nodes = (node for result in results for node in inputs_first(result, seen=seen))
     leaves = {id(node) for node in nodes if node.requires_grad and not node._prev}
-    own = set(map(id, [*find_parameters(model), *module.parameters()]))
+    own = set(map(id, [*parameters, *module.parameters()]))
     only_set_at_the_start = assigners == {"__init__"} and not isinstance(part, list | dict)
     return not leaves <= own and (leaves.isdisjoint(own) or only_set_at_the_start)
 

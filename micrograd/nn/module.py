@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from micrograd._shared import modes
 from micrograd.engine import Value
-from micrograd.nn.parts import dotted, find_parameters, is_parameter, walk
+from micrograd.nn.parts import dotted, is_parameter, survey, walk
 from micrograd.nn.subclassing import CallOrForward
 
 
@@ -23,7 +23,7 @@ class Module(CallOrForward):
 
     def parameters(self) -> list[Value]:
         """Every parameter once, frozen ones included, in the order they were assigned."""
-        return find_parameters(self)
+        return survey(self).parameters.copy()
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each parameter with its path, such as `layers.0.neurons.1.w.2`."""
@@ -74,7 +74,7 @@ class Module(CallOrForward):
 
 def submodules(thing: Any) -> list[Module]:
     """Every Module in `thing` once, `thing` itself included. It may also be a container."""
-    return [part for _, part in walk(thing, values={}) if isinstance(part, Module)]
+    return [part for part in (thing, *survey(thing).inside) if isinstance(part, Module)]
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """The one walk through a model, which finds its parameters, its modules and their names."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import singledispatch
+from itertools import chain
+from operator import is_
 from types import NoneType, SimpleNamespace
 from typing import Any
 
+from micrograd._shared.shelves import shelf_of
 from micrograd._support.walking import is_leaf
 from micrograd.engine import Value
 
@@ -78,11 +81,52 @@ def walk(
     return found
 
 
-def find_parameters(root: Any) -> list[Value]:
-    """Each leaf Value that `root` holds, once. A training loop asks for these at every step."""
-    values: dict[Any, Value] = {}
-    walk(root, values=values)
-    return [x for x in values.values() if not (x._prev or x._op)]  # is_leaf, without the calls
+class Survey:
+    """The parameters in a model, and the modules and containers on the way to them."""
+
+    def __init__(self, root: Any) -> None:
+        values: dict[Any, Value] = {}
+        self.inside = [part for _, part in walk(root, values=values)[1:]]
+        self.parameters = [x for x in values.values() if not (x._prev or x._op)]
+        self.holds_results = len(self.parameters) < len(values)
+
+    def watch(self, root: Any) -> None:
+        """Note every item in every container. Comparing those is far quicker than a new walk."""
+        self._lists = [x for part in (root, *self.inside) for x in _items(part) if type(x) is list]
+        self._modules = [x for x in self.inside if _has_only_attributes(x)]
+        self._others = [x for x in self.inside if not (type(x) is list or _has_only_attributes(x))]
+        holders = self._holders(root)
+        self._sizes, self._items = [*map(len, holders)], [*chain.from_iterable(holders)]
+
+    def still_holds(self, root: Any) -> bool:
+        holders = self._holders(root)
+        same = map(is_, chain.from_iterable(holders), self._items)
+        return [*map(len, holders)] == self._sizes and all(same)
+
+    def _holders(self, root: Any) -> list[Collection[Any]]:
+        attributes = map(dict.values, map(vars, self._modules))
+        return [_items(root), *map(_items, self._others), *attributes, *self._lists]
+
+
+def _items(thing: Any) -> list[Any]:
+    is_array = hasattr(thing, "flat") and getattr(thing, "dtype", None) == "object"
+    return [*thing.flat] if is_array else [part for _, part in members(thing)]
+
+
+def _has_only_attributes(thing: Any) -> bool:
+    is_container = isinstance(thing, Collection) or hasattr(thing, "__dataclass_fields__")
+    return is_module(thing) and hasattr(thing, "__dict__") and not is_container
+
+
+def survey(root: Any) -> Survey:
+    """A training loop asks for the parameters at every step, so a module keeps its last walk."""
+    found: Survey | None = shelf_of(root).get(Survey) if is_module(root) else None
+    if not (found and found.still_holds(root)):
+        found = Survey(root)
+        if is_module(root) and not found.holds_results:  # or it would keep an old graph alive
+            found.watch(root)
+            shelf_of(root)[Survey] = found
+    return found
 
 
 def is_parameter(thing: Any) -> bool:

@@ -16,12 +16,18 @@ from micrograd._shared.array_types import Array, Indices
 from micrograd._shared.collecting import collection_paused
 from micrograd._shared.nesting import Nesting
 from micrograd.compiler.executable import NUMBERS_AT_A_TIME, Executable, uniforms
-from micrograd.compiler.runners.learner import Learner
+from micrograd.compiler.runners.learner import Learner, Plan, setup_of
 from micrograd.compiler.tracing.cache import cache_for
 from micrograd.compiler.tracing.verified import as_defined
 from micrograd.training import eager
 from micrograd.training.data import Examples, Table
-from micrograd.training.tracing import check_new_numbers, check_trainable, compile_row, signature
+from micrograd.training.tracing import (
+    check_new_numbers,
+    check_optimizer,
+    check_trainable,
+    compile_row,
+    signature,
+)
 
 
 class Trainer(eager.Trainer):
@@ -49,16 +55,19 @@ class Trainer(eager.Trainer):
     @collection_paused()
     def _compile(self, executable: Executable) -> None:
         examples, self._executable, self.trace = self.examples, executable, executable.trace
-        check_trainable(self.trace.tape, self.optimizer)
+        check_optimizer(self.optimizer)
+        if not executable.plan or executable.plan.setup != setup_of(self.optimizer):
+            check_trainable(self.trace.tape, self.optimizer)
+            executable.plan = Plan(self.trace.tape, self.optimizer)
         data = examples.arrays
         if draws := self.trace.draws:  # then each row is copied beside its noise, a few at a time
             width = sum(table.numbers.shape[1] for table in examples.tables)
             batches = 1 + NUMBERS_AT_A_TIME // ((width + draws) * self.batch_size)
             rows = min(len(examples), batches * self.batch_size)
             data = self._rows, self._noise = np.zeros((rows, width)), np.zeros((rows, draws))
-        self.learner = Learner(self.trace.tape, self.optimizer, *data, self.batch_size)
+        self.learner = Learner(executable.plan, self.optimizer, *data, self.batch_size)
         self.learner.load()
-        self._setup = self._optimizer_setup()
+        self._setup = executable.plan.setup, list(vars(self.optimizer))
         self._scorers.clear()
 
     def refresh(self, users_code_ran: bool) -> None:
@@ -138,17 +147,13 @@ class Trainer(eager.Trainer):
 
     def reload(self) -> None:
         """Take up the weights and the optimiser's settings as they are now."""
-        if self._setup != self._optimizer_setup():
+        if self._setup != (setup_of(self.optimizer), list(vars(self.optimizer))):
             self.learner.close()
             self._compile(self._compiled_loss(self.examples))
         else:
             self.learner.load()
             for scorer in self._scorers.values():
                 scorer.load()
-
-    def _optimizer_setup(self) -> object:
-        params = self.optimizer.params
-        return list(params), [p.requires_grad for p in params], list(vars(self.optimizer))
 
     def close(self) -> None:
         self.learner.close()

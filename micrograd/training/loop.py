@@ -1,7 +1,7 @@
 """The training loop, `fit`, and its counterpart `predict`."""
 
 from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from importlib import import_module
 from typing import Any, Literal
 
@@ -70,6 +70,7 @@ def fit(
     history = History() if history is None else history
     _check_options(epochs, batch_size, tol, callback, patience, held_out, history)
     measures = monitors.by_name(metrics, loss)
+    sees_the_model = callback and not hasattr(callback, "_sets_only_the_rate")
     display = shown(progress, history, epochs)
     keeper = model if optimizer is None else optimizer
     optimizer = _optimizer_for(model, optimizer)
@@ -84,7 +85,7 @@ def fit(
         history._add(mean_loss, val_loss, scores)
         report()
         if callback:
-            with trainer.paused():
+            with trainer.paused() if sees_the_model else nullcontext():
                 verdict = callback(history)
             if verdict is True or verdict is np.True_:
                 return "callback"
@@ -108,7 +109,7 @@ def fit(
                 if reason:
                     break
                 if epoch:
-                    trainer.refresh(users_code_ran=bool(callback or measures))
+                    trainer.refresh(users_code_ran=bool(sees_the_model or measures))
                 reason = end_of_epoch(trainer.epoch(next(orders)))
         except DivergenceError:
             vars(history)["_diverged_after"] = len(history.loss)  # loss_curves reads this

@@ -96,7 +96,7 @@ class Runaway:
     """Raises once the loss passes a million times its start, or a million from a start below 1."""
 
     def __init__(self, trainer: Trainer) -> None:
-        self._trainer, self._first_weights = trainer, Checkpoint.of(trainer.optimizer)
+        self._trainer, self._first_weights = trainer, [p.data for p in trainer.optimizer.params]
 
     def check(self, loss: float) -> None:
         if loss > RUNAWAY and loss > RUNAWAY * abs(self._start):
@@ -111,7 +111,7 @@ class Runaway:
         now = Checkpoint.of(trainer.optimizer)
         try:
             with trainer.paused():
-                self._first_weights.restore(trainer.optimizer)
+                now._replace(weights=self._first_weights).restore(trainer.optimizer)
             return trainer.mean_loss(trainer.examples)
         finally:
             with trainer.paused():

@@ -114,7 +114,7 @@ def _samples(tables: Sequence[Table]) -> list[Table]:
     return pairs
 
 
-def check_trainable(traced: Tape, optimizer: Optimizer) -> None:
+def check_optimizer(optimizer: Optimizer) -> None:
     """Refuse whatever an eager step would do and a compiled one would skip."""
     base = SGD if isinstance(optimizer, SGD) else Adam
     for name in ("step", "zero_grad", "rule", "settings"):
@@ -124,6 +124,9 @@ def check_trainable(traced: Tape, optimizer: Optimizer) -> None:
                 f"has its own {name}(), which a replay would skip. Use a plain optim.SGD or "
                 "optim.Adam, or a loop of your own with batched()",
             )
+
+
+def check_trainable(traced: Tape, optimizer: Optimizer) -> None:
     trained = {id(p) for p in optimizer.params if p.requires_grad}
     for value in traced.parameters.values():
         if value._prev and not trained.isdisjoint(map(id, inputs_first(value))):

@@ -9,6 +9,7 @@ from micrograd import Value
 from micrograd.compiler.jit import Compiled
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners.evaluator import Evaluator
+from micrograd.compiler.runners.learner import Learner, Plan
 
 RUNNERS = [("numpy", 8), ("native", 1), ("native", 8)]
 RAISED = (ArithmeticError, ValueError, IndexError)
@@ -74,3 +75,7 @@ def assert_totals_agree(f, tape, X):
         else:
             with np.errstate(invalid="ignore"):
                 assert_close(np.hstack(found), np.sum(expected, axis=0))
+
+
+def learner_for(tape, optimizer, *data):
+    return Learner(Plan(tape, optimizer), optimizer, *data)

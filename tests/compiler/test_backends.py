@@ -16,6 +16,7 @@ from both_backends import (
     assert_rows_agree,
     assert_totals_agree,
     evaluators,
+    learner_for,
     on,
     traced,
 )
@@ -24,7 +25,6 @@ from micrograd import Value, dot, fit, losses, models, nn, ops, optim, softmax, 
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners import backend_name
 from micrograd.compiler.runners.evaluator import Evaluator
-from micrograd.compiler.runners.learner import Learner
 from micrograd.compiler.runners.native.interpreter import OPCODES
 from micrograd.compiler.runners.portable.instructions import PLAIN, WITH_PARAMETERS
 from micrograd.compiler.tape import CAN_FAIL, PRIMITIVE
@@ -97,7 +97,7 @@ def test_a_learner_follows_what_changes_between_calls(backend):
     model = nn.MLP(3, [5, 1], "tanh")
     twin, X = copy.deepcopy(model), np.zeros((20, 3))
     optimizer, reference = (optim.SGD(m.parameters(), 0.1) for m in (model, twin))
-    learner = Learner(traced(lambda x: model(x) ** 2, X[0]), optimizer, X, None, 6)
+    learner = learner_for(traced(lambda x: model(x) ** 2, X[0]), optimizer, X, None, 6)
     for momentum, rows in [(0, 20), (0.9, 7), (0, 13), (0.5, 1), (0.5, 0)]:
         X[:], order = RNG.normal(size=X.shape), RNG.permutation(20)[:rows]
         for each in (optimizer, reference):
@@ -122,7 +122,7 @@ def test_zero_times_infinity_does_not_stop_training(backend):
     weights = [Value(1.0) for _ in range(4)]
     X = np.array([[0.0, 0, 0, 0], [1, 1, 1, 1]])  # at the first row, sqrt's slope is infinite
     tape = traced(lambda x: dot(weights, x).sqrt(), X[1])
-    learner = Learner(tape, optim.SGD(weights, 1.0), X, None, 2)
+    learner = learner_for(tape, optim.SGD(weights, 1.0), X, None, 2)
     learner.load()
     assert learner.train(np.arange(2), 0) == (2, 2.0, 1, None)
     learner.close()
@@ -132,7 +132,7 @@ def test_zero_times_infinity_does_not_stop_training(backend):
 def test_an_infinite_mask_does_not_stop_training(backend):
     w, mask, X = Value(0.0), Value(-math.inf), np.ones((1, 1))
     tape = traced(lambda x: softmax([w * x[0], 0.0, (w + mask) / 2])[0], X[0])
-    learner = Learner(tape, optim.SGD([w], 1.0), X, None, 1)
+    learner = learner_for(tape, optim.SGD([w], 1.0), X, None, 1)
     learner.load()
     assert learner.train(np.arange(1), 0) == (1, 0.5, 1, None)
     learner.close()

@@ -12,12 +12,11 @@ from unittest import mock
 import numba
 import numpy as np
 import pytest
-from both_backends import assert_totals_agree, on, traced
+from both_backends import assert_totals_agree, learner_for, on, traced
 from numba.core import caching, event
 
 from micrograd import nn, optim
 from micrograd.compiler.passes.lower import lower
-from micrograd.compiler.runners.learner import Learner
 from micrograd.compiler.runners.native import assemble, compilation, steps, threads, training
 from micrograd.compiler.runners.native.verify import verify
 from micrograd.compiler.tape import Instruction
@@ -137,7 +136,7 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
     def train(done):
         model.load_state_dict(start)
         with on("native"):
-            learner = Learner(tape, optim.Adam(model.parameters()), X, None, 24)
+            learner = learner_for(tape, optim.Adam(model.parameters()), X, None, 24)
         signals, epochs = learner._training._job.signals, 0
         learner.load()
         while not done(epochs, signals[steps.ASSISTED]):

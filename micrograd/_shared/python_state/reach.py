@@ -18,7 +18,7 @@ import threading
 from argparse import Namespace
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sized
-from functools import partial
+from functools import cache, partial
 from importlib.util import resolve_name
 from types import CodeType, FunctionType, GenericAlias, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -34,6 +34,7 @@ from micrograd._shared.python_state.source_code import (
     names_in,
     owner_of,
 )
+from micrograd._shared.shelves import Opaque
 from micrograd.engine import Value
 
 Reader = Callable[[], Any]
@@ -54,10 +55,6 @@ _SIGNS |= {"repr": {"__repr__"}, "str": {"__repr__"}, "format": {"__repr__"}}
 _BY_ANY_NAME = {"getattr", "vars", "__dict__", "__getattribute__", "asdict", "astuple"}
 _COMPARISONS = {"==", "eq", "ne", "contains", "count", "index", "__eq__"}
 _TYPE_TESTS = {"isinstance", "type", "hasattr", "getattr", "__class__", "isscalar", "dtype"}
-
-
-class Opaque:
-    """Marks our own caches, which change without changing any answer."""
 
 
 # A cached_property holds a lock, and an abstract class a cache of its subclasses.
@@ -88,6 +85,7 @@ class Reach:
         self.generators: list[tuple[Location, Any]] = []  # random number generators
         self.may_draw: list[Location] = []  # code that may use a global random generator
         self.words = {"forward", "derivatives"}  # the tracer reads these from an Op
+        self.has_users_code = False
         self.asks_for_types = False  # might the user's code tell a Value from a number?
         # What each place holds. Objects are numbered as met, so an equal copy gives the same list.
         self.summary: list[tuple[Location, object]] = []
@@ -100,6 +98,7 @@ class Reach:
         self.rows: list[list[Value]] = [[]]  # the lists of Values; the first gathers all others
 
         self._numbers: dict[int, int] = {}
+        self._layout = cache(_layout)
         self._classes: set[type] = set()
         self._queue: deque[tuple[Location, Any]] = deque()
         self._waiting: list[_Attributes] = []
@@ -284,6 +283,7 @@ class Reach:
             self._follow(place / f".{name}", partial(getattr, function, name))
         self._namespace(place, function)
         self._users_words |= names.words
+        self.has_users_code = True
         used = {*names.variables, *names.words, *names.of_self, *code.co_varnames}
         self.words.update(*[_SIGNS[sign] for sign in used.intersection(_SIGNS)])
         self._any_name |= not used.isdisjoint(_BY_ANY_NAME)
@@ -315,25 +315,12 @@ class Reach:
     def _object(self, place: Location, thing: Any) -> None:
         kind = type(thing)
         self.summary.append((place, id(kind)))
-        # We read the methods of the user's classes and ours. A library's may use any attribute.
-        libraries = [
-            base
-            for base in kind.__mro__
-            if base not in (object, *_NAMESPACES) and owner_of(home_of(base)) == "pure"
-            if base.__module__ not in ("abc", "typing")
-        ]
-        slots = [
-            name
-            for base in kind.__mro__
-            for name, member in vars(base).items()
-            if inspect.ismemberdescriptor(member) and base is not Value
-            if not name.endswith("__")  # the interpreter's own, such as a partial's address
-        ]
+        from_a_library, slots = self._layout(kind)
         if issubclass(kind, Value):
             self.words.add("_backward")  # the tracer checks whether the user has replaced it
             self.rows[0].append(thing)
             self.summary.append((place, (id(thing), thing.requires_grad)))
-        if libraries:
+        if from_a_library:  # its methods may use any attribute, and we do not read them
             self._contents(place, thing)
             self._note(place, getattr(thing, "__dict__", None))
             for name in slots:
@@ -365,6 +352,24 @@ class Reach:
             self._items(place, tuple(gc.get_referents(thing)))
             if isinstance(thing, Iterator):
                 self.probes.append((place, partial(_position, thing)))
+
+
+def _layout(kind: type) -> tuple[bool, list[str]]:
+    """Whether a class has a library's class among its bases, and the names of its slots."""
+    libraries = [
+        base
+        for base in kind.__mro__
+        if base not in (object, *_NAMESPACES) and owner_of(home_of(base)) == "pure"
+        if base.__module__ not in ("abc", "typing")
+    ]
+    slots = [
+        name
+        for base in kind.__mro__
+        for name, member in vars(base).items()
+        if inspect.ismemberdescriptor(member) and base is not Value
+        if not name.endswith("__")  # the interpreter's own, such as a partial's address
+    ]
+    return bool(libraries), slots
 
 
 def _runs_unnamed(base: type, name: str, member: Any) -> bool:

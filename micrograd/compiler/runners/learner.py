@@ -1,11 +1,12 @@
 """Holds a model's weights and its optimiser's memory in arrays, and trains on them."""
 
 from collections.abc import Sequence
-from itertools import chain, count
-from typing import NamedTuple, Protocol
+from itertools import count
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from micrograd._shared.array_steps import memory_of
 from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners import backend_name
@@ -31,7 +32,7 @@ class Training(Protocol):
     @property
     def gradients(self) -> Array: ...
 
-    def load(self, weights: Sequence[float], settings: Sequence[float]) -> None: ...
+    def load(self, weights: Sequence[float]) -> None: ...
 
     def train(self, order: Indices, first: int) -> tuple[int, float, int | None]:
         """The `stopped_at`, `total_loss` and `suspect` of a Progress."""
@@ -46,43 +47,55 @@ class Progress(NamedTuple):
     suspect: int | None  # in that batch, the position of an example that looked faulty
 
 
+class Plan:
+    """All that depends only on the trace and on which parameters learn, so later runs reuse it."""
+
+    def __init__(self, traced: Tape, optimizer: Optimizer) -> None:
+        self.setup = setup_of(optimizer)
+        self.columns = np.flatnonzero(self.setup[1])  # of those that learn, in the optimiser
+        self.trained = [p for p in optimizer.params if p.requires_grad]
+        # Weight decay and momentum move even the parameters that the loss does not use.
+        self.parameters = list(dict.fromkeys([*traced.parameters.values(), *optimizer.params]))
+        self.numbers = dict(zip(self.parameters, count()))
+        self.moving = np.array([self.numbers[p] for p in self.trained], np.int64)
+        learns = set(self.trained)
+        self.tape = lower(traced, [r for r, p in traced.parameters.items() if p in learns])
+        self.programs: dict[object, Any] = {}  # what the backends have made of the tape
+
+
+def setup_of(optimizer: Optimizer) -> tuple[list[Value], list[bool]]:
+    return list(optimizer.params), [p.requires_grad for p in optimizer.params]
+
+
 class Learner:
     """Between `load` and `store`, the arrays are the truth and the Values are out of date."""
 
     def __init__(
-        self, traced: Tape, optimizer: Optimizer, X: Array, Y: Array | None, batch_size: int
+        self, plan: Plan, optimizer: Optimizer, X: Array, Y: Array | None, batch_size: int
     ) -> None:
-        self.optimizer = optimizer
-        self._trained = {p: i for i, p in enumerate(optimizer.params) if p.requires_grad}
-        # Weight decay and momentum move even the parameters that the loss does not use.
-        self.parameters = list(dict.fromkeys([*traced.parameters.values(), *optimizer.params]))
-        self._numbers = dict(zip(self.parameters, count()))
-        numbers = np.array([self._numbers[p] for p in self._trained], np.int64)
-        moves = np.zeros(len(self.parameters), bool)
-        moves[numbers] = True
-
-        tape = lower(traced, [r for r, p in traced.parameters.items() if p in self._trained])
+        self.plan, self.optimizer = plan, optimizer
+        moves = np.zeros(len(plan.parameters), bool)
+        moves[plan.moving] = True
         batch_size = int(min(batch_size, len(X)))
-        task = tape, moves, optimizer, X, checked_targets(tape, X, Y), batch_size
+        Y = checked_targets(plan.tape, X, Y)
+        task = plan.tape, plan.programs, moves, optimizer, X, Y, batch_size
         if backend_name() == "native":
             from micrograd.compiler.runners.native.training import NativeTraining
 
             self._training: Training = NativeTraining(*task, width_for(batch_size))
         else:
             self._training = NumPyTraining(*task)
-        self._homes = self._training.homes[numbers]
+        self._homes = self._training.homes[plan.moving]
         self._stored_steps: int | None = None  # None until the arrays are loaded
-        self._remembered = 0  # rows of the optimiser's memory that are in use
+        self._remembers = False  # is the optimiser's memory in use?
 
     def load(self) -> None:
-        """Copy from the Values and the optimiser, its settings included."""
+        """Copy from the Values and the optimiser."""
         optimizer, training = self.optimizer, self._training
-        training.load([p.data for p in self.parameters], optimizer.settings())
-        forgets = isinstance(optimizer, SGD) and not optimizer.momentum
-        self._remembered = rows = 0 if forgets else len(optimizer.initial_memory)
-        if rows:
-            memory = chain.from_iterable(map(optimizer.state.__getitem__, self._trained.values()))
-            training.state[1:, self._homes] = np.fromiter(memory, float).reshape(-1, rows).T
+        training.load([p.data for p in self.plan.parameters])
+        self._remembers = not isinstance(optimizer, SGD) or optimizer.momentum != 0
+        if self._remembers:
+            training.state[1:, self._homes] = memory_of(optimizer)[:, self.plan.columns]
         self._stored_steps = training.steps
 
     def store(self) -> None:
@@ -96,18 +109,19 @@ class Learner:
 
     def _write_back(self) -> None:
         training = self._training
-        weights, *memory = training.state[: 1 + self._remembered, self._homes].tolist()
-        gradients = training.gradients[self._homes].tolist()
-        for p, weight, gradient in zip(self._trained, weights, gradients):
+        state, gradients = training.state[:, self._homes], training.gradients[self._homes]
+        for p, weight, gradient in zip(self.plan.trained, state[0].tolist(), gradients.tolist()):
             p.data, p.grad = weight, gradient
-        state = self.optimizer.state
-        for i, remembered in zip(self._trained.values(), zip(*memory)):
-            state[i] = remembered
+        if self._remembers:
+            memory = memory_of(self.optimizer)
+            memory[:, self.plan.columns] = state[1:]
+            self.optimizer.state = memory
         self._stored_steps = training.steps
 
     def positions(self, parameters: list[Value]) -> tuple[Indices, Indices]:
         """Which of `parameters` are held here, and where in `weights`."""
-        held = [(i, self._numbers[p]) for i, p in enumerate(parameters) if p in self._numbers]
+        known = self.plan.numbers
+        held = [(i, known[p]) for i, p in enumerate(parameters) if p in known]
         which, numbers = np.array(held, np.int64).reshape(-1, 2).T
         return which, self._training.homes[numbers]
 
@@ -119,7 +133,7 @@ class Learner:
     def train(self, order: Indices, first: int) -> Progress:
         """Take a step for each batch of `order[first:]`, up to one that is not clearly fine.
 
-        `order` lists rows of X and Y, which are read afresh: they may be refilled between calls.
+        `order` lists rows of X and Y, which are read afresh, as are the optimiser's settings.
         """
         before = self._training.steps
         stopped_at, total_loss, suspect = self._training.train(order, first)

@@ -9,8 +9,7 @@ from itertools import takewhile
 from types import MethodType
 from typing import Any, Generic, TypeVar
 
-from micrograd._shared.python_state.reach import Opaque
-from micrograd._shared.shelves import shelf_of
+from micrograd._shared.shelves import Opaque, shelf_of
 from micrograd.compiler.tracing import refusals
 from micrograd.compiler.tracing.state import State
 

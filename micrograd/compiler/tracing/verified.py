@@ -61,7 +61,8 @@ def trace(
     """The trace of `function` at the first example, checked at them all; or a TraceError.
 
     `roots` are the user's own functions, by name. If they have `passed_before` on rows of another
-    length, one example is enough for a large tape, unless they ask what type something is.
+    length, one example is enough for a large tape, unless they ask what type something is. One is
+    also enough for our own layers and losses.
     """
     example, eager_runs = examples[0]
 
@@ -97,10 +98,11 @@ def trace(
             raise refusal(refusals.NEW_GENERATOR)
         check_repeatable(again)
 
-    asks_for_types = watch.state.reach.asks_for_types
-    if passed_before and len(traced.tape.steps) > LARGE_TAPE and not asks_for_types:
+    reach = watch.state.reach
+    is_large = passed_before and len(traced.tape.steps) > LARGE_TAPE
+    if (is_large and not reach.asks_for_types) or not (reach.has_users_code or reach.unknown):
         examples = examples[:1]
-    if not _agrees_eagerly(traced, examples, asks_for_types):
+    if not _agrees_eagerly(traced, examples, reach.asks_for_types):
         watch.check()
         check_repeatable(once(traced.draws))
         raise refusal(refusals.DIFFERS_EAGERLY)

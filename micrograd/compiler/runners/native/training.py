@@ -23,6 +23,7 @@ class NativeTraining:
     def __init__(
         self,
         tape: Tape,
+        programs: dict[object, Program],
         moves: Any,
         optimizer: Optimizer,
         X: Array,
@@ -30,7 +31,9 @@ class NativeTraining:
         batch_size: int,
         width: int,
     ) -> None:
-        program = assemble(tape, width, len(moves) - len(tape.parameters))
+        if width not in programs:
+            programs[width] = assemble(tape, width, len(moves) - len(tape.parameters))
+        program, self._settings = programs[width], optimizer.settings
         self.homes, self._sources = program.homes, program.sources
         step_cost = program.cost * -(-batch_size // width)
         shards = 2 if batch_size > width and step_cost >= TWO_SHARDS_FROM else 1
@@ -54,12 +57,12 @@ class NativeTraining:
         middle = steps.share.py_func(shards.shape[1], LINE, 0, len(shards))[1]  # type: ignore[attr-defined]
         return np.append(shards[0, :middle], shards[-1, middle:])
 
-    def load(self, weights: Sequence[float], settings: Sequence[float]) -> None:
+    def load(self, weights: Sequence[float]) -> None:
         self.state[0] = np.append(weights, 0.0)[self._sources]
-        self._job.settings[: len(settings)] = settings
 
     def train(self, order: Indices, first: int) -> tuple[int, float, int | None]:
-        job, rows = self._job, len(order)
+        job, rows, settings = self._job, len(order), self._settings()
+        job.settings[: len(settings)] = settings
         job.order[:rows] = order
         if first < 0 or job.order[:rows].view(np.uint64).max(initial=0) >= len(job.order):
             raise IndexError(f"Expected rows from 0 to {len(job.order) - 1}.")

@@ -23,10 +23,12 @@ class _Step(NamedTuple):
 
 class NumPyTraining:
     def __init__(
-        self, tape: Tape, moves: Any, optimizer: Optimizer, X: Array, Y: Array, batch_size: int
-    ) -> None:
+        self, tape: Tape, programs: dict[object, NumPyMachine], moves: Any, optimizer: Optimizer,
+        X: Array, Y: Array, batch_size: int,
+    ) -> None:  # fmt: skip
         self.homes: Indices = np.arange(len(moves))
-        self._machine, self._used = NumPyMachine(tape), len(tape.parameters)
+        self._machine = programs["numpy"] = programs.get("numpy") or NumPyMachine(tape)
+        self._used, self._settings = len(tape.parameters), optimizer.settings
         self._moves, self._data, self._batch_size = moves, (X, Y), batch_size
         self._rule = on_arrays(optimizer.rule)
         state = np.zeros((1 + len(optimizer.initial_memory), len(moves)))
@@ -44,8 +46,8 @@ class NumPyTraining:
     def gradients(self) -> Array:
         return self._last.gradients
 
-    def load(self, weights: Sequence[float], settings: Sequence[float]) -> None:
-        self.state[0], self._settings = weights, settings
+    def load(self, weights: Sequence[float]) -> None:
+        self.state[0] = weights
 
     def train(self, order: Indices, first: int) -> tuple[int, float, int | None]:
         total = 0.0
@@ -65,7 +67,7 @@ class NumPyTraining:
         old, gradients = self.state, np.zeros(len(self.homes))
         gradients[: self._used] = used
         with np.errstate(all="ignore"):
-            weights, memory = self._rule(old[0], gradients.copy(), old[1:], self._settings)
+            weights, memory = self._rule(old[0], gradients.copy(), old[1:], self._settings())
         state = np.array([np.where(self._moves, weights, old[0]), *memory])
         if not np.isfinite(state[0]).all(where=self._moves):
             return False

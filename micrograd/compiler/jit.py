@@ -144,25 +144,15 @@ class _Call:
         if not self.all_floats and self.owner._cache.state.reach.asks_for_types:
             ints = tuple([x for x in self.leaves if isinstance(x, Integral)])
             if ints not in found.checked_ints:  # the code may single out any of them
-                examples = [self.example(self.function, self.leaves)]
+                examples = [_example(self.function, self.leaves)]
                 check_further(found.executable.trace, examples, self.owner._cache.roots)
                 found.checked_ints.add(ints)
         return found
 
     def trace(self, function: Function) -> Trace:
-        first = self.example(function, self.leaves)
-        another = [not x if type(x) is bool else x + 1 for x in self.leaves]
-        examples = [first, self.example(function, another)]
-        return trace(function, examples, inputs_take_gradient=True, roots=self.owner._cache.roots)
-
-    @staticmethod
-    def example(function: Function, leaves: list[Any]) -> Example:
-        """Eager mode gets the numbers as they came or, if the function needs them, Values."""
-        runs = [
-            lambda: values_in(function(leaves)),
-            lambda: values_in(function([Value(x) for x in leaves])),
-        ]
-        return Example(_as_floats(leaves), runs)
+        first = _example(function, self.leaves)
+        another = _example(function, [not x if type(x) is bool else x + 1 for x in self.leaves])
+        return trace(function, [first, another], self.owner._cache.roots, inputs_take_gradient=True)
 
     def run(self, executable: Executable, count: int) -> Array:
         """The outputs, followed by the gradients of the first `count` inputs."""
@@ -218,6 +208,12 @@ class _Call:
         with ieee.arithmetic() if has_answer else nullcontext():
             inputs = [Value(x) for x in self.numbers()]
             return answer(values_in(self.function(inputs)), inputs[:count])
+
+
+def _example(function: Function, leaves: list[Any]) -> Example:
+    """Eager mode gets the numbers as they came or, if the function needs them, Values."""
+    runs = [lambda: values_in(function(leaves)), lambda: values_in(function([*map(Value, leaves)]))]
+    return Example(_as_floats(leaves), runs)
 
 
 def _with_gradient(ys: list[Value], xs: list[Value]) -> list[float]:

@@ -104,7 +104,7 @@ class Survey:
         return [*map(len, holders)] == self._sizes and all(same)
 
     def _holders(self, root: Any) -> list[Collection[Any]]:
-        attributes = map(dict.values, map(vars, self._modules))
+        attributes = [module.__dict__.values() for module in self._modules]
         return [_items(root), *map(_items, self._others), *attributes, *self._lists]
 
 

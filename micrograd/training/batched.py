@@ -18,7 +18,7 @@ from micrograd.ops import Op
 from micrograd.training import columns
 from micrograd.training.columns import Columns
 from micrograd.training.data import Table, check_aligned, read_by_shape
-from micrograd.training.tracing import Form, check_new_numbers, compile_row, signature
+from micrograd.training.tracing import OnRows, signature
 
 
 class _Group(NamedTuple):
@@ -26,10 +26,6 @@ class _Group(NamedTuple):
 
     rows: Sequence[int]
     tables: list[Table]
-
-    @property
-    def forms(self) -> list[list[Form]]:
-        return [[form] * len(self.tables) for form in (Table.plain, Table.values)]
 
 
 class _Compiled(NamedTuple):
@@ -53,9 +49,9 @@ class Batched(Wrapper):
         keys = [(keywords, signature(group.tables)) for group in groups]
         makers = {key: partial(self._compile, score, group) for key, group in zip(keys, groups)}
         made = dict(zip(makers, self._cache.get_many(makers)))
-        for key, group in zip(keys, groups) if self._cache.state.reach.asks_for_types else ():
-            task = score, group.tables, group.forms, self._cache.roots
-            check_new_numbers(made[key].executable, *task)
+        if self._cache.state.reach.asks_for_types:
+            for key, group in zip(keys, groups):
+                self._task(score, group).check_new_numbers(made[key].executable)
         return _mean(score, groups, [made[key] for key in keys])
 
     def _by_name(self, name: str, data: Any) -> tuple[str, Any]:
@@ -64,10 +60,13 @@ class Batched(Wrapper):
             self._columns[name] = columns.learnt(data, columns.modules_in(self._function)) or found
         return name, columns.in_order(data, self._columns.get(name), name)
 
+    def _task(self, score: Callable[..., Value], group: _Group) -> OnRows:
+        forms = [[form] * len(group.tables) for form in (Table.plain, Table.values)]
+        return OnRows(score, group.tables, forms, self._cache.roots, f"row {group.rows[0]}")
+
     def _compile(self, score: Callable[..., Value], group: _Group) -> _Compiled:
-        forms, roots, place = group.forms, self._cache.roots, f"row {group.rows[0]}"
         types = tuple(frozenset(table.types) for table in group.tables)
-        executable = compile_row(score, group.tables, forms, roots, place, types in self._passed)
+        executable = self._task(score, group).compile(passed_before=types in self._passed)
         self._passed.add(types)
         return _Compiled(executable, _Inputs(executable.parameters))
 

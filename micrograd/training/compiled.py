@@ -21,13 +21,7 @@ from micrograd.compiler.tracing.cache import cache_for
 from micrograd.compiler.tracing.verified import as_defined
 from micrograd.training import eager
 from micrograd.training.data import Examples, Table
-from micrograd.training.tracing import (
-    check_new_numbers,
-    check_optimizer,
-    check_trainable,
-    compile_row,
-    signature,
-)
+from micrograd.training.tracing import OnRows, check_optimizer, check_trainable, signature
 
 
 class Trainer(eager.Trainer):
@@ -40,16 +34,17 @@ class Trainer(eager.Trainer):
 
     def _compiled_loss(self, examples: Examples) -> Executable:
         """The same object for as long as the Python state behind it stays the same."""
-        task = self.example_loss, examples.tables, [(Table.values, Table.plain)], self._cache.roots
+        forms, place = [(Table.values, Table.plain)], f"{examples.name} 0"
+        task = OnRows(self.example_loss, examples.tables, forms, self._cache.roots, place)
 
         def make() -> Executable:
             if hasattr(self, "learner"):
                 self.store()
-            return compile_row(*task, f"{examples.name} 0")
+            return task.compile()
 
         found: Executable = self._cache.get(signature(examples.tables), make)
         if self._cache.state.reach.asks_for_types:
-            check_new_numbers(found, *task)
+            task.check_new_numbers(found)
         return found
 
     @collection_paused()
@@ -191,6 +186,6 @@ def _eagerly(model: eager.Model, examples: Examples) -> Callable[[int], list[flo
 
 def _compiled_model(model: eager.Model, examples: Examples) -> Executable:
     cache, tables = cache_for({"model": model}), [examples.inputs]
-    make = partial(compile_row, model, tables, [[Table.values]], cache.roots, f"{examples.name} 0")
-    found: Executable = cache.get(examples.inputs.nesting, make)
+    task = OnRows(model, tables, [[Table.values]], cache.roots, f"{examples.name} 0")
+    found: Executable = cache.get(examples.inputs.nesting, task.compile)
     return found

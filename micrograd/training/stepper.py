@@ -16,7 +16,7 @@ from micrograd.training.compiled import Trainer
 from micrograd.training.data import Examples, Table, read_examples
 from micrograd.training.eager import Loss, Model
 from micrograd.training.monitors import Runaway
-from micrograd.training.tracing import compile_row
+from micrograd.training.tracing import OnRows
 
 __all__ = ["Examples", "Probe", "Stepper", "evaluation", "read_examples"]
 
@@ -73,7 +73,9 @@ class Probe:
     def __init__(self, function: Callable[..., Any], examples: Examples, **roots: Any) -> None:
         self._function, self._nesting = function, examples.inputs.nesting
         with evaluation():
-            self._executable = compile_row(function, [examples.inputs], [[Table.values]], roots)
+            self._executable = OnRows(
+                function, [examples.inputs], [[Table.values]], roots
+            ).compile()
 
     def __call__(self, X: Array) -> Array:
         """A flat row of outputs for each row. It is all nan where the arithmetic fails."""

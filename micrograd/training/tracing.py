@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,74 +31,55 @@ def signature(tables: Sequence[Table]) -> Hashable:
     return tuple([(table.nesting, frozenset(table.types)) for table in tables])
 
 
-def compile_row(
-    function: Callable[..., Any],
-    tables: Sequence[Table],
-    eager_forms: Sequence[Sequence[Form]],
-    roots: dict[str, Any],
-    first_row: str = "row 0",
-    passed_before: bool = False,
-) -> Executable:
-    """Trace `function` on the first row of each table, and check it on a few more.
+class OnRows(NamedTuple):
+    """A function that takes a row of each table, and the user's code that it calls, by name.
 
     Each of `eager_forms` says how eager mode might hand over each table's row. The first that
     the function accepts is the check.
     """
 
-    def on_flat_inputs(inputs: list[Value]) -> Any:
-        leaves = iter(inputs)
-        return function(*[nest(leaves, table.nesting) for table in tables])
+    function: Callable[..., Any]
+    tables: Sequence[Table]
+    eager_forms: Sequence[Sequence[Form]]
+    roots: dict[str, Any]
+    first_row: str = "row 0"
 
-    examples = _examples(function, _samples(tables), eager_forms, first_row)
-    return Executable(
-        trace(
-            on_flat_inputs,
-            examples,
-            inputs_take_gradient=False,
-            roots=roots,
-            passed_before=passed_before,
-        )
-    )
+    def compile(self, passed_before: bool = False) -> Executable:
+        """Trace the function on the first row, and check it on a few more."""
 
+        def on_flat_inputs(inputs: list[Value]) -> Any:
+            leaves = iter(inputs)
+            return self.function(*[nest(leaves, table.nesting) for table in self.tables])
 
-def check_new_numbers(
-    executable: Executable,
-    function: Callable[..., Any],
-    tables: Sequence[Table],
-    eager_forms: Sequence[Sequence[Form]],
-    roots: dict[str, Any],
-) -> None:
-    """Code that asks for types may single out any plain number, so each is checked once."""
-    checked, rows = {}, set()
-    for k, table in enumerate(tables):
-        checked[k] = met = set(executable.checked.get(k, ()))
-        for row, given in enumerate(table.given if eager_forms[0][k] is Table.plain else ()):
-            if len(met) >= MOST_FLOATS and given.dtype == float:
-                break
-            numbers = {(type(x), x) for x in given.tolist()} - met
-            if any(len(met) < MOST_FLOATS or isinstance(x, Integral) for _, x in numbers):
-                rows.add(row)
-                met |= numbers
-    if rows:
-        samples = [table.only(sorted(rows)) for table in tables]
-        check_further(executable.trace, _examples(function, samples, eager_forms, "a row"), roots)
-        executable.checked = checked
+        examples = self._examples(_samples(self.tables))
+        return Executable(trace(on_flat_inputs, examples, self.roots, passed_before=passed_before))
 
+    def check_new_numbers(self, executable: Executable) -> None:
+        """Code that asks for types may single out any plain number, so each is checked once."""
+        checked, rows = {}, []
+        for k, (table, form) in enumerate(zip(self.tables, self.eager_forms[0])):
+            checked[k] = met = set(executable.checked.get(k, ()))
+            for row, given in enumerate(table.given if form is Table.plain else ()):
+                if len(met) >= MOST_FLOATS and given.dtype == float:
+                    break
+                new = {(type(x), x) for x in given.tolist()} - met
+                if any(len(met) < MOST_FLOATS or isinstance(x, Integral) for _, x in new):
+                    rows.append(row)
+                    met |= new
+        if rows:
+            samples = [table.only(sorted(set(rows))) for table in self.tables]
+            check_further(executable.trace, self._examples(samples), self.roots)
+            executable.checked = checked
 
-def _examples(
-    function: Callable[..., Any],
-    samples: Sequence[Table],
-    eager_forms: Sequence[Sequence[Form]],
-    first_row: str,
-) -> list[Example]:
-    def eagerly(forms: Sequence[Form], row: int) -> list[Value]:
-        with messages.located(first_row):  # an error on any other row waits for that row's turn
-            return values_in(function(*[form(table, row) for form, table in zip(forms, samples)]))
+    def _examples(self, samples: Sequence[Table]) -> list[Example]:
+        def eagerly(forms: Sequence[Form], row: int) -> list[Value]:
+            with messages.located(self.first_row):  # other rows raise only when their turn comes
+                return values_in(self.function(*[f(t, row) for f, t in zip(forms, samples)]))
 
-    return [
-        Example(numbers, [partial(eagerly, forms, row) for forms in eager_forms])
-        for row, numbers in enumerate(np.hstack([table.numbers for table in samples]).tolist())
-    ]
+        return [
+            Example(numbers, [partial(eagerly, forms, row) for forms in self.eager_forms])
+            for row, numbers in enumerate(np.hstack([table.numbers for table in samples]).tolist())
+        ]
 
 
 def _samples(tables: Sequence[Table]) -> list[Table]:

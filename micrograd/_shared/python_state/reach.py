@@ -98,7 +98,7 @@ class Reach:
         self.rows: list[list[Value]] = [[]]  # the lists of Values; the first gathers all others
 
         self._numbers: dict[int, int] = {}
-        self._layout = cache(_layout)
+        self._layout: Callable[[type], tuple[bool, list[str]]] = cache(_layout)
         self._classes: set[type] = set()
         self._queue: deque[tuple[Location, Any]] = deque()
         self._waiting: list[_Attributes] = []

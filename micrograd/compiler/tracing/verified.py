@@ -27,6 +27,7 @@ from micrograd.errors import TraceError
 
 T = TypeVar("T")
 Eagerly = Callable[[], Sequence[Value]]
+Numbered = Iterable[tuple[int, "Example"]]  # number 0 is the example that was traced
 
 # Checking a tape with more steps than this on many examples takes a noticeable time.
 LARGE_TAPE = 10_000
@@ -53,9 +54,8 @@ def as_defined(run: Callable[[], T], draw: Callable[[], float] = random.random) 
 def trace(
     function: Function,
     examples: Sequence[Example],
-    *,
-    inputs_take_gradient: bool,
     roots: dict[str, Any],
+    inputs_take_gradient: bool = False,
     passed_before: bool = False,
 ) -> Trace:
     """The trace of `function` at the first example, checked at them all; or a TraceError.
@@ -102,7 +102,7 @@ def trace(
     is_large = passed_before and len(traced.tape.steps) > LARGE_TAPE
     if (is_large and not reach.asks_for_types) or not (reach.has_users_code or reach.unknown):
         examples = examples[:1]
-    if not _agrees_eagerly(traced, examples, reach.asks_for_types):
+    if not _agrees_eagerly(traced, enumerate(examples), reach.asks_for_types):
         watch.check()
         check_repeatable(once(traced.draws))
         raise refusal(refusals.DIFFERS_EAGERLY)
@@ -113,7 +113,7 @@ def trace(
 
 def check_further(traced: Trace, examples: Iterable[Example], roots: dict[str, Any]) -> None:
     """Check a finished trace of code that asks for types, on examples that it has not met."""
-    if not _agrees_eagerly(traced, examples, asks_for_types=True, start=1):
+    if not _agrees_eagerly(traced, enumerate(examples, 1), asks_for_types=True):
         raise refusals.refusal(refusals.definitions(roots.values()), refusals.DIFFERS_EAGERLY)
 
 
@@ -143,12 +143,9 @@ class _Watch:
             raise refusals.refusal(where, problem.format(place.name))
 
 
-def _agrees_eagerly(
-    traced: Trace, examples: Iterable[Example], asks_for_types: bool, start: int = 0
-) -> bool:
-    """Example 0 is the one that was traced, and `start` is the number of the first given here."""
+def _agrees_eagerly(traced: Trace, examples: Numbered, asks_for_types: bool) -> bool:
     draws = _on_sample_noise(lambda: [noise.uniform().data for _ in range(traced.draws)])
-    for i, (numbers, eager_runs) in enumerate(examples, start):
+    for i, (numbers, eager_runs) in examples:
         inputs = [*numbers, *draws]
         found = interpret(traced.tape, inputs) if i else traced.results
         # A replay hands a faulty row to eager mode. Other errors on the first are the user's own.

@@ -117,6 +117,7 @@ def _exercises(timeline: MatrixTimeline, blank: Collection[str]) -> Iterator[Exe
     form, arrays = timeline.form, {x.detail for x in timeline.arrays}
     computed = {m.name for m, expr in form.definitions.items() if not expr.has("unknown")}
     given = [link for link in form.links if not link.terms or link.user.name not in computed]
+    last = {step.link.source: step for step in timeline.steps.values()}
     updated = [b.grids[0] for f, b in zip(timeline.frames, timeline.boards) if f.phase == "update"]
 
     def is_blank(grid: Grid) -> bool:
@@ -133,7 +134,8 @@ def _exercises(timeline: MatrixTimeline, blank: Collection[str]) -> Iterator[Exe
         if frame.phase == "done" or (frame.phase == "forward" and at >= timeline.turning_point):
             continue
         if step and "formula" in blank and step.link not in given:
-            if not step.is_last and all(link.source is not step.link.source for link in given):
+            source = step.link.source
+            if step is not last[source] and all(link.source is not source for link in given):
                 continue  # or the sheet would tell how many terms the gradient has
             heading = f"Backward: {board.grids[0].label} = {legend.ROOM_TO_WRITE * 3}"
             board = Board([replace(board.grids[0], upright=False)], [0])

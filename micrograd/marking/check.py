@@ -4,6 +4,7 @@ import argparse
 import glob
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +16,12 @@ from tqdm import tqdm
 
 from micrograd._shared.writing import write_whole
 from micrograd.graph.engine_check.features import feature_names
-from micrograd.marking.gathering import CODE, BadZip, Entry, Gatherer
-from micrograd.marking.marks import Result, spreadsheet, table
+from micrograd.marking.gathering import CODE, BadExport, Entry, Gatherer
+from micrograd.marking.layouts import LAYOUTS, Student
+from micrograd.marking.marks import WHOSE, Result, as_one, one_line, spreadsheet, table
+from micrograd.marking.source import their_line
+
+TIME_TO_START = 10  # seconds. A file's process keeps its own time, and this is in case it cannot
 
 
 def main(arguments: list[str]) -> int:
@@ -25,6 +30,7 @@ def main(arguments: list[str]) -> int:
     add("files", nargs="+", metavar="FILE", help="a script, a notebook, a folder or a zip")
     add("--require", action="append", default=[], metavar="A,B", help="such as tanh,pow,rsub")
     add("--class", dest="name", default="", help="the class to check, where a file has several")
+    add("--layout", choices=LAYOUTS, help="how a folder or a zip names each student's work")
     add("--timeout", type=float, default=20, metavar="SECONDS", help="for each file (default: 20)")
     add("--json", action="store_true", help="print a list with the whole report for each file")
     add("--csv", type=Path, metavar="FILE", help="write the marks, with a row for each submission")
@@ -43,8 +49,8 @@ def main(arguments: list[str]) -> int:
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         try:
-            entries = gather(options.files, Gatherer(scratch, options.name))
-        except (BadZip, OSError) as error:
+            entries = gather(options.files, Gatherer(scratch, options.name, options.layout))
+        except (BadExport, OSError) as error:
             parser.error(str(error))
         if not entries:
             parser.error(f"there is no .py or .ipynb file in {', '.join(options.files)}")
@@ -52,68 +58,84 @@ def main(arguments: list[str]) -> int:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
             checked = pool.map(check, entries)
             count = len(entries)
-            results = list(tqdm(checked, "Checking", count, unit="file", disable=count == 1))
+            results = list(tqdm(checked, "Checking", count, unit="student", disable=count == 1))
 
     if options.json:
-        print(json.dumps(results, indent=2, ensure_ascii=False))
+        shown = json.dumps(results, indent=2, ensure_ascii=False)
     elif len(results) == 1:
-        print(f"{results[0]['submission']}: {results[0]['text']}")
+        shown = f"{results[0]['submission']}: {results[0]['text']}"
     else:
-        print(table(results))
+        shown = table(results)
+    print(shown, flush=True)
     if options.csv:
         try:
-            write_whole(options.csv, spreadsheet(results, require))
+            save(options.csv, spreadsheet(results, require))
         except OSError as error:
             parser.error(f"the marks were not saved. Is {options.csv} open elsewhere? {error}")
     return int(not all(result["passed"] for result in results))
 
 
+def save(path: Path, contents: bytes) -> None:
+    """A stream that is open already, as in `--csv /dev/stdout >> log`, is added to."""
+    streams = filter(os.path.exists, glob.glob("/dev/fd/*"))
+    if path.exists() and any(map(path.samefile, streams)):
+        with path.open("ab") as stream:
+            stream.write(contents)
+    else:
+        write_whole(path, contents)
+
+
 def gather(given: list[str], gatherer: Gatherer) -> list[Entry]:
     # Windows' shells leave it to us to expand *.py
-    paths = [x for f in given for x in ([f] if Path(f).exists() else sorted(glob.glob(f)) or [f])]
+    paths = [x for f in given for x in ([f] if os.path.exists(f) else sorted(glob.glob(f)) or [f])]
     entries: list[Entry] = []
     for path in paths:
         try:
             entries += gatherer.entries(path, prefix=f"{Path(path)}/" if len(paths) > 1 else "")
-        except BadZip as error:
+        except (BadExport, OSError) as error:
             if len(paths) == 1:
                 raise
-            entries.append(Entry(path, "", None, str(error)))
-    if gatherer.skipped:
-        print(f"Skipped, as they are not code: {', '.join(gatherer.skipped)}", file=sys.stderr)
+            entries.append(Entry(Student(path), {}, str(error)))
+    for note in gatherer.notes:
+        print(one_line(note), file=sys.stderr)
     return entries
 
 
 def check_entry(entry: Entry, name: str, require: list[str], seconds: float) -> Result:
-    result: Result = {"problem": entry.note}
-    if entry.path:
-        result = check_file(entry.path, name, require, seconds)
-    if entry.path and entry.note:
+    results = {k: check_file(path, name, require, seconds) for k, path in entry.engines.items()}
+    result: Result = as_one(results) if results else {"problem": entry.note}
+    if results and entry.note:
         result.setdefault("remarks", []).append(entry.note)
     problem = result.get("problem", "")
-    names = {"submission": entry.submission, "file": entry.file}
-    return {**names, "passed": False, "problem": problem, "text": problem, **result}
+    whose = dict(zip(WHOSE.values(), (*entry.student, ", ".join(results))))
+    return {**whose, "passed": False, "problem": problem, "text": problem, **result}
 
 
 def check_file(file: Path, name: str, require: list[str], seconds: float) -> Result:
     """In a process and an empty folder of its own, so that no file can hold up the others."""
     home = str(Path(__file__).parents[2])  # the folder that holds this copy of micrograd
     paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), home]))
+    # Each of NumPy's threads would take its share of the limit on memory.
+    settings = {"PYTHONPATH": paths, "MPLBACKEND": "Agg", "OPENBLAS_NUM_THREADS": "1"}
+    late = f"It was still running after {seconds:g} s"
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        answer = Path(folder, "report.json")
+        answer, stack = Path(folder, "report.json"), Path(folder, "stack.txt")
         worker = [sys.executable, "-B", "-m", "micrograd.marking.submission"]
         try:
             status = subprocess.run(
-                [*worker, os.path.abspath(file), answer, name, *require],
+                [*worker, os.path.abspath(file), answer, stack, str(seconds), name, *require],
                 cwd=folder,
-                env=os.environ | {"PYTHONPATH": paths, "MPLBACKEND": "Agg"},
+                env=os.environ | settings,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                timeout=seconds,
+                timeout=seconds + TIME_TO_START,
             ).returncode
             return dict(json.loads(answer.read_bytes()))
         except subprocess.TimeoutExpired:
-            return {"problem": f"It was still running after {seconds:g} s."}
+            return {"problem": f"{late}."}
         except (OSError, ValueError):
+            frames = stack.read_text(errors="replace") if stack.is_file() else ""
+            if lines := re.findall(r'File "(.+)", line (\d+)', frames):
+                return {"problem": f"{late}{their_line(lines)}."}
             return {"problem": f"Python stopped with status {status} before the check was done."}

@@ -10,93 +10,107 @@ from pathlib import Path, PureWindowsPath
 from tempfile import mkdtemp
 from typing import NamedTuple
 
+from micrograd.marking.layouts import MOODLE, SENT_AGAIN, Student, choose_layout, read_names
 from micrograd.marking.source import signs_of_an_engine
 
 MOST_FILES, MOST_BYTES = 20_000, 10**9  # unpacked from all zips together
+LONGEST_NAME = 200  # in bytes. Most disks allow 255, and a zip allows far more
 CODE = (".py", ".ipynb")
-CLUTTER = re.compile(r"\..*|__MACOSX|__pycache__|venv|site-packages|Thumbs\.db|desktop\.ini")
-# These give the student, and then the name that the student gave the file.
-MOODLE = re.compile(r"(.+_\d+)_assignsubmission_[a-z]+_?(.*)")
-CANVAS = re.compile(r"(.+?_\d+)_(?:\d{3,}_(.+)|(?:text|link)\.html)")
+CLUTTER = re.compile(
+    r"\._.*|\.(git\w*|idea|vscode|ipynb_checkpoints|\w+_cache|DS_Store)"
+    r"|__MACOSX|__pycache__|\.?venv|site-packages|Thumbs\.db|desktop\.ini"
+)
+UNPACKING_ERRORS = (OSError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 class Entry(NamedTuple):
-    """One row of the marks: a file to check, or why there is none."""
+    """One row of the marks: a student's engines by file name, and a note on the other files."""
 
-    submission: str
-    file: str
-    path: Path | None
+    student: Student
+    engines: dict[str, Path]
     note: str = ""
 
 
-class BadZip(Exception):
+class BadExport(Exception):
     pass
 
 
 class Gatherer:
-    def __init__(self, scratch: str, class_name: str) -> None:
-        self.scratch, self.class_name = scratch, class_name
+    def __init__(self, scratch: str, class_name: str, layout: str | None) -> None:
+        self.scratch, self.class_name, self.layout = scratch, class_name, layout
         self.files = self.bytes = 0
-        self.skipped: list[str] = []
+        self.notes: list[str] = []  # on how each export was read
+        self.full_names: dict[str, str] = {}  # by the shorter names that they have on disk
 
     def entries(self, given: str, prefix: str) -> Iterator[Entry]:
-        folder = Path(given)
-        if _is_zip(folder):
-            folder = self._unpack(folder)
-        elif not folder.is_dir():
-            yield Entry(given, given, folder)
+        path = Path(given)
+        if not (_is_zip(path) or path.is_dir()):
+            yield Entry(Student(given, path.stem), {given: path})
             return
-        inside = _contents(folder)
-        while len(inside) == 1 and inside[0].is_dir() and not MOODLE.fullmatch(inside[0].name):
-            inside = _contents(inside[0])  # a zip of a folder has that folder at its top
-        students: dict[str, list[tuple[Path, str]]] = {}
-        # Canvas numbers each file differently, unlike cs_101_2024_ada.py and cs_101_2024_bo.py
-        numbers = [x[0].removesuffix(x[2] or "") for p in inside if (x := CANVAS.fullmatch(p.name))]
-        naming = CANVAS if numbers and len(set(numbers)) == len(numbers) else MOODLE
-        for path in inside:
-            if named := MOODLE.fullmatch(path.name) or naming.fullmatch(path.name):
-                students.setdefault(named[1], []).append((path, named[2] or path.name))
-            elif path.is_dir() or path.suffix.lower() in (*CODE, ".zip"):
-                students[path.name] = [(path, path.name)]
-            else:
-                self.skipped.append(prefix + path.name)
-        for student, paths in students.items():
+        students = self._students(given, path if path.is_dir() else self._unpack(path))
+        for student, items in students.items():
+            student = student._replace(submission=prefix + student.submission)
             try:
-                yield from self._choose(prefix + student, self._code_files(paths))
-            except (BadZip, OSError) as error:
-                yield Entry(prefix + student, "", None, str(error))
+                yield self._choose(student, self._files_of(items))
+            except (BadExport, OSError) as error:
+                yield Entry(student, {}, str(error))
 
-    def _code_files(self, paths: list[tuple[Path, str]]) -> dict[Path, str]:
-        """One student's scripts and notebooks, with the names to show for them."""
-        found: dict[Path, str] = {}
+    def _students(self, given: str, folder: Path) -> dict[Student, dict[Path, str]]:
+        """Each student's files and folders, with the names that the student gave them."""
+        items = {self._name(path): path for path in sorted(folder.iterdir())}
+        names = [name for name in items if not CLUTTER.fullmatch(name)]
+        layout = self.layout or choose_layout(names)
+        readings = read_names(names, layout)
+        work = {x for x in names if items[x].is_dir() or x.lower().endswith((*CODE, ".zip"))}
+        taken = [name for name in names if name in readings or name in work]
+        if skipped := [name for name in items if name not in taken]:
+            self.notes.append(f"Skipped, as they are not code: {', '.join(skipped)}")
+        if len(taken) == 1 and items[taken[0]].is_dir() and not MOODLE.fullmatch(taken[0]):
+            return self._students(given, items[taken[0]])  # a zip of a folder starts with it
+        if layout != "files" and not readings:
+            raise BadExport(f"Nothing in {given} is named as in the layout {layout}.")
+
+        students: dict[Student, dict[Path, str]] = {}
+        for name in taken:
+            alone = Student(name, name if items[name].is_dir() else Path(name).stem)
+            student, file, _ = readings.get(name, (alone, "", ""))
+            students.setdefault(student, {})[items[name]] = file or name
+        count = f"{len(students)} student{'' if len(students) == 1 else 's'}"
+        self.notes.append(f"{given}: {count}, in the layout {layout}. --layout chooses another.")
+        return students
+
+    def _files_of(self, items: dict[Path, str]) -> dict[str, Path]:
+        """All of one student's files, with zips opened, by the names to show for them."""
+        found: list[tuple[Path, str]] = []
+        for path, name in items.items():
+            found += self._files_in(path) if path.is_dir() else [(path, name)]
+        for path, name in [x for x in found if _is_zip(x[0])]:
+            found.remove((path, name))
+            start = "" if len(items) == 1 and path in items else f"{name}/"
+            found += [(x, start + inner) for x, inner in self._files_in(self._unpack(path))]
+
+        files: dict[str, Path] = {}
         home = Path(mkdtemp(dir=self.scratch))
-        for path, name in paths:
-            if path.is_dir() or _is_zip(path):
-                for file, inner in _files_in(path if path.is_dir() else self._unpack(path)):
-                    if _is_zip(file) and path.is_dir():
-                        found |= {x: f"{inner}/{k}" for x, k in _files_in(self._unpack(file))}
-                    found[file] = inner
-            elif name == path.name:
-                found[path] = name
-            else:  # imports need the old name back. Canvas adds -1 to a file that is sent again
-                copy = home / re.sub(r"-\d+(?=\.py$)", "", name)
-                found[shutil.copyfile(path, home / path.name if copy.exists() else copy)] = name
-        return {path: name for path, name in found.items() if path.suffix.lower() in CODE}
+        for path, name in found:
+            if path in items and name != self._name(path):  # imports need the old name back
+                first = SENT_AGAIN.sub("", name)
+                copy = home / self._fitted(name if first in items.values() else first)
+                path = shutil.copyfile(path, home / path.name if copy.exists() else copy)
+            files[f"{name} ({len(files) + 1})" if name in files else name] = path
+        return files
 
-    def _choose(self, student: str, files: dict[Path, str]) -> Iterator[Entry]:
-        """Where several files define the class, we cannot know which counts: each gets a row."""
-        if not files:
-            yield Entry(student, "", None, "It has no .py or .ipynb file.")
-        chosen = list(files)
+    def _choose(self, student: Student, files: dict[str, Path]) -> Entry:
+        """The files that show the surest sign of an engine, or else the first that is code."""
+        code = {name: path for name, path in files.items() if path.suffix.lower() in CODE}
         for sign in signs_of_an_engine(self.class_name):
-            if matching := [x for x in files if re.search(sign.encode(), x.read_bytes())]:
-                chosen = matching
+            if chosen := [x for x in code if re.search(sign.encode(), code[x].read_bytes())]:
                 break
         else:
-            chosen = chosen[:1]
-        for path in chosen:
-            others = ", ".join(name for x, name in files.items() if x != path)
-            yield Entry(student, files[path], path, f"Also handed in: {others}." if others else "")
+            chosen = list(code)[:1]
+        note = "" if code else "It has no .py or .ipynb file."
+        if others := ", ".join(name for name in files if name not in chosen):
+            note += f"{'Also handed' if code else ' Handed'} in: {others}."
+        return Entry(student, {name: code[name] for name in chosen}, note)
 
     def _unpack(self, path: Path) -> Path:
         folder = Path(mkdtemp(dir=self.scratch))
@@ -105,7 +119,7 @@ class Gatherer:
                 members = archive.infolist()
                 files, size = len(members), sum(member.file_size for member in members)
                 if self.files + files > MOST_FILES or self.bytes + size > MOST_BYTES:
-                    raise BadZip(
+                    raise BadExport(
                         f"{path.name} holds {files:,} files and {size / 1e6:,.0f} MB. The limit "
                         f"for all zips is {MOST_FILES:,} files and {MOST_BYTES / 1e6:,.0f} MB. "
                         "If you trust it, unpack it yourself and check the folder."
@@ -115,36 +129,36 @@ class Gatherer:
                     name = PureWindowsPath(member.filename)  # it splits at either kind of slash
                     if name.anchor or ".." in name.parts:
                         raise ValueError(f"{member.filename} would land outside its folder")
+                    target = folder.joinpath(*map(self._fitted, name.parts))
                     if member.filename.endswith(("/", "\\")):
-                        folder.joinpath(*name.parts).mkdir(parents=True, exist_ok=True)
-                    elif folder.joinpath(*name.parts).exists():
+                        target.mkdir(parents=True, exist_ok=True)
+                    elif target.exists():
                         raise ValueError(f"it has two files called {member.filename}")
                     else:
-                        member.filename = name.as_posix()
+                        member.filename = target.relative_to(folder).as_posix()
                         archive.extract(member, folder)
-        except (
-            OSError,
-            ValueError,
-            RuntimeError,
-            EOFError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
+        except UNPACKING_ERRORS as error:
             cause = "it needs a password" if "password" in str(error) else error
-            raise BadZip(f"{path.name} cannot be unpacked: {cause}.") from None
+            raise BadExport(f"{self._name(path)} cannot be unpacked: {cause}.") from None
         return folder
+
+    def _fitted(self, name: str) -> str:
+        """A name that the disk allows. `_name` gives the full one back."""
+        if len(os.fsencode(name)) <= LONGEST_NAME:
+            return name
+        short = f"{name[:20]}_{zlib.crc32(os.fsencode(name))}_{name[-20:]}"
+        self.full_names[short] = name
+        return short
+
+    def _name(self, path: Path) -> str:
+        return self.full_names.get(path.name, path.name)
+
+    def _files_in(self, top: Path) -> Iterator[tuple[Path, str]]:
+        for folder, inner, files in os.walk(top):
+            inner[:] = sorted(x for x in inner if not (x.startswith(".") or CLUTTER.fullmatch(x)))
+            for path in sorted(Path(folder, x) for x in files if not CLUTTER.fullmatch(x)):
+                yield path, path.with_name(self._name(path)).relative_to(top).as_posix()
 
 
 def _is_zip(path: Path) -> bool:
     return path.is_file() and path.suffix.lower() == ".zip"
-
-
-def _contents(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not CLUTTER.fullmatch(path.name))
-
-
-def _files_in(top: Path) -> Iterator[tuple[Path, str]]:
-    for folder, inner, files in os.walk(top):
-        inner[:] = sorted(name for name in inner if not CLUTTER.fullmatch(name))
-        for path in sorted(Path(folder, name) for name in files if not CLUTTER.fullmatch(name)):
-            yield path, path.relative_to(top).as_posix()

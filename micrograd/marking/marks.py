@@ -3,27 +3,34 @@
 import csv
 import io
 import re
-from collections import Counter
 from typing import Any
 
-from micrograd.graph.engine_check.report import columns
+from micrograd.graph.engine_check.report import ON_ARRAYS, columns
 
 Result = dict[str, Any]  # the submission's name, with a report's fields or else a problem
 
+# The first columns, and their keys in a result, where "name" is that of the class.
+WHOSE = {"submission": "submission", "name": "student", "id": "id", "file": "file"}
+WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,14}")  # a spreadsheet keeps these as they are
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 NUMBER_OR_DATE = re.compile(rf"true|false|(?=.*\d)[\W\d]*(?:e|[ap]m|{MONTH})?[\W\d]*", re.I)
 FORMULA = re.compile(r'(^|;)(?=[ "]*[-+=@])')  # in many countries, Excel starts a cell at ;
 LONGEST_CELL = 30_000  # Excel spills a longer one into the next row
 
 
+def as_one(results: dict[str, Result]) -> Result:
+    """One result from those of a student's files. If they differ, we cannot know which counts."""
+    first, *others = results.values()
+    verdicts = {file: _verdict(result)[0] for file, result in results.items()}
+    if len(set(verdicts.values())) > 1 or any(x.get("marks") != first.get("marks") for x in others):
+        each = "; ".join(f"{file}: {verdict}" for file, verdict in verdicts.items())
+        first = {"problem": f"Its engines differ, so check the one that counts. {each}."}
+    return first | {"files": results} if others else first
+
+
 def table(results: list[Result]) -> str:
-    counts = Counter(result["submission"] for result in results)
     rows = [["submission", "result", "details"]]
-    for result in results:
-        name = result["submission"]
-        if counts[name] > 1:
-            name += f"/{result['file']}"
-        rows.append([_one_line(text) for text in (name, *_verdict(result))])
+    rows += [[one_line(text) for text in (x["submission"], *_verdict(x))] for x in results]
     first, second = (max(len(row[k]) for row in rows) for k in (0, 1))
     lines = [f"{a:<{first}}  {b:<{second}}  {c}".rstrip() for a, b, c in rows]
     passed = sum(result["passed"] for result in results)
@@ -34,34 +41,45 @@ def table(results: list[Result]) -> str:
 def spreadsheet(results: list[Result], required: list[str]) -> bytes:
     marked = columns(required)
     headings = [f"a {name} b" if name in ("+", "-", "*", "/") else name for name in marked]
-    rows = [["submission", "file", "result", *headings, "details", "remarks", "not run"]]
+    rows = [[*WHOSE, "result", *headings, "details", "remarks", "not run"]]
     for result in results:
         verdict, details = _verdict(result)
-        details = "; ".join(fault["title"] for fault in result.get("faults", [])) or details
+        details = "; ".join(map(_title, result.get("faults", []))) or details
         marks = [result.get("marks", {}).get(name, "not reached") for name in marked]
         notes = " ".join(result.get("remarks", [])), "; ".join(result.get("left_out", []))
-        rows.append([result["submission"], result["file"], verdict, *marks, details, *notes])
-    csv.writer(text := io.StringIO()).writerows(map(_as_text, row) for row in rows)
+        whose = {heading: _as_text(result[key]) for heading, key in WHOSE.items()}
+        if WHOLE_NUMBER.fullmatch(result["id"]):  # an apostrophe would spoil a join to a gradebook
+            whose["id"] = result["id"]
+        rows.append([*whose.values(), *map(_as_text, (verdict, *marks, details, *notes))])
+    csv.writer(text := io.StringIO()).writerows(rows)
     return text.getvalue().encode("utf-8-sig")  # Excel needs a byte-order mark to read UTF-8
 
 
 def _verdict(result: Result) -> tuple[str, str]:
-    if result["problem"]:
+    if result.get("problem"):
         return "not checked", result["problem"]
     if faults := result["faults"]:
-        return f"{len(faults)} fault{'s' if len(faults) > 1 else ''}", faults[0]["title"]
+        return f"{len(faults)} fault{'s' if len(faults) > 1 else ''}", _title(faults[0])
     if not result["passed"]:
         return "unfinished", f"lacks {', '.join(result['needs'])}"
-    return "passed", next((x for x in result["remarks"] if x.startswith("Could not")), "")
+    limits = [x for x in result["remarks"] if x.startswith("Could not")][:1]
+    if ON_ARRAYS in result["remarks"]:
+        limits.insert(0, "It works on arrays, but only single numbers were tried.")
+    return "passed", " ".join(limits)
 
 
-def _one_line(text: str) -> str:
+def _title(fault: dict[str, Any]) -> str:
+    where = f" ({fault['place']}, line {fault['line']})" if fault["line"] else ""
+    return f"{fault['title']}{where}"
+
+
+def one_line(text: str) -> str:
     return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
 
 
 def _as_text(text: str) -> str:
     """An apostrophe stops a spreadsheet from reading a formula, a number or a date."""
-    text = _one_line(text[:LONGEST_CELL])
+    text = one_line(text[:LONGEST_CELL])
     if NUMBER_OR_DATE.fullmatch(text[:100]):
         text = f"'{text}"
     return FORMULA.sub(r"\1'", text)

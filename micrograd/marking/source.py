@@ -4,6 +4,9 @@ import ast
 import json
 import linecache
 import re
+import sys
+import traceback
+from collections.abc import Iterable
 from importlib.util import decode_source
 from itertools import takewhile
 from pathlib import Path
@@ -18,7 +21,18 @@ class Problem(Exception):
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {getattr(error, 'msg', None) or error}"
+    what = f"{type(error).__name__}: {getattr(error, 'msg', None) or error}".removesuffix(": ")
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    return what + their_line((frame.filename, frame.lineno) for frame in frames)
+
+
+def their_line(frames: Iterable[tuple[str, object]]) -> str:
+    """Words for the first of these files and lines that is not ours or a library's, if any."""
+    not_theirs = (str(Path(__file__).parents[1]), sys.base_prefix, "<")
+    for file, line in frames:
+        if not (file.startswith(not_theirs) or "site-packages" in file):
+            return f", in {Path(file).name}, line {line}"
+    return ""
 
 
 def signs_of_an_engine(wanted: str) -> list[str]:

@@ -1,8 +1,10 @@
 """The process that checks one file: it builds the class, and writes a report as JSON."""
 
+import faulthandler
 import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,8 @@ from micrograd.engine import Value
 from micrograd.graph.engine_check import check_engine
 from micrograd.marking.building import Builder
 from micrograd.marking.source import Problem, Source, describe
+
+MOST_MEMORY = 2 * 1024**3  # bytes
 
 
 def check(path: Path, wanted: str, require: list[str]) -> dict[str, Any]:
@@ -40,7 +44,15 @@ def check(path: Path, wanted: str, require: list[str]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    file, answer, name, *require = sys.argv[1:]
+    file, answer, stack, seconds, name, *require = sys.argv[1:]
     del sys.argv[1:]  # the file may read them
-    Path(answer).write_text(json.dumps(check(Path(file), name, require)), encoding="ascii")
+    with suppress(ImportError, ValueError, OSError):  # Windows has no limit, and macOS may refuse
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
+    with open(stack, "w") as lines:  # when the time is up, this says where the code is, and exits
+        faulthandler.dump_traceback_later(float(seconds), exit=True, file=lines)
+        result = check(Path(file), name, require)
+        faulthandler.cancel_dump_traceback_later()
+    Path(answer).write_text(json.dumps(result), encoding="ascii")
     os._exit(0)  # without waiting for any thread that the file started

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -9,13 +11,14 @@ import pytest
 from engines import CLOSURES, edit, with_imports
 
 from micrograd.__main__ import main
-from micrograd.marking import gathering
+from micrograd.marking import gathering, layouts
 from micrograd.marking.marks import spreadsheet
 
 RIGHT = with_imports(CLOSURES)
 WRONG_TANH = edit(RIGHT, "1 - out.data", "1 + out.data")
 NEEDS_HELPER = "from helpers import th\n" + edit(RIGHT, "math.tanh", "th")
 HELPER = "from math import tanh as th"
+UUID = "0f8fad5b-d9cb-469f-a165-70867728950e"
 
 
 @pytest.fixture(autouse=True)
@@ -35,11 +38,12 @@ def rows_of(data):
     return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
 
 
-def marks(files, unpacked=False):
+def marks(files, unpacked=False, *options):
     Path("export.zip").write_bytes(zipped(files))
     if unpacked:
         zipfile.ZipFile("export.zip").extractall("export")
-    main(["check", "export" if unpacked else "export.zip", "--require", "tanh", "--csv", "m.csv"])
+    export = "export" if unpacked else "export.zip"
+    main(["check", export, "--require", "tanh", "--csv", "m.csv", *options])
     return rows_of(Path("m.csv").read_bytes())
 
 
@@ -68,6 +72,8 @@ def test_moodle(unpacked):
         ("Di_14", "", "not reached"),
         ("Zoë 李_15", "", "not reached"),
     ]
+    assert (rows[0]["name"], rows[0]["id"]) == ("Ada L.", "11")
+    assert "essay.pdf" in rows[4]["details"]
     assert "work.zip cannot be unpacked" in rows[3]["details"]
     assert rows[1]["forward values"] == rows[1]["a + b"] == "passed"
 
@@ -76,7 +82,7 @@ def test_canvas():
     rows = marks(
         {
             "lovelaceada_101_9001_engine-1.py": NEEDS_HELPER,
-            "lovelaceada_101_9002_helpers-2.py": HELPER,
+            f"lovelaceada_101_9002_helpers-{UUID}.py": HELPER,
             "noetheremmy_LATE_102_9003_hw.py": edit(RIGHT, "def tanh", "def other"),
             "turingalan_103_text.html": "<p>Sorry",
         }
@@ -88,21 +94,103 @@ def test_canvas():
     ]
 
 
-def test_names_that_only_look_like_canvas_are_kept_apart():
-    files = {"cs_101_2024_ada.py": "", "cs_101_2024_bo.py": ""}
-    assert [row["submission"] for row in marks(files)] == list(files)
+def whose(rows):
+    return [(row["name"], row["id"]) for row in rows]
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {
+            "anon_Ab3xZ_9001_e.py": ("", "Ab3xZ", "e.py"),
+            "LATE_anon_12345_9002_7_e.py": ("", "12345", "7_e.py"),
+            "anon_q0000_text.html": ("", "q0000", None),
+        },
+        {
+            "Team_1_101_9001_e.py": ("Team_1", "101", "e.py"),
+            "team_2_LATE_102_9002_e.py": ("team_2", "102", "e.py"),
+            "team_3_103_link.html": ("team_3", "103", None),
+            "cs_2024_104_9003_e.py": ("cs_2024", "104", "e.py"),
+            "ada_105_9004_20231234_e.py": ("ada", "105", "20231234_e.py"),
+            "bo_LATE_106_9005_1_e.py": ("bo", "106", "1_e.py"),
+        },
+        {
+            "team_1_101_9001_a.py": ("team_1", "101", "a.py"),
+            "team_1_101_9002_b.py": ("team_1", "101", "b.py"),
+            "lab_201_102_9003_a.py": ("lab_201", "102", "a.py"),
+            "lab_202_103_9004_a.py": ("lab_202", "103", "a.py"),
+        },
+        {
+            "liwei_101_9001_20231234_e.py": ("liwei", "101", "20231234_e.py"),
+            "李_102_9002_20231235_e.py": ("李", "102", "20231235_e.py"),
+        },
+    ],
+)
+def test_canvas_names(expected):
+    assert layouts.choose_layout(list(expected)) == "canvas"
+    readings = layouts.read_names(list(expected), "canvas")
+    assert {k: (x.name, x.id, file) for k, (x, file, _) in readings.items()} == expected
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "cs_101_2024_ada.py cs_101_2024_bo.py",
+        "hw_1_20231234_ada.py hw_1_20231235_bo.py hw_1_20231236_cy.py",
+        "hw_10_20231234_ada.py hw_10_20231235_bo.py hw_11_20231236_cy.py",
+        "hw_10_20231234_ada.py hw_10_20231235_bo.py homework_10_20231236_cy.py",
+        "hw_1_20231234_ada.py hw_1_20231235_bo.py lab_2_20231236_cy.py",
+        "hw_10_11_ada.py hw_10_12_bo.py lab_20_13_cy.py di.py ed.py flo.py",
+    ],
+)
+def test_names_that_only_look_like_canvas_are_kept_apart(names):
+    assert layouts.choose_layout(names.split()) == "files"
+
+
+def test_a_student_without_an_engine_has_a_row_and_the_layout_is_said(capsys):
+    files = {"hw_1_20231234_ada.py": RIGHT, "hw_1_20231235_bo.py": "", ".cy.py": ""}
+    assert [row["result"] for row in marks(files)] == ["not checked", "passed", "not checked"]
+    assert "3 students, in the layout files" in capsys.readouterr().err
+    assert whose(marks(files, False, "--layout", "canvas")) == [(".cy", ""), ("hw", "1")]
+    with pytest.raises(SystemExit, match="2"):
+        marks(files, False, "--layout", "moodle")
+
+
+def test_unusual_moodle_names_each_get_one_row():
+    names = ["Default group", ". Kumar_21", "Ada_22", "Ada_23", "李" * 90 + "_24"]
+    files = {f"{x}_assignsubmission_file_{y}.pdf": "" for x in names for y in "ab"}
+    assert whose(marks(files)) == sorted(name.partition("_")[::2] for name in names)
+
+
+def test_a_long_file_name_stops_nobody():
+    long = "x" * 270 + ".py"
+    rows = marks({f"ada/{long}": RIGHT, long: RIGHT})
+    assert [(row["file"], row["result"]) for row in rows] == [(long, "passed")] * 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdout")
+def test_marks_sent_to_a_stream_are_added_to_it():
+    Path("a.py").write_text("")
+    Path("log").write_text("last week\n")
+    with open("log", "a") as log:
+        command = [sys.executable, "-m", "micrograd", "check", "a.py", "--csv", "/dev/stdout"]
+        subprocess.run(command, stdout=log)
+    logged = Path("log").read_text(encoding="utf-8")
+    assert logged.startswith("last week\n") and "submission,name,id,file" in logged
 
 
 def test_a_zipped_folder_and_a_student_with_two_engines(capsys):
     files = {"ada.py": RIGHT, "bo/new.py": RIGHT, "bo/old.py": WRONG_TANH, "notes.txt": ""}
-    rows = marks({f"week 1/{name}": content for name, content in files.items()})
+    files |= {"cy/a.py": RIGHT, "cy/b.py": RIGHT, "cy/cy.pdf": ""}
+    rows = marks({"README": ""} | {f"week 1/{name}": content for name, content in files.items()})
     assert [(row["submission"], row["file"], row["result"]) for row in rows] == [
         ("ada.py", "ada.py", "passed"),
-        ("bo", "new.py", "passed"),
-        ("bo", "old.py", "1 fault"),
+        ("bo", "new.py, old.py", "not checked"),
+        ("cy", "a.py, b.py", "passed"),
     ]
+    assert "cy.pdf" in rows[2]["remarks"]
     printed = capsys.readouterr()
-    assert "bo/old.py" in printed.out and "notes.txt" in printed.err
+    assert "new.py: passed; old.py: 1 fault" in printed.out and "notes.txt" in printed.err
 
 
 @pytest.mark.parametrize(
@@ -139,8 +227,10 @@ def test_names_and_messages_stay_text_in_a_spreadsheet():
     expected = {text: f"'{text}" for text in risky}
     expected |= {"\t=A1": "'=A1", "a;=A1": "a;'=A1", "a\r\n=A1": "a =A1"}
     expected |= {text: text for text in ["01.py", 'O"Neil, Jo', "Marta", "Ada_11"]}
-    results = [{"submission": x, "file": x, "problem": x} for x in expected]
+    results = [
+        dict.fromkeys(["submission", "student", "id", "file", "problem"], x) for x in expected
+    ]
     rows = rows_of(spreadsheet(results, ["-", "**"]))
-    for column in "submission", "file", "details":
+    for column in "submission", "name", "id", "file", "details":
         assert [row[column] for row in rows] == list(expected.values())
     assert not any(heading.startswith(("+", "-")) for heading in rows[0])

@@ -70,7 +70,30 @@ def test_a_broken_file_never_stops_the_rest(check):
 def test_an_endless_file_is_stopped(check):
     sleeper = "import time\nclass Value:\n    time.sleep(100)"
     _, (result,) = check({"a.py": sleeper}, "--json", "--timeout", "1")
-    assert (result["passed"], result["problem"]) == (False, "It was still running after 1 s.")
+    assert not result["passed"]
+    assert result["problem"] == "It was still running after 1 s, in a.py, line 3."
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_greedy_file_is_stopped(check):
+    _, (result,) = check({"a.py": "class Value:\n    room = bytes(3 * 1024**3)"}, "--json")
+    assert "MemoryError, in a.py, line 2" in result["problem"]
+
+
+def test_the_table_says_where_an_error_is_and_what_a_pass_leaves_out(check):
+    files = {
+        "arrays.py": RIGHT + "    def __matmul__(self, other): return self * other",
+        "error.ipynb": notebook("import math", edit(CLOSURES, "math.exp", "mth.exp")),
+        "lists.py": edit(RIGHT, "self.data = data", "self.data = list(data)"),
+        "uses.py": "from helper import base\nclass Value(base): pass",
+        "helper.py": "\nbase = 1 / 0",
+    }
+    _, printed = check(files, only=list(files)[:-1])
+    arrays, error, lists, uses = printed.splitlines()[1:5]
+    assert "passed" in arrays and "only single numbers were tried" in arrays
+    assert "exp of cell 3, line 43" in error
+    assert "not checked" in lists and "The check needs" in lists
+    assert "in helper.py, line 2" in uses
 
 
 def test_only_what_the_class_needs_is_run(check, tmp_path):

@@ -61,6 +61,7 @@ ALSO_RIGHT = {
     "+= moves the old node aside": edit(STORED, NEG, "    def __iadd__(self, other):\n        new = V(self.data, self.sources, self.slopes) + other\n        self.data, self.sources, self.slopes = new.data, new.sources, new.slopes\n        return self\n" + NEG),
     "+= is forbidden": edit(STORED, NEG, "    def __iadd__(self, other):\n        raise TypeError('use +')\n" + NEG),
     "relu has slope 1 at 0": edit(CLOSURES, "self.data > 0", "self.data >= 0"),
+    "0 + x is x itself": edit(CLOSURES, "__radd__(self, other): return self + other", "__radd__(self, other): return self + other if other else self"),
     "aliases": edit(STORED, "def __radd__(self, other): return self + other", "__radd__ = __add__"),
 }  # fmt: skip
 
@@ -114,7 +115,14 @@ WRONG = [
     ("wrong result", "tanh", RECURSIVE, "math.tanh(self.data)", "math.tanh(2 * self.data)"),
     ("changed input", "relu", STORED, "def relu(self): return", "def relu(self): self.data = max(self.data, 0); return"),
     ("no node", "tanh", CLOSURES, "# tanh\n        return out", ""),
-    ("no data", "number", CLOSURES, "self.data = data", "self.data = None"),
+    ("some numbers", "x * 2", CLOSURES, WRAP + "  # mul", "        other = V(other) if other and not isinstance(other, V) else other"),
+    ("some numbers", "2 + x", CLOSURES, "__radd__(self, other): return", "__radd__(self, other):\n        assert other\n        return"),
+    ("some numbers", "x + 2", CLOSURES, DERIVED, "", WRAP, "        other = V(other) if other and not isinstance(other, V) else other"),
+    ("wrong result", "x * 2", CLOSURES, WRAP + "  # mul", "        other = other if isinstance(other, V) else V(other or 1)"),
+    ("wrong result", "2 - x", CLOSURES, "return self * -1 + other", "return self * -1 + other if other else self"),
+    ("wrong result", "2 * x", CLOSURES, "return self * other\n", "return self if abs(other) == 1 else self * other\n"),
+    ("wrong result", "**", CLOSURES, "k):\n", "k):\n        k = k or 2\n"),
+    ("equal nodes", "equal", PAIRS, "[], set()", "[], []", "seen.add", "seen.append", "id(node)", "node"),
     ("wrong derivative", "**", FLOAT_POWERS, "(k - 1)", "k"),
     ("bare number", "x * 2", CLOSURES, WRAP + "  # mul", ""),
     ("called early", "*", CLOSURES, "back  # mul", "back()"),
@@ -155,7 +163,7 @@ WRONG = [
 @pytest.mark.parametrize("source", (RIGHT | ALSO_RIGHT).values(), ids=RIGHT | ALSO_RIGHT)
 def test_no_false_alarm(source, capsys):
     cls = build(source)
-    before = dict(vars(cls))
+    before = {**vars(cls), "__doc__": cls.__doc__}  # from Python 3.15, a dataclass's is lazy
     report = check_engine(cls, require=["tanh", "**", "2 / x"])
     assert (report.faults, report.missing, report.passed) == ([], ["log"], True)
     assert set(report.stages.values()) == {"right"}
@@ -336,20 +344,68 @@ def test_an_operation_outside_the_class_is_said_to_be_unchecked():
     assert "These are functions outside the class, and were not checked: log." in report.remarks
 
 
-def test_a_pass_that_returns_its_gradients_gets_no_invented_fault():
-    class Tree:
-        def __init__(self, data, inputs=()):
-            self.data, self.inputs = data, inputs
+BASE = """
+class Node:
+    def __init__(self, data, paths=()): self.data, self.paths = data, paths; START
+    def __add__(self, other): return Node(self.data + other.data, ((1.0, self), (1.0, other)))
+    def __mul__(self, other): return Node(self.data * other.data, ((other.data, self), (self.data, other)))
+    def backward(self, share=1.0):
+        if isinstance(self, Leaf): self.grad += share
+        for slope, x in self.paths: x.backward(share * slope)
+class Leaf(Node):
+    def __init__(self, data): self.data, self.paths, self.grad = data, (), 0.0
+V = Node
+"""
+UNREADABLE = [
+    (".grad is a method", RECURSIVE, "self.grad, self.paths = data, 0.0,", "self.paths = data,", "    def backward", "    def grad(self): return 0.0\n    def _later"),
+    (".grad is a method", RECURSIVE, "self.grad, self.paths", "self.grad_value, self.paths", "    def backward", "    def grad(self): return self.grad_value\n    def _later"),
+    (".grad is a list", RECURSIVE, "data, 0.0,", "data, [0.0],", "self.grad +=", "self.grad[0] +="),
+    ("subclass Leaf", BASE, "START", "pass"),
+    ("subclass Leaf", BASE, "START", "self.grad = 0.0"),
+    ("subclass Leaf", BASE, "START", "self.grad = None"),
+    ("stores no gradient", RECURSIVE, "self.grad, self.paths = data, 0.0,", "self.paths = data,", "self.grad += share", "return {x: slope for slope, x in self.paths}"),
+    ("stores no gradient", RECURSIVE, "paths=())", "paths=(), trainable=False)", "data, 0.0,", "data, 0.0 if trainable else None,", "self.grad += share", "if self.grad is not None: self.grad += share"),
+    ("raises TypeError: 'float' object is not iterable (__init__, line 6)", CLOSURES, "self.data = data", "self.data = list(data)"),
+    ("raises TypeError", CLOSURES, "self, data, inputs", "self, name, data, inputs"),
+    ("works on lists", RECURSIVE, "self.data * other.data", "[x * y for x, y in zip(self.data, other.data)]"),
+    ("No attribute of V(2.5)", CLOSURES, "self.data = data", "self.data = [data]"),
+    ("no number in .data", RECURSIVE, "return V(data,", "return V(None,"),
+]  # fmt: skip
 
-        def __mul__(self, other):
-            return Tree(self.data * other.data, (self, other))
 
-        def backward(self):
-            return {x: other.data for x, other in zip(self.inputs, self.inputs[::-1])}
+@pytest.mark.parametrize("row", UNREADABLE, ids=lambda row: row[0])
+def test_a_class_that_cannot_be_read_is_not_checked_and_not_blamed(row):
+    words, *recipe = row
+    report = check_engine(build(*recipe), require=["tanh"])
+    assert (report.faults, report.needs, report.passed) == ([], [], False)
+    assert set(report.marks.values()) == {"not reached"}
+    assert words in report.problem and "The check needs" in " ".join(str(report).split())
+    assert report.summary.endswith("was not checked.")
 
-    report = check_engine(Tree)
-    assert (report.faults, report.passed, report.marks["backward"]) == ([], False, "not reached")
-    assert "no gradient was checked" in " ".join(report.remarks)
+
+@pytest.mark.parametrize("start", ["pass", "self.grad = 0.0", "self.grad = None"])
+def test_the_subclass_that_keeps_gradients_can_be_checked(start):
+    assert check_engine(build(BASE, "START", start, "V = Node", "V = Leaf")).passed
+    wrong = build(BASE, "START", start, "V = Node", "V = Leaf", "+= share", "= share")
+    assert check_engine(wrong).faults
+
+
+def test_a_class_that_refuses_ints_does_not_get_the_mark_for_them():
+    strict = "__radd__(self, other):\n        assert isinstance(other, float)\n        return"
+    report = check_engine(build(CLOSURES, "__radd__(self, other): return", strict), ["2 + x"])
+    assert (report.faults, report.needs) == ([], ["2 + x"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lines"),
+    [
+        ("for node in reversed(order):", "while node := order[-1]:", ["while node := order[-1]:", "node._backward()"]),
+        ("node._backward()", "node.backward()", ["node.backward()"]),
+    ],
+)  # fmt: skip
+def test_an_endless_pass_names_the_loop_and_not_what_it_calls(old, new, lines):
+    (fault,) = check_engine(build(CLOSURES, old, new)).faults
+    assert (fault.slip, fault.place) == ("endless", "backward") and fault.source in lines
 
 
 def test_a_subclass_of_float_is_refused_and_not_blamed():
@@ -393,6 +449,6 @@ def test_it_needs_only_the_standard_library():
     code = (
         "import sys; before = set(sys.modules); from micrograd import Value;"
         "from micrograd.graph.engine_check import check_engine; assert check_engine(Value);"
-        "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+        "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {'_missing_stdlib_info'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["micrograd"]

@@ -157,9 +157,10 @@ SLIPS = [  # the slip, the stage that has it, the stage that finds it, and the c
     ("not reversed", 5, 5, "pop()", "pop(0)"),
     ("no turn", 5, 5, "._backward()", "._backward"),
     ("no turn", 5, 5, "visit(self)", "pass"),
-    ("no turn", 5, 5, "node in seen", "node.data in seen", "add(node)", "add(node.data)"),
+    ("equal nodes", 5, 5, "node in seen", "node.data in seen", "add(node)", "add(node.data)"),
     ("visited twice", 5, 5, "seen.add(node)", "pass"),
-    ("visited twice", 5, 5, "order.append(node)", "    order.append(node)"),
+    ("visited twice", 5, 5, "                return\n", "                return order.append(node)\n"),
+    ("a turn for each input", 5, 5, "order.append(node)", "    order.append(node)"),
     ("too early", 5, 5, "order.append(node)", "pass", "seen.add(node)", "seen.add(node); order.insert(0, node)"),
     ("endless", 5, 5, "order.pop()._backward()", "order.pop().backward()"),
     ("endless", 5, 5, "order.pop()", "order[-1]"),
@@ -255,6 +256,33 @@ def test_an_engine_with_a_wrong_learn_does_not_pass_when_handed_in(run, row):
     report = check_engine(run.namespace["Value"])
     assert [fault.operation for fault in report.faults] == ["learn()"]
     assert report.marks["backward"] == "passed"
+
+
+def test_a_dataclass_with_a_list_of_seen_nodes_is_stopped_at_stage_5(run):
+    run("from dataclasses import dataclass")
+    heading = "@dataclass(init=False)\nclass Value:\n    data: float\n    inputs: tuple"
+    changes = {1: ("class Value:", heading)}
+    report, *_ = work_up_to(run, 5, changes | STYLES["a list of what was seen"])
+    assert [fault.slip for fault in report.faults] == ["equal nodes"]
+
+
+def test_the_last_stage_passes_only_what_check_engine_passes(run):
+    extra = "    def sin(self): return Value(math.sin(self.data), (self,), 'sin', (1.0,))\n"
+    (report,) = work_up_to(run, 8, {7: ("    def exp", extra + "    def exp")})
+    assert not report.passed and report.faults[0].operation == "sin"
+
+
+@pytest.mark.parametrize(
+    ("stage", "old", "new", "place", "lines"),
+    [
+        (5, "order.pop()", "order[-1]", "stage 5", (15, 16)),
+        (2, "self + number", "number + self", "stage 2", (16,)),
+        (6, "self + -1 * other", "self + None", "stage 3, called from stage 6", (4,)),
+    ],
+)
+def test_an_error_names_its_stage_and_line(run, stage, old, new, place, lines):
+    (fault,) = work_up_to(run, 6, {stage: (old, new)})[0].faults
+    assert dict(fault.rows())["In"] == place and fault.line in lines
 
 
 def test_a_method_is_not_blamed_for_one_that_is_not_written(run):

@@ -11,9 +11,18 @@ from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.features import BASICS, feature_names, listed
 from micrograd.graph.engine_check.forward import check_forward
 from micrograd.graph.engine_check.gradients import check_gradients
+from micrograd.graph.engine_check.interface import why_unreadable
 from micrograd.graph.engine_check.learning import check_depth, check_learn_method, check_learning
 from micrograd.graph.engine_check.marks import judge
-from micrograd.graph.engine_check.report import FORWARD, ORDER, STAGES, Fault, Report
+from micrograd.graph.engine_check.report import (
+    FORWARD,
+    ON_ARRAYS,
+    ORDER,
+    STAGES,
+    Fault,
+    Report,
+    columns,
+)
 from micrograd.graph.engine_check.shared_state import SharedState
 from micrograd.graph.engine_check.trial import METHODS
 from micrograd.graph.readers.structure import fields
@@ -37,6 +46,10 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
     required = feature_names(require)
     exam = Exam(cls)
     with SharedState(exam) as shared:
+        if problem := why_unreadable(exam):
+            stages = dict.fromkeys(STAGES, "not reached")
+            marks = dict.fromkeys(columns(required), "not reached")
+            return Report(cls.__name__, [], [], required, [], stages, [], marks, problem)
         check_forward(exam)
         if FORWARD in exam.reached and not shared.links_every_node():
             check_gradients(exam)
@@ -69,10 +82,7 @@ def _limits(exam: Exam) -> Iterator[str]:
     if not style.backward and "backward" in fields(leaf):
         yield "Each node's backward() takes one step at most. Nothing runs the whole pass yet."
     if style.shape is not None or hasattr(cls, "__matmul__"):
-        yield (
-            "This class works on arrays, but only single numbers were tried. Shapes, broadcasting, "
-            "sums over an axis and @ were not checked."
-        )
+        yield ON_ARRAYS
     hidden = "_" if style.backward else "__"  # or else a private method may be the pass
     methods = [name for name, _ in inspect.getmembers(cls, inspect.isfunction)]
     tried = {*METHODS, *exam.other_methods, "backward", "_backward", style.backward}

@@ -67,7 +67,7 @@ def _pairs_with_a_set(y: Node) -> bool:
     return isinstance(listed_inputs(y), set | frozenset) and not step_of(y)
 
 
-def slip_twice(trial: Trial, expected: float, actual: float) -> str:
+def slip_twice(trial: Trial) -> str:
     y = trial.theirs["y"]
     with suppress(Exception):
         writes = [write for turn in observe_backward(Graph(y)).turns for write in turn.writes]
@@ -76,4 +76,4 @@ def slip_twice(trial: Trial, expected: float, actual: float) -> str:
             return "overwrites"
         if writes:
             return "inputs in a set" if _pairs_with_a_set(y) else "used twice"
-    return "overwrites" if agree(2 * actual, expected) else "used twice"  # by numbers alone
+    return "used twice"

@@ -131,8 +131,8 @@ def names(point: Point) -> str:
 def examples(op: Operation) -> list[tuple[Point, str]]:
     """Each expression, at each of the points where it has a value and a finite slope."""
     found = []
-    for expression in op.expressions:
-        for point in op.points:
+    for expression in (*op.expressions, *op.special_cases):
+        for point in op.points[: 1 if expression in op.special_cases else None]:
             nodes = dict(zip(names(point), map(Value, point)))
             with suppress(ArithmeticError, ValueError):
                 eval(expression, {}, nodes).backward()

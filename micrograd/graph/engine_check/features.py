@@ -10,6 +10,7 @@ WHOLE_FIRST = ((3.0,), (-1.5,), (0.5,), (0.0,))
 NOT_ZERO = ANYWHERE[:-1]  # at a kink, there is no one right slope
 POSITIVE = ((3.0,), (0.25,))
 POWERS = ("a ** 3", "a ** 2", "a ** -1", "a ** 0.5", "a ** 3.0", "a ** -1.0")
+SPECIAL_NUMBERS = (0, 1, -1, 0.0)  # sum() starts from 0, and code often treats these apart
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Operation:
     points: tuple[Point, ...]
     plain: bool = False  # one operand is a plain number
     extra: bool = False  # checked if the class has it, but listed as missing only if required
+    special_cases: tuple[str, ...] = ()  # more expressions, which are tried at the first point only
 
     @property
     def call(self) -> tuple[str, bool]:
@@ -35,23 +37,24 @@ def _function(name: str, points: tuple[Point, ...] = ANYWHERE, extra: bool = Fal
     return Operation(name, name, (f"a.{name}()",), points, extra=extra)
 
 
+def _with_a_number(form: str, method: str) -> Operation:
+    usual = tuple(form.format(x="a", k=k) for k in (4, -2.5))
+    special = tuple(form.format(x="a", k=k) for k in SPECIAL_NUMBERS)
+    name = form.format(x="x", k=2)
+    return Operation(name, method, usual, WHOLE_FIRST, plain=True, special_cases=special)
+
+
 ARITHMETIC = {"+": "add", "*": "mul", "-": "sub", "/": "truediv"}
 OPERATIONS = (
     *(Operation(s, f"__{m}__", (f"a {s} b",), PAIRS) for s, m in ARITHMETIC.items()),
-    Operation("**", "__pow__", POWERS, WHOLE_FIRST, plain=True),
+    Operation("**", "__pow__", POWERS, WHOLE_FIRST, plain=True, special_cases=("a ** 0", "a ** 1")),
     Operation("neg", "__neg__", ("-a",), ANYWHERE),
     _function("tanh"),
     _function("exp"),
     _function("log", POSITIVE),
     _function("relu", NOT_ZERO),
-    *(
-        Operation(f"x {s} 2", f"__{m}__", (f"a {s} 4", f"a {s} -2.5"), WHOLE_FIRST, plain=True)
-        for s, m in ARITHMETIC.items()
-    ),
-    *(
-        Operation(f"2 {s} x", f"__r{m}__", (f"1 {s} a", f"2.5 {s} a"), WHOLE_FIRST, plain=True)
-        for s, m in ARITHMETIC.items()
-    ),
+    *(_with_a_number("{x} " + s + " {k}", f"__{m}__") for s, m in ARITHMETIC.items()),
+    *(_with_a_number("{k} " + s + " {x}", f"__r{m}__") for s, m in ARITHMETIC.items()),
     _function("sigmoid", extra=True),
     _function("sqrt", POSITIVE, extra=True),
     _function("sin", extra=True),

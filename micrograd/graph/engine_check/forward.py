@@ -7,7 +7,7 @@ from micrograd.graph.engine_check.exam import Exam, examples, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, FEATURES, OPERATIONS, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS
 from micrograd.graph.engine_check.trial import Trial, agree
-from micrograd.graph.readers.structure import fields, held_number, is_node, is_written, number_of
+from micrograd.graph.readers.structure import held_number, is_node, is_written, number_of
 
 
 def check_forward(exam: Exam) -> None:
@@ -22,7 +22,10 @@ def check_forward(exam: Exam) -> None:
             trial = exam.run(f"{leaves(point)}\ny = {expression}")
             on_a_placeholder = not all(is_written(exam.cls, method) for method, _ in trial.calls)
             if on_a_placeholder or _is_refused(op, trial):
-                continue  # it may take other numbers, such as only whole powers
+                if not op.takes_a_number:
+                    continue  # it may take other numbers, such as only whole powers
+                if on_a_placeholder or op not in exam.accepted:
+                    break  # it does not offer x + 2. One that does must take every number
             exam.accepted.setdefault(op, []).append((point, expression))
             exam.uses.setdefault(op, set()).update(trial.calls[1:])
             if report := _judge(exam, op, point, trial):
@@ -47,13 +50,10 @@ def check_forward(exam: Exam) -> None:
 def _holds_a_number(exam: Exam) -> bool:
     trial = exam.run("a = Value(2.5)")
     node = trial.theirs.get("a")
-    is_empty = exam.cls.__init__ is object.__init__ if trial.error else not fields(node)
-    if is_empty and not is_node(node):
-        exam.missing.update(FEATURES)
-    elif trial.error:
+    if trial.error and exam.cls.__init__ is not object.__init__:
         exam.report_error(FORWARD, trial, f"{exam.cls.__name__}(2.5)")
     elif not is_node(node):
-        exam.report(FORWARD, "no data", trial, result="no attribute of a holds the number 2.5")
+        exam.missing.update(FEATURES)
     elif not agree(data := number_of(node), 2.5):
         exam.report(FORWARD, "wrong result", trial, ("a.data", 2.5, data), "making a node")
     else:
@@ -79,9 +79,11 @@ def _is_refused(op: Operation, trial: Trial) -> bool:
 
 def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[], object] | None:
     """How to report the trial, if it went wrong."""
+    report = partial(exam.report, stage_of(op), trial=trial, op=op)
+    if trial.error and _took_other_numbers(exam, op):
+        return partial(report, "some numbers")
     if trial.error:
         return partial(exam.report_error, stage_of(op), trial, op)
-    report = partial(exam.report, stage_of(op), trial=trial, op=op)
     y, expected = trial.theirs["y"], trial.right["y"].data
     if not is_node(y):
         what, thing = "y", y
@@ -96,8 +98,16 @@ def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[]
         return None
     swapped = {"-": -expected, "/": 1 / (expected or 1)}
     is_swapped = any(s in op.name and agree(actual, x) for s, x in swapped.items())
-    slip = "swapped operands" if is_swapped else "wrong result"
+    slip = (
+        "swapped operands" if is_swapped and not _took_other_numbers(exam, op) else "wrong result"
+    )
     return partial(report, slip, numbers=("y.data", expected, actual))
+
+
+def _took_other_numbers(exam: Exam, op: Operation) -> bool:
+    """True if the last example differs from a right one only in its plain number."""
+    *earlier, (point, _) = exam.accepted[op]
+    return op.takes_a_number and any(at == point for at, _ in earlier)
 
 
 def _has_not_begun_on_numbers(
@@ -110,7 +120,8 @@ def _has_not_begun_on_numbers(
     tripped = {op for op, (trial, _) in failures.items() if trial.kind_of_error() == "bare number"}
     on_the_right = {BY_NAME[f"x {symbol} 2"] for symbol in "+*-/"}
     with_numbers = {op for op in exam.uses if op.takes_a_number}
-    return tripped == with_numbers and tripped <= on_the_right
+    took_some = any(_took_other_numbers(exam, op) for op in tripped)
+    return tripped == with_numbers and tripped <= on_the_right and not took_some
 
 
 def stage_of(op: Operation) -> str:

@@ -24,9 +24,6 @@ def check_gradients(exam: Exam) -> None:
         return
     if "backward" in exam.missing:
         exam.backward = "run_each_rule(y)"
-    elif "grad" in exam.missing and _keeps_gradients_elsewhere(exam):
-        exam.remarks.append("The pass stores no gradient on a node, so no gradient was checked.")
-        return
     if not check_start(exam):
         return
     basic = [op for op, uses in exam.uses.items() if not uses]
@@ -50,12 +47,6 @@ def check_gradients(exam: Exam) -> None:
     for symbol, method in (ARITHMETIC | {"**": "pow"}).items():
         if flows and is_written(exam.cls, f"__i{method}__") and exam.sound("+", "*", symbol):
             _check_in_place(exam, symbol)
-
-
-def _keeps_gradients_elsewhere(exam: Exam) -> bool:
-    """True for a pass that returns its gradients, say, in a dict."""
-    trial = exam.differentiate((3.0, 5.0), "y = a * b")
-    return not (trial.error or any(hasattr(trial.theirs[x], exam.style.gradient) for x in "aby"))
 
 
 def _check_in_place(exam: Exam, symbol: str) -> None:
@@ -128,7 +119,7 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
         if trial.error:
             exam.report_error(stage, trial, op)
         elif wrong and stage == TWICE:
-            exam.report(stage, slip_twice(trial, *wrong[1:]), trial, wrong, op)
+            exam.report(stage, slip_twice(trial), trial, wrong, op)
         elif wrong and slip == "no upstream" and _turns_on_the_sign(exam, at[:-1], lines):
             exam.report(stage, "upstream sign", trial, wrong, op)
         elif wrong and (slip == "no upstream") == bool(wrong[2]):

@@ -17,6 +17,7 @@ POINT = (3.0, 5.0, 2.0)
 DIAMONDS = (  # h reaches y by two paths, in each order, since a wrong walk may be lucky in one
     "h + h", "h + h * c", "h * c + h", "h * c + h * a", "h + h * c * c", "h * c * c + h",
 )  # fmt: skip
+EQUAL_NODES = (3.0, 5.0, 3.0, 5.0), "y = (a * b) * (c * d)"  # even the inputs compare equal
 SEEDED = "y.grad = 1.0\ny.backward()"
 SECOND_PASS = """\
 a, b = Value(3.0), Value(5.0)
@@ -95,7 +96,7 @@ def check_direction(exam: Exam) -> bool:
 
 
 def _tells_equal_nodes_apart(exam: Exam) -> bool:
-    trial = exam.differentiate((3.0, 5.0, 5.0, 3.0), "y = (a * b) * (c * d)")
+    trial = exam.differentiate(*EQUAL_NODES)
     if trial.error or all(trial.gradients("abcd")[1]):
         return True
     exam.report(ORDER, "equal nodes", trial, trial.first_wrong("abcd"))
@@ -112,7 +113,7 @@ def check_order(exam: Exam) -> bool:
         if trial.error:
             exam.report_error(ORDER, trial)
         elif wrong := trial.first_wrong(names(point)):
-            exam.report(ORDER, _slip(trial, *wrong[1:]), trial, wrong)
+            exam.report(ORDER, _slip(trial), trial, wrong)
         else:
             continue
         return False
@@ -136,7 +137,7 @@ def graphs() -> Iterator[tuple[Point, str]]:
         yield (0.7, 1.1, 0.3), "\n".join(lines)
 
 
-def _slip(trial: Trial, expected: float, actual: float) -> str:
+def _slip(trial: Trial) -> str:
     with suppress(Exception):
         graph = Graph(trial.theirs["y"])
         turns = [turn.position for turn in observe_backward(graph).turns]
@@ -146,4 +147,4 @@ def _slip(trial: Trial, expected: float, actual: float) -> str:
             inner = {i for i, inputs in enumerate(graph.inputs) if inputs}
             in_order = all(set(graph.users[i]) <= set(turns[:k]) for k, i in enumerate(turns))
             return "wrong in a larger graph" if in_order and inner == set(turns) else "too early"
-    return "visited twice" if actual > expected else "too early"  # every number here is positive
+    return "wrong in a larger graph"

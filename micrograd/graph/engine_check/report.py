@@ -16,6 +16,10 @@ STAGES = FORWARD, NUMBERS, GRADIENTS, TWICE, ORDER, LEARNING = (
     "the order of the pass",
     "a small network learns",
 )
+ON_ARRAYS = (
+    "This class works on arrays, but only single numbers were tried. Shapes, broadcasting, sums "
+    "over an axis and @ were not checked."
+)
 MARKS = {"right": "✓", "wrong": "✗", "not reached": "·"}
 COLOURS = {"right": "#2a9d58", "wrong": "#e0483e", "not reached": "#888"}  # for either theme
 WIDTH = 92
@@ -45,6 +49,7 @@ class Fault:
     line: int | None = None  # in the learner's code
     source: str = ""  # the text of that line
     also: list[str] = field(default_factory=list)  # other operations with the same slip
+    place: str = ""  # the file, cell or stage that holds the line
 
     def rows(self) -> list[tuple[str, str]]:
         result = self.error
@@ -53,6 +58,7 @@ class Fault:
         rows = [
             ("Example", self.code),
             ("Result", result),
+            ("In", self.place),
             (f"Line {self.line}", self.source or ("of your code" if self.line else "")),
             ("Cause", self.cause),
             ("Also in", ", ".join(self.also)),
@@ -95,10 +101,11 @@ class Report:
     stages: dict[str, str]  # "right", "wrong" or "not reached"
     remarks: list[str]
     marks: dict[str, str] = field(default_factory=dict)  # passed, fault, missing or not reached
+    problem: str = ""  # why the class could not be checked
 
     @property
     def passed(self) -> bool:
-        return not (self.faults or self.needs)
+        return not (self.faults or self.needs or self.problem)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -115,6 +122,8 @@ class Report:
     def summary(self) -> str:
         if count := len(self.faults):
             return f"{self.name} has {count} {'fault' if count == 1 else 'faults'}."
+        if self.problem:
+            return f"{self.name} was not checked."
         if self.passed:
             return f"{self.name} passes."
         if lacking := [name for name in self.required if name in self.missing]:
@@ -135,7 +144,8 @@ class Report:
             for heading, names in lists
             if names
         ]
-        return notes + [f"Remark: {remark}" for remark in self.remarks]
+        remarks = [f"Remark: {remark}" for remark in self.remarks]
+        return [self.problem] if self.problem else notes + remarks
 
     def __repr__(self) -> str:
         stages = [f"  {MARKS[state]} {stage}" for stage, state in self.stages.items()]

@@ -1,4 +1,7 @@
-"""What we say about each slip: its likely cause, and a hint that leaves the work to the learner."""
+"""What we say about each slip: a title, a cause, and a hint that leaves the work to the learner.
+
+A cause says only what the check saw. Where several slips would look alike, the hint names them.
+"""
 
 SLIPS = {
     # Forward values
@@ -16,11 +19,6 @@ SLIPS = {
         "{op} is built on an operation that is not written",
         "It applies an operation to a node, and the class has no method for that one yet.",
         "The error names the operation. Write that first, or do without it.",
-    ),
-    "no data": (
-        "a node does not keep its number",
-        "The constructor must take a number first, and keep it in an attribute of any name.",
-        "What does __init__ do with its first argument after self?",
     ),
     "no node": (
         "{op} does not give a node",
@@ -47,6 +45,11 @@ SLIPS = {
         "The number is treated as a node, and it has no .data or .grad.",
         "What could the method turn the number into, before anything else?",
     ),
+    "some numbers": (
+        "{op} fails for some plain numbers",
+        "The same example works with another plain number.",
+        "Does a test such as `if other:` or isinstance treat this number differently?",
+    ),
     "unhashable": (
         "nodes cannot go into a set",
         "A class that defines ==, as @dataclass does by default, loses its hash.",
@@ -71,18 +74,18 @@ SLIPS = {
     ),
     "no seed": (
         "the pass does not start from 1",
-        "backward() never sets the result's own gradient to 1, and every other gradient is a "
-        "multiple of that one.",
+        "After the pass, the result's own gradient is not 1. Every other gradient is a multiple "
+        "of that one.",
         "How fast does y change as y changes? Set that before any node takes its turn.",
     ),
     "late seed": (
         "the pass starts from 1 too late",
-        "The result's own gradient is set after it has had its turn, so it passes on only zeros.",
+        "The result's own gradient is not yet 1 when it has its turn.",
         "What does the result's .grad hold at the moment when it takes its turn?",
     ),
     "seeded again": (
         "every node is treated as the result",
-        "backward() calls itself on the inputs, and each call sets that node's gradient to 1.",
+        "backward() is called for the inputs too, and not only for the result.",
         "Separate what happens once in a pass from what happens once for each node.",
     ),
     "called early": (
@@ -97,12 +100,12 @@ SLIPS = {
     ),
     "never attached": (
         "{op} passes no gradient back",
-        "Its rule is not written, or is written but never attached to the result.",
+        "The inputs' gradients are still 0 after the pass, and no rule was found on the result.",
         "When backward() reaches the result, how does it find out what to do there?",
     ),
     "never run": (
         "backward() does not run the rules",
-        "The rule works when it is called by hand, so backward() never calls it.",
+        "The rule works when it is called by hand, but backward() leaves the inputs at 0.",
         "Print the nodes that your loop visits. Is the result there, and is its rule called?",
     ),
     "swapped derivatives": (
@@ -127,23 +130,22 @@ SLIPS = {
     ),
     "no upstream": (
         "the rule of {op} ignores the gradient from above",
-        "It is right only when the result's own gradient is 1. That gradient is left out as a "
-        "factor, or multiplies only a part of the derivative.",
+        "It is right when the result's own gradient is 1, and wrong when that is another number.",
         "The chain rule is a product of two things. Are both there, with brackets where needed?",
     ),
     "upstream sign": (
         "the rule of {op} goes wrong when the gradient from above is negative",
-        "It is right for a positive gradient, so it tests, clips or drops that number's sign.",
+        "It is right when that gradient is 4, and wrong when it is -4.",
         "Which number decides the local derivative: one from the forward pass, or a gradient?",
     ),
     "in place": (
         "{op} does not do what the plain operator does",
-        "The in-place method changes a node, and the graph keeps no true record of the operation.",
+        "The plain operator is right, and the in-place method gives another number or gradient.",
         "What does Python do with this line if the class has no in-place method at all?",
     ),
     "input left out": (
         "{op} forgets an input",
-        "An input is not among those that the result remembers, so the pass never visits it.",
+        "One of the operation's inputs is never reached from the result.",
         "Compare what goes into the formula with what goes into the new node.",
     ),
     # A node used twice
@@ -165,20 +167,20 @@ SLIPS = {
     # The order of the pass
     "not reversed": (
         "the gradient stops after one step",
-        "The nodes take their turns starting from the inputs, or only the result gets a turn.",
+        "The gradient reaches the result's own inputs, and goes no further.",
         "A node can only pass on what it has received. Which end of your list must go first?",
     ),
     "visited twice": (
         "a node passes its gradient on more than once",
-        "Nothing records which nodes have been visited, so a node that two paths lead to gets two "
-        "turns.",
-        "How can the walk tell that it has been at a node before?",
+        "This happens in a graph in which a node lies on more than one path to the result.",
+        "Print the nodes that take a turn. How does the walk tell that it has been at a node, and "
+        "which of its lines does that test skip?",
     ),
     "a turn for each input": (
-        "a node takes one turn for each of its inputs",
-        "The gradients of + and * are both doubled, so the node is listed, or its rule is run, "
-        "inside the loop over its inputs.",
-        "Print the nodes that take a turn. Which lines belong in that loop, and which after it?",
+        "the result takes more than one turn",
+        "This happens even in a graph of one operation, where no two paths meet.",
+        "Print the nodes that take a turn. Which lines belong inside the loop over a node's "
+        "inputs, and which after it?",
     ),
     "too early": (
         "a node takes its turn too early",
@@ -188,14 +190,14 @@ SLIPS = {
     ),
     "wrong in a larger graph": (
         "a gradient goes wrong in a larger graph",
-        "Each node takes one turn, in a right order. So something else changes a gradient, such as "
-        "a rule that clips or rounds it.",
-        "Print each node's .grad after the pass. Which is the first, from y back, that is wrong?",
+        "Each operation was right in the smaller examples.",
+        "Print each node's .grad after the pass. Which is the first, from y back, that is wrong? "
+        "Does each node take one turn, after all its users? Does anything clip or round?",
     ),
     "equal nodes": (
         "nodes with equal numbers are taken for one",
-        "The walk or the class compares nodes by their numbers, so it skips the second.",
-        "Are two nodes that hold equal numbers the same node?",
+        "Two nodes hold equal numbers, and only one of them passes its gradient on.",
+        "Are they the same node? `in` compares with ==, and @dataclass defines == by the fields.",
     ),
     # Learning
     "wrong steps": (
@@ -206,9 +208,9 @@ SLIPS = {
     ),
     "does not learn": (
         "a small network does not learn as it should",
-        "One pass is right, but something survives from one step to the next: a saved order, a "
-        "visited mark, or a copy of .data.",
-        "Build and differentiate two graphs from the same leaves. What does the second inherit?",
+        "Single passes are right, and several steps on the same weights are not.",
+        "Build and differentiate two graphs from the same leaves. Does the second inherit a saved "
+        "order, a visited mark or a copy of .data?",
     ),
 }
 
@@ -219,7 +221,7 @@ COMMON_CAUSE = (
 
 # One habit shows in many operations, and is reported once.
 HABITS = {
-    "bare number", "unhashable", "gradient is a node", "upstream sign", "in place",
+    "bare number", "some numbers", "unhashable", "gradient is a node", "upstream sign", "in place",
     "called early", "wrong owner", "never attached", "never run",
     "no upstream", "overwrites", "inputs in a set", "used twice", "input left out", "seeded again",
 }  # fmt: skip

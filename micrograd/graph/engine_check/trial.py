@@ -7,12 +7,13 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from micrograd.engine import Value
 from micrograd.graph.engine_check.features import OPERATIONS
 from micrograd.graph.engine_check.report import Fault
-from micrograd.graph.readers.bounds import Endless, bounded
+from micrograd.graph.readers.bounds import Endless, TooDeep, bounded
 from micrograd.graph.readers.comparing import close
 from micrograd.graph.readers.observing import observe_backward
 from micrograd.graph.readers.reading import Graph
@@ -82,14 +83,19 @@ class Trial:
     def their_frame(self) -> traceback.FrameSummary | None:
         """Where the exception left the learner's own code; None if it was never there."""
         frames = traceback.extract_tb(self.error.__traceback__ if self.error else None)
-        return next((frame for frame in reversed(frames) if frame.filename in self.files), None)
+        theirs = [frame for frame in reversed(frames) if frame.filename in self.files]
+        return next(iter(theirs[1:] if isinstance(self.error, TooDeep) else theirs), None)
 
     def locate(self, fault: Fault) -> None:
         """Give the fault this trial's exception, if it had one, and the line that raised it."""
         if self.error and not isinstance(self.error, Endless):
-            fault.error = traceback.format_exception_only(self.error)[-1].strip()[:300]
+            fault.error = _summary(self.error)
         if frame := self.their_frame():
-            fault.line, fault.source = frame.lineno, frame.line or ""
+            fault.place, fault.line, fault.source = _place(frame), frame.lineno, frame.line or ""
+
+    def describe_error(self) -> str:
+        frame = self.their_frame()
+        return _summary(self.error) + (f" ({_place(frame)}, line {frame.lineno})" if frame else "")
 
     @contextmanager
     def _calls_recorded(self, cls: type, style: Style) -> Iterator[None]:
@@ -108,6 +114,16 @@ class Trial:
                 if callable(method := getattr(cls, attribute, None)):
                     stack.enter_context(replaced(cls, attribute, recording(name, method)))
             yield
+
+
+def _summary(error: BaseException | None) -> str:
+    return traceback.format_exception_only(error)[-1].strip()[:300]
+
+
+def _place(frame: traceback.FrameSummary) -> str:
+    """The function and its file. A notebook's kernel makes up a file name that helps nobody."""
+    is_made_up = frame.filename.startswith("<") or "ipykernel_" in frame.filename
+    return frame.name if is_made_up else f"{frame.name} of {Path(frame.filename).name}"
 
 
 def in_their_words(text: str, style: Style) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from micrograd.graph.engine_check.report import Report
+from micrograd.graph.engine_check import Report, check_engine
 from micrograd.graph.lesson_check.attempt import Attempt, Slip
 from micrograd.graph.lesson_check.tasks import OPTIONAL, TASKS, Task
 from micrograd.graph.readers.structure import is_written
@@ -21,7 +21,8 @@ class StageReport(Report):
         return self.headline
 
     def notes(self) -> list[str]:
-        return [f"Not written yet: {', '.join(self.missing)}"] if self.missing else []
+        unwritten = f"Not written yet: {', '.join(self.missing)}" if self.missing else ""
+        return [note for note in (unwritten, self.problem) if note]
 
 
 def check_stage(stage: int, variables: dict[str, Any]) -> StageReport:
@@ -38,14 +39,14 @@ def check_stage(stage: int, variables: dict[str, Any]) -> StageReport:
         )
         return report
     for label, tasks in zip(labels, TASKS.values()):
-        missing, slips = _try(tasks, variables)
+        missing, slips = _try(tasks, variables, stage)
         if missing or slips:
             break
         states[label] = "right"
     else:
         report.can_draw, report.headline = True, f"Stage {stage} passes."
         if stage == LAST_STAGE:
-            report.headline = "All eight stages pass. This engine can train a neural network."
+            _check_as_a_whole(report, variables["Value"], labels[-1])
         return report
 
     home = _home(slips[0].method if slips else missing[0], stage, variables)
@@ -62,11 +63,24 @@ def check_stage(stage: int, variables: dict[str, Any]) -> StageReport:
     return report
 
 
-def _try(tasks: dict[str, Task], variables: dict[str, Any]) -> tuple[list[str], list[Slip]]:
+def _check_as_a_whole(report: StageReport, cls: type, label: str) -> None:
+    """The same check that marks a handed-in engine, so that the stages never promise more."""
+    whole = check_engine(cls)
+    if whole.passed:
+        report.headline = "All eight stages pass. This engine can train a neural network."
+    else:
+        report.headline = "Each stage does its own task, but the whole engine does not pass yet."
+        report.faults, report.problem, report.needs = whole.faults[:1], whole.problem, whole.needs
+        report.can_draw, report.stages[label] = False, "not reached"
+
+
+def _try(
+    tasks: dict[str, Task], variables: dict[str, Any], stage: int
+) -> tuple[list[str], list[Slip]]:
     """One stage's methods that are not written, and the first slip in each of the others."""
     missing, slips = [], []
     for method, task in tasks.items():
-        attempt = Attempt(variables, method)
+        attempt = Attempt(variables, method, stage)
         if is_written(attempt, "function"):
             try:
                 task(attempt)

@@ -1,5 +1,6 @@
 """Running an example on one method of the lesson's class, and saying how it went wrong."""
 
+import traceback
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -19,8 +20,9 @@ class Slip(Exception):
 
 
 class Attempt:
-    def __init__(self, variables: dict[str, Any], method: str) -> None:
-        self.cls, self.method = variables["Value"], method
+    def __init__(self, variables: dict[str, Any], method: str, stage: int) -> None:
+        self.cls, self.method, self.stage = variables["Value"], method, stage
+        self._variables = variables
         self._given = {"as_node": variables.get("as_node")}  # the one function outside the class
         self.function = self._given.get(method, getattr(self.cls, method, None))
         self.subject = method  # what a fault's title calls it
@@ -56,7 +58,20 @@ class Attempt:
         title, cause, hint = (x.format(op=self.subject, method=self.method) for x in SLIPS[slip])
         fault = Fault("", slip, self.subject, title, self.trial.code, cause, hint, error=result)
         self.trial.locate(fault)
+        if self.trial.error and (stages := self._stages_running(self.trial.error)):
+            callers = "".join(f", called from stage {k}" for k in stages[1:2])
+            fault.place = f"stage {stages[0]}{callers}"
         raise Slip(fault, method or self.method, self.trial)
+
+    def _stages_running(self, error: BaseException) -> list[int]:
+        """The stages whose code was under way when this was raised, with the innermost first."""
+        classes = {k: self._variables.get(f"Stage{k}") for k in range(1, self.stage)}
+        homes = {getattr(self._given["as_node"], "__code__", None): 2}
+        for stage, cls in reversed((classes | {self.stage: self.cls}).items()):
+            members = vars(cls).values() if cls else ()
+            homes |= {x.__code__: stage for x in members if hasattr(x, "__code__")}
+        codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+        return list(dict.fromkeys(homes[code] for code in reversed(codes) if code in homes))
 
     def is_node(self, thing: object) -> bool:
         return isinstance(thing, self.cls.__mro__[:-1])  # of this stage's class or an earlier one

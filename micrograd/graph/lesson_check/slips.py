@@ -6,6 +6,7 @@ from micrograd.graph.engine_check import slips
 IN_A_GRADIENT = {
     "swapped slopes", "wrong slope", "wrong share", "no upstream", "no local", "overwrites",
     "no seed", "late seed", "not reversed", "visited twice", "too early",
+    "a turn for each input", "equal nodes",
 }  # fmt: skip
 
 SLIPS = slips.SLIPS | {
@@ -68,10 +69,9 @@ SLIPS = slips.SLIPS | {
     ),
     "bypasses stage 3": (
         "{op} has no slopes",
-        "{method} does not use your new method of stage 3. Either it makes a node by itself, or a "
-        "line such as __radd__ = __add__ has tied it to the old method of stage 2, which gives no "
-        "slopes.",
-        "Write it with def, and let it use the operator with self on the left.",
+        "With the number on the right there are slopes, but {method} makes a node without any.",
+        "Write it with def, and let it use the operator with self on the left. A line such as "
+        "__radd__ = __add__ ties it to the method of stage 2, which gives no slopes.",
     ),
     "one slope each": (
         "{op} does not have one slope for each input",
@@ -112,7 +112,7 @@ SLIPS = slips.SLIPS | {
     ),
     "no share": (
         "an input gets nothing from _backward",
-        "Its share is never added to its .grad, or is multiplied by a gradient that is still 0.",
+        "Its .grad is still 0 after the step.",
         "Does your loop reach every input? Whose gradient is the one that is known?",
     ),
     "no upstream": (
@@ -138,7 +138,7 @@ SLIPS = slips.SLIPS | {
     # Stage 5
     "no turn": (
         "a node never has its _backward called",
-        "It is missing from your list, or the loop does not call the method.",
+        "The pass ends without that node's turn.",
         "Print your list. Is every node there, the result too? Does the call have its brackets?",
     ),
     "wrong pass": (
@@ -148,18 +148,18 @@ SLIPS = slips.SLIPS | {
     ),
     "second pass": (
         "a second pass goes wrong",
-        "Something survives from the first, such as a mark on a node or a default argument.",
-        "Each call of backward needs a new list and a new set.",
+        "The first pass is right, and a later one through the same nodes is not.",
+        "Does a mark on a node survive, or a default argument? Each call needs a new list and set.",
     ),
     # Stage 8
     "uphill": (
         "learn moves the weights uphill",
-        "It adds rate times the gradient, which makes the loss larger.",
+        "The weight moves by rate times its gradient, in the direction that makes the loss larger.",
         "A positive gradient means that the loss grows with the weight. Which way should it move?",
     ),
     "no step": (
         "learn does not move a weight",
-        "Either its gradient is 0 when the step is taken, or the step never reaches its .data.",
+        "Its .data is the same after the step.",
         "Is backward() called after the zeroing? Note that w = ... only gives the name a new node.",
     ),
     "no rate": (

@@ -7,7 +7,7 @@ from typing import Any
 
 from micrograd.graph.engine_check.exam import examples, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, OPERATIONS
-from micrograd.graph.engine_check.order import SECOND_PASS, graphs
+from micrograd.graph.engine_check.order import EQUAL_NODES, SECOND_PASS, graphs
 from micrograd.graph.lesson_check.attempt import Attempt, same
 from micrograd.graph.readers.watching import replaced
 
@@ -176,7 +176,7 @@ def makes_a_whole_pass(attempt: Attempt) -> None:
             turns.append((id(node), node.grad))
         step(node)
 
-    simplest = [((3.0, 5.0), "y = a * b"), ((3.0, 5.0, 5.0, 3.0), "y = (a * b) * (c * d)")]
+    simplest = [((3.0, 5.0), "y = a * b"), ((3.0, 5.0, 7.0, 2.0), EQUAL_NODES[1]), EQUAL_NODES]
     with replaced(attempt.cls, "_backward", recorded):
         for point, lines in [*simplest, *graphs()]:
             turns.clear()
@@ -199,9 +199,10 @@ def _slip(attempt: Attempt, y: Any, turns: list[tuple[int, float]]) -> str:
     if attempt.trial.calls.count(("backward", False)) > 1:
         return "seeded again"
     if len(order) > len(set(order)):
-        return "visited twice"
-    if any(id(node) not in order for node in nodes):
-        return "no turn"
+        return "a turn for each input" if len(nodes) == 1 else "visited twice"
+    if left_out := [node.data for node in nodes if id(node) not in order]:
+        has_a_twin = any(id(node) in order and node.data in left_out for node in nodes)
+        return "equal nodes" if has_a_twin else "no turn"
     is_early = [
         order.index(id(x)) < order.index(id(node))
         for node in nodes

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -11,12 +12,18 @@ from types import FrameType, FunctionType
 from typing import Any
 
 MOST_LINES = 200_000  # of the learner's code; a right class needs a few hundred
+LINES_OF_A_LOOP = 500  # a call that has run this many lines of its own is taken to be the loop
+CALLS_OF_A_RECURSION = 10  # and a function with this many calls under way, to be the recursion
 MOST_DEPTH = 100  # of calls; a browser's stack overflows before Python's own limit is reached
 OURS = str(Path(__file__).parents[1])
 
 
 class Endless(BaseException):
     """Not an Exception, so that the code we are running cannot catch it."""
+
+
+class TooDeep(Endless):
+    """Raised as a call begins, so the line to look at is the caller's."""
 
 
 @dataclass
@@ -28,22 +35,31 @@ class Outcome:
 @contextmanager
 def bounded(files: set[str], room: int = 1) -> Iterator[Outcome]:
     """Catches what the block raises. `room` multiplies the bounds on the code in `files`."""
-    outcome, lines_left, depth = Outcome(), room * MOST_LINES, 0
+    outcome, most_lines, lines, depth = Outcome(), room * MOST_LINES, 0, 0
 
-    def trace(frame: FrameType, event: str, _: Any) -> Any:
-        nonlocal lines_left, depth
+    def on_call(frame: FrameType, *_: Any) -> Any:
+        """To name the right line, stop in the call that loops, and not in one that it makes."""
+        nonlocal depth
         if frame.f_code.co_filename not in files:
             return None
-        lines_left -= 1
-        depth += (event == "call") - (event == "return")
+        depth, own_lines = depth + 1, 0
         outcome.deepest = max(outcome.deepest, depth)
-        if lines_left < 0 or depth > room * MOST_DEPTH:
-            raise Endless
-        return trace
+
+        def on_line(frame: FrameType, event: str, _: Any) -> Any:
+            nonlocal lines, own_lines, depth
+            lines, own_lines, depth = lines + 1, own_lines + 1, depth - (event == "return")
+            if lines > most_lines and (own_lines > LINES_OF_A_LOOP or lines > 2 * most_lines):
+                raise Endless
+            return on_line
+
+        alike = (x for x, _ in traceback.walk_stack(frame) if x.f_code is frame.f_code)
+        if depth > room * MOST_DEPTH and len(list(alike)) > CALLS_OF_A_RECURSION:
+            raise TooDeep
+        return on_line
 
     previous = sys.gettrace()
     with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-        sys.settrace(trace)
+        sys.settrace(on_call)
         try:
             yield outcome
         except (Exception, SystemExit, Endless) as error:

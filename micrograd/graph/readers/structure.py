@@ -1,7 +1,6 @@
 """Finding the parts of a node by what they hold, whatever a class calls them."""
 
 import dis
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +17,6 @@ from micrograd.engine import Value
 Node = Any
 CONTAINERS = (tuple, list, set, frozenset)
 PLAIN = (float, int, str, type(None), type, ModuleType)  # these hold no nodes
-IDLE = re.compile("RESUME|NOP|LOAD_CONST|RETURN_|RAISE_|PUSH_NULL|PRECALL|CALL$")
 DEEPEST = 3  # enough for an operation object that holds a list of (input, derivative) pairs
 LOOKED_FOR = (
     "an attribute that holds them: alone, in a tuple, list, set or dict, in (input, derivative) "
@@ -174,8 +172,10 @@ def is_written(owner: object, method: str) -> bool:
 
 @lru_cache
 def _does_something(code: CodeType) -> bool:
-    steps = dis.get_instructions(code)
-    return any(not IDLE.match(x.opname) and x.argval != "NotImplementedError" for x in steps)
+    """True if it uses a name, a variable or a loop. Each Python lists its own such instructions."""
+    busy = {*dis.haslocal, *dis.hasfree, *dis.hasjrel}
+    uses_a_name = bool(set(code.co_names) - {"NotImplementedError"})
+    return uses_a_name or any(step.opcode in busy for step in dis.get_instructions(code))
 
 
 def listed_inputs(node: Node) -> Sequence[Node] | set[Node] | frozenset[Node]:

@@ -32,7 +32,7 @@ class SilentShell:
 
 
 class Builder(Loader):
-    """It is also the importer of the file, so that the student's other files get this module."""
+    """Runs the file. It is also its importer, so the student's other files get the same module."""
 
     def __init__(self, source: Source, name: str) -> None:
         self.path, self.statements, self.name = source.path, source.statements, name
@@ -160,7 +160,7 @@ class Builder(Loader):
 
 
 def _is_main_block(tree: ast.stmt) -> bool:
-    """An import would not run it."""
+    """True for a script's main block, which an import would not run."""
     is_plain_if = isinstance(tree, ast.If) and not tree.orelse
     return is_plain_if and ast.unparse(tree).startswith("if __name__ == '__main__':")
 

@@ -129,13 +129,13 @@ class Source:
         return modules[0]
 
     def _has_engine(self, wanted: str) -> bool:
-        """Readable or not."""
+        """True even if the class is in a cell that has a syntax error."""
         texts = [ast.unparse(s.tree) for s in self.statements] + [x[0] for x in self.unreadable]
         return any(re.search(sign, text) for sign in signs_of_an_engine(wanted) for text in texts)
 
     def engine_name(self, wanted: str) -> str:
         names = self._candidates(wanted)
-        for code, why, position in self.unreadable:  # fatal, if it is the class's last definition
+        for code, why, position in self.unreadable:  # give up if it is the class's last cell
             name = names[0] if names else ""
             has_class = re.search(rf"^\s*class +{name}\b", code, re.MULTILINE)
             redefined = any(x.name == name for s in self.statements[position:] for x in s.classes)

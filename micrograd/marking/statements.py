@@ -43,7 +43,7 @@ class Statement:
         return f"{self.place}, line {self.tree.lineno}"
 
     def modules(self) -> Iterator[str]:
-        """Those that it imports. A relative import starts with its dots."""
+        """The modules that it imports. A relative import starts with its dots."""
         for x in ast.walk(self.tree):
             if isinstance(x, ast.ImportFrom):
                 yield "." * x.level + (x.module or "")
@@ -54,7 +54,7 @@ class Statement:
 def could_change(
     name: str, statements: list[Statement], is_theirs: Callable[[str], bool]
 ) -> set[Statement]:
-    """Those that make, alter or hand on the class or anything that it uses.
+    """The statements that make, alter or hand on the class or anything that it uses.
 
     `is_theirs` tells the student's own modules, which may do anything, from libraries.
     """
@@ -62,7 +62,7 @@ def could_change(
     imports = {s for s in statements if isinstance(s.tree, ast.Import | ast.ImportFrom)}
     variables = {x for s in set(statements) - (imports - own_imports) for x in s.binds}
     known = {x for s in statements for x in s.binds} | set(vars(builtins))
-    parts = {name, ANYTHING}  # of the class, or needed by a chosen statement
+    parts = {name, ANYTHING}  # the names that the class, or a chosen statement, needs
     functions = {s.tree.name for s in statements if isinstance(s.tree, ast.FunctionDef)}
     parts |= {x for x in functions if x in METHODS or SURELY_A_PASS.fullmatch(x)}  # backward(y)
     tools: set[str] = set()  # names through which a part may be altered, even by a call

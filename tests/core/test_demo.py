@@ -111,4 +111,8 @@ def test_the_wheel_runs_the_demo_with_its_base_dependencies_alone(tmp_path):
     (cap,) = re.findall(r'pip install "numba(<[\d.]+)"', printed)
     assert f",{cap};" in (CHECKOUT / "pyproject.toml").read_text()
     check_files(tmp_path / "my pictures" / "new")
+    (tmp_path / "micrograd.py").write_text("")  # a student's file, which `python -m` would run
+    command = [scripts / "micrograd", "check", "micrograd.py"]
+    marked = subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True, text=True)
+    assert marked.returncode == 1 and "defines no class" in marked.stdout
     assert list((tmp_path / "venv").rglob("micrograd/py.typed"))

@@ -83,7 +83,7 @@ def _limits(exam: Exam) -> Iterator[str]:
         yield "Each node's backward() takes one step at most. Nothing runs the whole pass yet."
     if style.shape is not None or hasattr(cls, "__matmul__"):
         yield ON_ARRAYS
-    hidden = "_" if style.backward else "__"  # or else a private method may be the pass
+    hidden = "_" if style.backward else "__"  # with no pass found, list private methods too
     methods = [name for name, _ in inspect.getmembers(cls, inspect.isfunction)]
     tried = {*METHODS, *exam.other_methods, "backward", "_backward", style.backward}
     untried = [name for name in methods if name not in tried and not name.startswith(hidden)]

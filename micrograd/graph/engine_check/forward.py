@@ -113,7 +113,7 @@ def _took_other_numbers(exam: Exam, op: Operation) -> bool:
 def _has_not_begun_on_numbers(
     exam: Exam, failures: dict[Operation, tuple[Trial, Callable[[], object]]]
 ) -> bool:
-    """True if x + 2 and its like all fail for want of a node, and no other method needs them.
+    """True if x + 2 and the like all treat the number as a node, and nothing else uses them.
 
     The learner has then not come to plain numbers yet, so they count as missing and not as faults.
     """

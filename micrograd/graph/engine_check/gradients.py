@@ -123,7 +123,7 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
         elif wrong and slip == "no upstream" and _turns_on_the_sign(exam, at[:-1], lines):
             exam.report(stage, "upstream sign", trial, wrong, op)
         elif wrong and (slip == "no upstream") == bool(wrong[2]):
-            # The first slip gives a wrong number and the second gives 0. If not, * is to blame.
+            # "no upstream" gives a wrong number, and "input left out" gives 0. If not, blame *.
             exam.report(stage, slip, trial, wrong, op)
         exam.reached.add(stage)
 

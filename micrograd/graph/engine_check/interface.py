@@ -55,5 +55,6 @@ def _no_gradient(exam: Exam) -> str:
 
 
 def _gets_a_gradient(exam: Exam) -> bool:
+    """A gradient that is not a number reads as nan, and does not count."""
     trial = exam.run(WHOLE_PASS)
-    return not trial.error and any(abs(x) > 0 for x in trial.gradients("ab")[1])  # nan is not
+    return not trial.error and any(abs(x) > 0 for x in trial.gradients("ab")[1])

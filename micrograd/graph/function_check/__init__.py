@@ -48,7 +48,7 @@ def check_function(f: Callable[[], Node], inputs: list[Node], rtol: float) -> No
 
 def _check_by_nudging(subject: Subject, hand_written: list[int]) -> None:
     totals = Totals(subject)
-    vague = None  # another input may single out the wrong derivative
+    vague = None  # an error that is held back, in case another input gives a more exact one
     for x in filter(takes_gradient, subject.inputs):
         nudges = cache(partial(subject.nudges, x))
         faults = (check_moves(subject, i, x, nudges) for i in hand_written)

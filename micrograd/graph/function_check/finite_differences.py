@@ -63,8 +63,9 @@ def disproof(
         if sides := sides_at(h):
             if _agrees(_mean(sides), rtol):
                 return None
+            # A step across 0 may cross a kink, so it counts only if the function barely changes.
             if x == 0 or h < abs(x) or (len(sides) == 2 and _mean(sides).is_local):
-                rows[h] = sides  # a step across 0 can confirm, but refutes only where all is calm
+                rows[h] = sides
     found = []
     for h, larger in pairwise(sorted(rows)):
         fine, coarse = _mean(rows[h]), _mean(rows[larger])

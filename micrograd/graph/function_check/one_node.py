@@ -37,7 +37,7 @@ def check_bookkeeping(subject: Subject, i: int) -> None:
         listing = "in its _prev" if hasattr(node, "_prev") else "among its inputs"
         cause = f"It passes a gradient to {subject.name(x)}, which is not {listing}."
         raise GradientError(f"{subject.accusation(node)} {cause}", node)
-    start = [4 * s or 1.0 for s in slopes]  # of the slope's own size, so neither is lost
+    start = [4 * s or 1.0 for s in slopes]  # near the slope's size, so rounding hides neither
     added = try_backward(node, inputs, 1.0, start)
     doubled = try_backward(node, inputs, 2.0, [0.0] * len(inputs))
     for x, slope, before, after, twice in zip(inputs, slopes, start, added, doubled):

@@ -1,4 +1,4 @@
-"""Every rule holds. Does the gradient that `backward()` gives, and if not, why not?"""
+"""Once every rule is right: checking the gradient that `backward()` gives, and naming the cause."""
 
 import math
 
@@ -47,7 +47,7 @@ class Totals:
                 "has no inputs. Look for .data, detach(), no_grad() or inputs left unrecorded."
             )
             raise GradientError(f"{cause} {numbers}", node, expected, got)
-        if not nudge.moves or math.isnan(got):  # or else kinks meet, as in relu(x) − relu(−x) at 0
+        if not nudge.moves or math.isnan(got):  # if not, two kinks meet: relu(x) − relu(−x) at 0
             raise GradientError(f"The gradient is wrong. {numbers}", x, expected, got)
 
     def _cut(self, x: Node, nudge: Nudge, shortfall: float) -> Node:
@@ -63,7 +63,7 @@ class Totals:
         return None
 
     def _is_visible(self, i: int) -> bool:
-        """False for a constant that a closure uses: it may keep that derivative to itself."""
+        """False for a constant in a hand-written rule, which need not give it a gradient."""
         nodes, users = self.subject.nodes, self.subject.graph.users[i]
         return takes_gradient(nodes[i]) or all(rule_of(nodes[j]) for j in users)
 

@@ -27,7 +27,7 @@ from micrograd.graph.readers.watching import containers_kept, undone
 POINT, GRADIENTS = (2.5, 3.0, 7.0), (1.0, 21.0, 17.5, 7.5)  # of y = a * b * c, and of a, b, c
 LIKE_A_GRADIENT = re.compile("grad|deriv|adjoint", re.IGNORECASE)
 LIKE_A_PASS = re.compile("back|reverse|propagat|grad|deriv|diff", re.IGNORECASE)
-SURELY_A_PASS = re.compile(r"back_?(wards?|prop\w*)(_pass)?")  # even if it does not work
+SURELY_A_PASS = re.compile(r"back_?(wards?|prop\w*)(_pass)?")  # taken even if it fails
 RIGHT = 1 + 3 * len(GRADIENTS)  # the score of a pass that gives every node its right gradient
 
 
@@ -114,14 +114,14 @@ def _score(cls: type, style: Style, files: set[str], numeric: set[str]) -> tuple
         now = [_unwrapped(getattr(x, name, None), style) for x in nodes]
         right = sum(map(_holds, now, GRADIENTS))
         reached = sum(is_number(x) and x != 0 for x in now)
-        if right or (reached and name == style.gradient):  # other names must be right
+        if right or (reached and name == style.gradient):  # any other name needs a right value
             scores[name] = 1 + 2 * right + reached
     gradient = max(scores, key=scores.__getitem__)
     return scores[gradient], gradient
 
 
 def _goes_deep(cls: type, style: Style, files: set[str]) -> bool:
-    """Tells a closure that is a whole pass without its starting 1 from one node's rule."""
+    """True if it reaches the leaves once it is given the starting 1, as one node's rule cannot."""
     with bounded(files):
         result, leaves = _product(cls, style)
         setattr(result, style.gradient, style.held(1.0))
@@ -153,7 +153,7 @@ def _as_method(node: Node, name: str, style: Style) -> Style:
 
 
 def _public_passes(node: Node, gradients: set[str]) -> Iterator[str]:
-    """A method called `backward` is passed over only for one that uses it as a step."""
+    """The likely passes. If there is a `backward`, another method counts only if it calls that."""
     has_usual = is_written(type(node), "backward")
     for name in sorted(dir(node), key=lambda name: name != "backward"):
         method = inspect.getattr_static(node, name, None)

@@ -1,7 +1,7 @@
 """Recording what a class's own `backward()` really does, in its own order.
 
-We see each attribute that it reads and each `.grad` that it sets. A write belongs to the turn of
-the user of that node whose gradient was just read or, failing that, whose rule was last fetched.
+We see each attribute that it reads and each `.grad` that it sets. A write is credited to the node
+whose gradient was just read or, failing that, to the node whose rule was last fetched.
 """
 
 from collections import Counter

@@ -44,9 +44,9 @@ class Candidate:
 def identify(node: Node, inputs: Sequence[Node]) -> list[Candidate]:
     """The operations that may have made the node.
 
-    Where several fit its numbers, such as 2 + 2 and 2 * 2, those are kept from which its class
-    makes just such a node. The result is empty where the class works the operation out wrongly, or
-    might be right about one that we do not know.
+    Where several fit its numbers, such as 2 + 2 and 2 * 2, we run each in the node's class,
+    and keep those that give an identical node. The result is empty if the class gets the operation
+    wrong, or if it may be one that we do not know.
     """
     cls: Any = type(node)
     name, out = plain_name(node), number_of(node)
@@ -61,7 +61,7 @@ def identify(node: Node, inputs: Sequence[Node]) -> list[Candidate]:
     exact = [x for x in options if close(x.result, out, 1e-12)]
     slack = 1e-6 if name else 0.0  # for float32, in which a formula may lose a small result
     fits = list(dict.fromkeys(exact or [x for x in options if close(x.result, out, 1e-5, slack)]))
-    at_zero = len(inputs) == 1 and number_of(inputs[0]) == 0  # kinks lie there, and functions meet
+    at_zero = len(inputs) == 1 and number_of(inputs[0]) == 0  # many functions agree at 0
     doubtful = not name and len(inputs) == 1 and (at_zero or _hides_constants(cls))
     if len(fits) > 1 or (fits and (doubtful or at_zero)):
         claimed = claimed_or_none(node, inputs)
@@ -81,7 +81,7 @@ def _at_kink(fit: Candidate, slope: float) -> Candidate:
 
 
 def maker(node: Node, inputs: Sequence[Node]) -> Candidate | None:
-    """The operation from which the class makes just such a node, rightly if there is one."""
+    """The operation that gives an identical node in this class. One that is right is preferred."""
     claimed = claimed_or_none(node, inputs)
     found = [x for x in candidates(node, "", inputs) if _makes(x, node, inputs, claimed)]
     return max(found, key=lambda x: roughly(x.result, number_of(node)), default=None)

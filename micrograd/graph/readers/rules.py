@@ -110,7 +110,7 @@ def unlisted_inputs(node: Node, inputs: Sequence[Node]) -> list[Node]:
 def _make_leaves(inputs: Sequence[Node]) -> dict[int, Node]:
     """Within `undone`, make these nodes forget their history, so that a gradient stops there.
 
-    Each takes the attributes and the pass of a new leaf, its twin, which may so get its gradient.
+    Each borrows the attributes and pass of a new leaf, its twin. The gradient may land on either.
     """
     twins = {}
     for x in inputs:

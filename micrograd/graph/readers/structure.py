@@ -187,7 +187,7 @@ def listed_inputs(node: Node) -> Sequence[Node] | set[Node] | frozenset[Node]:
         if isinstance(held, set | frozenset) and held and all(map(is_node, held)):
             return held
     found: list[Node] = []
-    for held in own.values():  # `left` and `right` add up, but a second copy of a list does not
+    for held in own.values():  # take both `left` and `right`, but not a second copy of a list
         nodes = list(nodes_within(held))
         if is_node(held) or not set(map(id, nodes)) <= set(map(id, found)):
             found += nodes

@@ -19,7 +19,7 @@ _watch: ContextVar[object] = ContextVar("watch", default=None)  # other threads 
 def undone(
     nodes: Sequence[Node], on_get: Listener | None = None, on_set: Listener | None = None
 ) -> Iterator[None]:
-    """Afterwards, put back each attribute set or deleted on any node of these nodes' classes."""
+    """Afterwards, restore every attribute that was set or deleted on a node of these classes."""
     originals: dict[tuple[int, str], tuple[Node, Any]] = {}
 
     def hooks(cls: Any) -> dict[str, Any]:
@@ -58,12 +58,14 @@ def undone(
     def put_all_back() -> None:
         known = set(map(id, nodes))
         for (key, name), (node, old) in originals.items():
-            if key in known or old is not ABSENT:  # a node made meanwhile may be on a tape now
+            if (
+                key in known or old is not ABSENT
+            ):  # a new node keeps its attributes: a tape may hold it
                 _put_back(node, name, old)
 
     with ExitStack() as stack:
         stack.callback(_watch.reset, _watch.set(originals))
-        stack.callback(put_all_back)  # still on our watch, or an outer block would undo it
+        stack.callback(put_all_back)  # before the reset, so an outer `undone` does not record it
         for cls, methods in [(cls, hooks(cls)) for cls in set(map(type, nodes))]:
             for name, method in methods.items():
                 stack.enter_context(replaced(cls, name, method))

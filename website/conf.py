@@ -40,10 +40,13 @@ orphan: true  # any file that a page links to is shown, though the menu lists on
 
 {code}````
 """
+PLAYER_PICTURE = re.compile(r"!\[.*\]\(\S*images/player\.png\)")
 PLAYGROUND_LINK = re.compile(r"\[([^\]]+)\]\(\.\./docs/playground\.md#(graph|build|train)\)")
 
 
 def adapt(app: Sphinx, page: str, source: list[str]) -> None:
+    live_player = f"```{{raw}} html\n:file: {'../' * page.count('/')}player.html\n```"
+    source[0] = PLAYER_PICTURE.sub(live_player, source[0])
     if page.startswith("micrograd/"):
         source[0] = SOURCE_PAGE.format(page=page, code=source[0])
     if page.startswith("notebooks/"):  # here a lesson can open the view itself, not its manual

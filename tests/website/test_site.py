@@ -136,8 +136,8 @@ def test_each_lesson_is_in_the_menu_in_order_and_downloads_as_it_is(site):
 
 
 @pytest.mark.browser
-def test_players_step_on_the_front_page_and_in_a_lesson(page, address):
-    for name in "index", f"notebooks/{LESSONS[0].stem}":
+def test_players_step_on_the_front_page_in_the_manual_and_in_a_lesson(page, address):
+    for name in "index", "docs/player", f"notebooks/{LESSONS[0].stem}":
         page.goto(f"{address}{name}.html")
         player = page.locator(".micrograd-player").first
         player.get_by_role("button", name="Next").click()

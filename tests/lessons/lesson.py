@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import dis
+import functools
 import io
 import re
 import textwrap
@@ -42,7 +43,8 @@ class Lesson:
         cells = nbformat.read(path, as_version=4).cells
         self.sources = [cell.source for cell in cells if cell.cell_type == "code"]
         self.prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
-        self.variables = {"__name__": "__main__"}
+        # With a strict zip, a lesson that would silently drop a curve or a picture fails.
+        self.variables = {"__name__": "__main__", "zip": functools.partial(zip, strict=True)}
         self.outputs = {}
 
     def __getattr__(self, name):
@@ -135,6 +137,7 @@ def check_labels(figure):
     assert all(ax.get_xlabel() or ax.get_ylabel() for ax in keys), "a colour bar has no label"
     has_legend = figure.legends or any(ax.get_legend() for ax in figure.axes)
     for ax in set(figure.axes) - set(keys):
+        assert ax.has_data(), "a panel is empty"
         for axis in ax.xaxis, ax.yaxis:
             assert axis.get_label_text() or not axis.get_ticklabels(), "an axis has no label"
         colours = {to_hex(line.get_color()) for line in ax.lines}

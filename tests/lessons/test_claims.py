@@ -33,7 +33,9 @@ def test_backprop_by_hand():
     assert it.output("new_w =").text == "w: 1.00 → 2.20    loss: 9.00 → 0.36\n"
     assert [leaf.grad for leaf in it.leaves] == it.by_hand
     assert it.b.grad == approx(0.7864, abs=1e-4)
-    assert it.output("lr=0.1").value.update.after == approx(0.36)
+    opening = it.outputs[0].value
+    assert (opening.update.before, opening.update.after) == approx((9, 0.36))
+    assert opening.grad(it.weight) == it.dL_dw
     assert it.a.grad == 4 + 1
     assert it.J == [[3, 2], [1, 6]]
     assert it.through_J == [leaf.grad for leaf in it.inputs]
@@ -57,15 +59,16 @@ def test_gradient_descent():
     assert reasons == ["converged", "converged", "max_steps", "diverged"]
     assert numbers(it.output("slow =").text)[-1] < 1
     assert all(math.dist(run.x, (1, -0.5)) < 1e-6 for run in it.bowl_runs.values())
-    assert it.left.reason == it.right.reason == "converged"
-    assert it.left.values[-1] < it.right.values[-1] - 2
+    deeper, shallower = it.dips.values()
+    assert deeper.reason == shallower.reason == "converged"
+    assert deeper.values[-1] < shallower.values[-1] - 2
     assert it.minimize(it.cusp, 1.0, lr=0.3, max_steps=5000).reason == "max_steps"
     assert abs(it.decaying.data) < abs(it.fixed.x) / 100
 
     exact, hopping = it.answer("parabola").value
     assert exact.path == [-1, 2] and hopping.path[:3] == [-1, 5, -1]
     left, top, right = it.answer("two_dips").value
-    assert (left.x, right.x) == approx((it.left.x, it.right.x))
+    assert (left.x, right.x) == approx((deeper.x, shallower.x))
     assert top.reason == "converged" and top.x == approx(0.170, abs=1e-3)
     steep = it.edited({"5 * (p[1]": "500 * (p[1]"}).run()
     assert {run.reason for run in steep.bowl_runs.values()} == {"diverged"}
@@ -100,9 +103,7 @@ def test_neuron_to_mlp():
     tent = it.with_answer(changes, ["def show_parts"])
     assert predict(tent.by_hand, it.grid) == approx(np.maximum(1 - abs(it.grid), 0))
     assert len(it.model.parameters()) == 105
-    smooth = it.edited({'["linear", "relu"])': '["linear", "tanh"])'}).run(
-        [it.index("make_moons(")]
-    )
+    smooth = it.with_answer({'rivals = ["linear", "relu"]': 'rivals = ["linear", "relu", "tanh"]'})
     assert smooth.accuracy["tanh"] > 0.9
 
 
@@ -316,6 +317,9 @@ def test_your_own_loop():
     assert eager == compiled
     plain, clipped, scheduled = it.held_out.values()
     assert plain > 1e3 and 3 * scheduled < clipped < 10 and scheduled < 0.015
+    assert 0.03 < np.mean(it.normalised[-50:]) < it.normalised[0] / 5
+    whole = it.edited({"len(X), 64,": "len(X), len(X),"}).run([it.index("normalised =")])
+    assert whole.normalised[-1] < 0.015  # so it is the changing batches that hold the loss up
     rebuilt = 1 / (1 + np.exp(-predict(it.vae.decoder, it.codes, compiled=True)))
     blur = it.images.mean(axis=0)
     assert np.mean((rebuilt - it.held_images) ** 2) < 0.7 * np.mean((blur - it.held_images) ** 2)
@@ -327,8 +331,6 @@ def test_your_own_loop():
     assert it.exact(it.ts) == approx(by_hand)
     assert it.worst < 0.03
 
-    unclipped, gentle = it.answer("train_wave").value
-    assert unclipped > 1e3 and gentle < 0.1
     bare = it.with_answer({"return rebuilding + penalty": "return rebuilding"}, ["codes ="])
     sigmas = [np.exp(predict(run.vae.encoder, it.held_images[:50])[:, 2:]) for run in (bare, it)]
     assert sigmas[0].mean() < sigmas[1].mean() / 5 and bare.codes.std() > 2 * it.codes.std()

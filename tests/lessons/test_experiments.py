@@ -5,12 +5,12 @@ from lesson import Lesson
 
 # Other rates and sizes for each lesson. They also shorten the long ones, which run three times.
 CHANGES = {
-    1: {"0.1 * dL_dw": "0.3 * dL_dw", "Value(1.5,": "Value(-4.0,", "lr=0.1)": "lr=0.5)"},
+    1: {"0.1 * dL_dw": "0.3 * dL_dw", "Value(1.5,": "Value(-4.0,", "lr=0.1,": "lr=0.5,"},
     3: {
         '"about right": 0.3': '"about right": 0.5, "hopping": 1',
         "slow = minimize(parabola, -1.0, lr=0.001)": "slow = minimize(parabola, -1.0, lr=1.5)",
         "start, lr=0.05": "start, lr=0.3",
-        "-0.1, lr=0.03": "-0.1, lr=2",
+        "lr=0.03) for start in [-0.1, 0.4]": "lr=2) for start in [-0.1, 0.4, 3]",
     },
     4: {
         "nn.Layer(4, 3,": "nn.Layer(2, 5,",
@@ -18,20 +18,34 @@ CHANGES = {
         "steps=200": "steps=5",
         "0.15 * p.grad": "0.01 * p.grad",
         "nn.MLP(2, [8, 8, 1]": "nn.MLP(2, [1, 1]",
-        "epochs=40": "epochs=2",
+        "nn.Neuron(2)": "nn.Neuron(3)",
+        '"relu", "tanh"]': '"relu", "tanh", "sigmoid"]',
+        'rivals = ["linear", "relu"]': 'rivals = ["tanh"]',
+        "widths = [2, 8]": "widths = [1, 2, 3]",
     },
-    5: {"[32, 10]": "[2, 10]", "lr=0.01": "lr=0.1", "size = 50": "size = 700"},
+    5: {
+        "[32, 10]": "[2, 10]",
+        "lr=0.01": "lr=0.1",
+        "size = 50": "size = 700",
+        "[1.0, 2.0, -1.0]": "[1.0, 2.0, -1.0, 5.0]",
+        "X[:10], y[:10]": "X[:13], y[:13]",
+    },
     6: {
         "[0, 50, 100, 120]": "[7, 60]",
         "len(flowers), 10,": "len(flowers), 2,",
         "len(flowers), 16,": "len(flowers), 3,",
         "lr=0.3": "lr=1",
     },
-    7: {"loss, lr=0.1": "loss, lr=0.3", "[4, 4, 1]": "[2, 1]", "Value(3.0)\nh": "Value(0.0)\nh"},
+    7: {
+        "loss, lr=0.1": "loss, lr=0.3",
+        "[4, 4, 1]": "[2, 1]",
+        "[4, 20]": "[4, 1]",
+        "Value(3.0)\nh": "Value(0.0)\nh",
+    },
     8: {
         "for _ in range(steps)": "for _ in range(2)",
         "range(60)": "range(8)",
-        "hasty = network([8, 8]": "hasty = network([3, 2]",
+        "hasty = network([8, 8]": "hasty = network([3, 2, 1]",
         "lr=3.0": "lr=0.003",
         "at_start = Circle(area=0.0)": "at_start = Circle(area=1.0)",
     },
@@ -87,6 +101,8 @@ CHANGES = {
         "steps=1000, lr=0.02": "steps=9, lr=0.1",
         "steps=1500": "steps=9",
         "[12, 12, 1]": "[4, 1]",
+        "steps=400": "steps=4",
+        "2.1, 8)": "2.1, 5)",
         "1.0, 9.0": "3.0, 1.0",
     },
 }

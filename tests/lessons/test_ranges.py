@@ -14,7 +14,8 @@ RANGES = {
         "w, x, y = Value(«1.0»": (0, -1e6),
         "«0.1» * dL_dw": RATES,
         "Value(«0.8»,": (0, -1000),
-        "lr=«0.1»)": (0.001, 100),
+        "lr=«0.1», names": (0.001, 100),
+        "weight = Value(«1.0»)": (2.5, -1e6),
         "[Value(«2.0»), Value(3.0)]": (0, -1e6),
     },
     3: {
@@ -23,7 +24,7 @@ RANGES = {
         '"too large": «1.05»': (0.5, 3, 1000),
         "+ «5» * (p[1]": (0, 500, -5),
         "lr=«0.18»": (0.001, 0.2, 100),
-        "-0.1, lr=«0.03»": (0.3, 100),
+        "start, lr=«0.03»": (0.3, 100),
         "lr=«0.3», max_steps=25": (0.001, 2, 100),
         "rate *= «0.95»": (0, 1.5),
     },
@@ -31,7 +32,6 @@ RANGES = {
         "nn.Layer(4, «3»,": (1, 20),
         "learner = nn.MLP(1, «[2, 1]»)": ([1], [1, 1], [30, 1], [4, 4, 1]),
         "«0.15» * p.grad": (0, 0.25, 1, 1000),
-        "lr=«0.03», momentum": (0.001, 1, 100),
     },
     5: {"lr=«0.01»": (1e-6, 10), "size = «50»": (7, 5000)},
     6: {
@@ -56,7 +56,7 @@ RANGES = {
     15: {"decay=False, lr=«0.3»": (0, 1000), "STIFFNESS = «1.0»": (0, 50)},
 }
 # Only what makes a lesson short, so that the numbers above are still there to be changed.
-SHORTER = {4: {"steps=200": "steps=8", "epochs=40": "epochs=3"}}
+SHORTER = {4: {"steps=200": "steps=8"}}
 for n in CHANGES.keys() - QUICK:
     SHORTER[n] = {old: new for old, new in CHANGES[n].items() if "lr=" not in old}
 del SHORTER[5]["size = 50"], SHORTER[15]["1.0, 9.0"]
@@ -84,6 +84,13 @@ def test_the_inviting_numbers_can_be_changed(number):
                     lesson.run([i]).outputs[i].appearance()
         lesson.sources[cell] = source
         lesson.run(cells)
+
+
+@pytest.mark.parametrize("network", ["learner = nn.MLP(1, [2, 1])", "nn.MLP(2, [8, 8, 1]"])
+def test_a_wrong_number_of_outputs_is_explained(network):
+    lesson = Lesson(4).edited({network: network.replace(", 1]", "]"), "steps=200": "steps=2"})
+    with pytest.raises(ValueError, match="needs one target for each output"):
+        lesson.run()
 
 
 @pytest.mark.parametrize(("rate", "cell"), [(0.25, "final_losses ="), (1, "learner =")])

@@ -71,6 +71,18 @@ __all__ = [
     "losses", "models", "nn", "noise", "ops", "optim", "plots",
 ]  # fmt: skip
 
+
+def _numpy_ufunc(value: Value, *call: Any, **options: Any) -> Any:
+    return import_module("micrograd.value_arrays.value_array").on_ufunc(*call, **options)
+
+
+def _numpy_function(value: Value, function: Any, types: Any, *call: Any) -> Any:
+    return import_module("micrograd.value_arrays.value_array").on_function(function, *call)
+
+
+# NumPy treats a single Value as it does an array of them, as in np.maximum(v, 0).
+Value.__array_ufunc__ = _numpy_ufunc  # type: ignore[attr-defined]
+Value.__array_function__ = _numpy_function  # type: ignore[attr-defined]
 pickling.install()
 moved.install()
 

@@ -13,6 +13,7 @@ from micrograd._shared import nesting
 from micrograd._shared.array_types import Array
 from micrograd._support import scalars
 from micrograd.engine import Value, as_value
+from micrograd.value_arrays.value_array import ValueArray
 
 
 def to_values(numbers: Any, requires_grad: bool = True) -> NDArray[Any]:
@@ -23,7 +24,10 @@ def to_values(numbers: Any, requires_grad: bool = True) -> NDArray[Any]:
     >>> grad_of(W).tolist()
     [[10.0, 20.0], [10.0, 20.0]]
     """
-    return _each(lambda x: Value(x, requires_grad=requires_grad), numbers, object)
+    leaves = _each(lambda x: Value(x, requires_grad=requires_grad), numbers, object)
+    values = ValueArray(leaves.shape, object)
+    values.view(np.ndarray)[...] = leaves
+    return values
 
 
 def data_of(values: Any) -> Array:

@@ -1,7 +1,7 @@
 """Functions of several Values. Given only plain numbers, they return plain numbers."""
 
-from collections.abc import Iterable, Mapping, Set
-from functools import reduce
+from collections.abc import Callable, Iterable, Mapping, Set
+from functools import partial, reduce
 from typing import Any, overload
 
 from micrograd import ops
@@ -11,6 +11,7 @@ from micrograd.engine import Value, as_value, no_grad, number
 Scalar = Value | float
 Vector = Iterable[Scalar] | Scalar  # a bare number counts as a list of one
 Plain = Iterable[float] | float  # a Vector with no Value in it
+Cells = Iterable[Any] | Scalar  # an array or nested lists, or one number
 
 
 def as_list(x: Any) -> list[Any]:
@@ -43,6 +44,16 @@ def _call(op: ops.Op, *operands: Any) -> Any:
     return op(*map(scalars.to_float, operands))  # NumPy's small integers would wrap around
 
 
+def _cell_by_cell(op: ops.Op, *operands: Any) -> Any:
+    if not any(isinstance(x, list | tuple) or getattr(x, "ndim", 0) for x in operands):
+        return _call(op, *operands)
+    import numpy as np
+
+    arrays = (np.asanyarray(x) for x in operands)
+    cells = np.frompyfunc(partial(_call, op), len(operands), 1)(*arrays)
+    return cells if any(isinstance(x, Value) for x in cells.flat) else cells.astype(float)
+
+
 @overload
 def dot(a: Plain, b: Plain, start: float | None = None) -> float: ...  # type: ignore[overload-overlap]
 @overload
@@ -65,25 +76,31 @@ def dot(a: Vector, b: Vector, start: Scalar | None = None) -> Any:
 def maximum(a: float, b: float) -> float: ...  # type: ignore[overload-overlap]
 @overload
 def maximum(a: Scalar, b: Scalar) -> Value: ...
-def maximum(a: Scalar, b: Scalar) -> Any:
-    """The larger of two numbers. A tie splits the gradient evenly."""
-    return _call(ops.maximum, a, b)
+@overload
+def maximum(a: Cells, b: Cells) -> Any: ...
+def maximum(a: Cells, b: Cells) -> Any:
+    """The larger of two numbers, or of arrays cell by cell. A tie splits the gradient evenly."""
+    return _cell_by_cell(ops.maximum, a, b)
 
 
 @overload
 def minimum(a: float, b: float) -> float: ...  # type: ignore[overload-overlap]
 @overload
 def minimum(a: Scalar, b: Scalar) -> Value: ...
-def minimum(a: Scalar, b: Scalar) -> Any:
-    """The smaller of two numbers. A tie splits the gradient evenly."""
-    return _call(ops.minimum, a, b)
+@overload
+def minimum(a: Cells, b: Cells) -> Any: ...
+def minimum(a: Cells, b: Cells) -> Any:
+    """The smaller of two numbers, or of arrays cell by cell. A tie splits the gradient evenly."""
+    return _cell_by_cell(ops.minimum, a, b)
 
 
 @overload
 def where(condition: float, a: float, b: float) -> float: ...  # type: ignore[overload-overlap]
 @overload
 def where(condition: Scalar, a: Scalar, b: Scalar) -> Value: ...
-def where(condition: Scalar, a: Scalar, b: Scalar) -> Any:
+@overload
+def where(condition: Cells, a: Cells, b: Cells) -> Any: ...
+def where(condition: Cells, a: Cells, b: Cells) -> Any:
     """`a` if `condition` > 0, else `b`.
 
     Both are computed before the choice, so guard an operand that could fail:
@@ -92,7 +109,7 @@ def where(condition: Scalar, a: Scalar, b: Scalar) -> Any:
     >>> where(x, where(x, x, 1).log(), 0).data  # not where(x, x.log(), 0)
     0.0
     """
-    return _call(ops.where, condition, a, b)
+    return _cell_by_cell(ops.where, condition, a, b)
 
 
 def take(values: Iterable[Any], index: Scalar) -> Any:
@@ -115,6 +132,20 @@ def take(values: Iterable[Any], index: Scalar) -> Any:
     return _call(ops.take, index, *items)
 
 
+def _is_matrix(x: Any, dim: int) -> bool:
+    first = x[0] if isinstance(x, list | tuple) and x else None
+    is_nested = isinstance(first, list | tuple) or getattr(first, "ndim", 0) > 0
+    is_array = getattr(x, "ndim", 1) > 1 and not hasattr(x, "columns")
+    return is_nested or is_array or dim not in (0, -1)
+
+
+def _line_by_line(function: Callable[[Any], Any], matrix: Any, dim: int) -> Any:
+    import numpy as np
+
+    result = np.apply_along_axis(function, dim, np.asanyarray(matrix))
+    return result.tolist() if isinstance(matrix, list | tuple) else result
+
+
 def _shifted(logits: Vector) -> list[Any]:
     """Softmax ignores a shift, and this one keeps every exp at or below 1."""
     items = as_scalars(logits)
@@ -129,8 +160,15 @@ def _shifted(logits: Vector) -> list[Any]:
 def softmax(logits: Plain) -> list[float]: ...  # type: ignore[overload-overlap]
 @overload
 def softmax(logits: Vector) -> list[Value]: ...
-def softmax(logits: Vector) -> list[Any]:
-    """Turn scores into probabilities: exp(xᵢ) / Σⱼ exp(xⱼ)."""
+@overload
+def softmax(logits: Cells, dim: int = -1) -> Any: ...
+def softmax(logits: Any, dim: int = -1) -> Any:
+    """Turn scores into probabilities: exp(xᵢ) / Σⱼ exp(xⱼ).
+
+    In a matrix each row is treated by itself, or with dim=0 each column.
+    """
+    if _is_matrix(logits, dim):
+        return _line_by_line(softmax, logits, dim)
     weights = [ops.exp(x) for x in _shifted(logits)]
     total = reduce(ops.add, weights)
     return [weight / total for weight in weights]
@@ -140,8 +178,12 @@ def softmax(logits: Vector) -> list[Any]:
 def log_softmax(logits: Plain) -> list[float]: ...  # type: ignore[overload-overlap]
 @overload
 def log_softmax(logits: Vector) -> list[Value]: ...
-def log_softmax(logits: Vector) -> list[Any]:
+@overload
+def log_softmax(logits: Cells, dim: int = -1) -> Any: ...
+def log_softmax(logits: Any, dim: int = -1) -> Any:
     """The log of `softmax`, exact even where a probability is too small for a float."""
+    if _is_matrix(logits, dim):
+        return _line_by_line(log_softmax, logits, dim)
     shifted = _shifted(logits)
     log_total = ops.log(reduce(ops.add, map(ops.exp, shifted)))
     return [x - log_total for x in shifted]

@@ -10,7 +10,7 @@ from micrograd.engine import Value
 Shape = tuple[int, ...]
 
 _LEAF_TYPES = frozenset((float, int, Value))
-_PLAIN_ARRAYS = "numpy.ndarray", "numpy.memmap", "micrograd.training.targets.Floats"
+_PLAIN_ARRAYS = "numpy.ndarray", "numpy.memmap"
 
 
 class Level(NamedTuple):
@@ -74,7 +74,8 @@ def _is_array(thing: Any) -> bool:
 
 
 def _is_plain_array(kind: type) -> bool:
-    return f"{kind.__module__}.{kind.__name__}" in _PLAIN_ARRAYS
+    name = f"{kind.__module__}.{kind.__name__}"
+    return name in _PLAIN_ARRAYS or name.startswith("micrograd.")
 
 
 def _as_array(items: list[Any]) -> Any:
@@ -82,7 +83,9 @@ def _as_array(items: list[Any]) -> Any:
 
     if all(issubclass(kind, float | int) for kind in set(map(type, items))):
         return np.array(items)
-    return np.fromiter(items, object, len(items))
+    from micrograd.value_arrays.value_array import ValueArray
+
+    return np.fromiter(items, object, len(items)).view(ValueArray)
 
 
 def nest(

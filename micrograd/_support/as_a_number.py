@@ -3,6 +3,7 @@
 None of these adds to the graph. Each gives the number's own answer, or an error.
 """
 
+import sys
 from typing import NoReturn, Self
 
 from micrograd._support import messages
@@ -13,6 +14,8 @@ class AsANumber:
     __slots__ = ()
 
     data: float
+    requires_grad: bool
+    _note: object  # which NumPy call made it, if one did: see value_arrays/notes.py
 
     def __lt__(self, other: "AsANumber | float") -> bool:
         return self.data < number(other)
@@ -31,6 +34,14 @@ class AsANumber:
         if not isinstance(other, AsANumber) and is_number(other):
             return bool(self.data == other)
         return NotImplemented  # Python then asks an array, or else falls back on `is`
+
+    def __ne__(self, other: object) -> bool:
+        """np.poly1d and its like trim coefficients that are 0. A weight that is 0 now must stay."""
+        asker = sys._getframe(1)
+        if "trim" in asker.f_code.co_name and asker.f_globals.get("__name__", "")[:6] == "numpy.":
+            return self.requires_grad or self.data != other
+        is_equal = self.__eq__(other)
+        return is_equal if is_equal is NotImplemented else not is_equal
 
     __hash__ = object.__hash__
 

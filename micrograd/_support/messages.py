@@ -10,7 +10,13 @@ from micrograd.ops import Op
 NOT_A_FLOAT = (
     "A Value does not turn into a float by itself, because that would cut it out of the graph. "
     "For the bare number use v.data; to keep the gradient use methods such as v.exp() in place "
-    "of math.exp(v), and take(values, v) in place of values[int(v)]."
+    "of math.exp(v), and take(values, v) in place of values[int(v)]. An array of floats cannot "
+    "hold Values: make it with dtype=object."
+)
+
+NOT_AMONG_FLOATS = (
+    "An array of floats cannot hold Values. Make it with dtype=object, or write a = a + b in place "
+    "of a += b. To drop the gradient on purpose, use data_of()."
 )
 
 TRUTH_OF_ZERO = (

@@ -101,7 +101,7 @@ def test_numpy_functions_of_object_arrays_keep_the_gradient():
 
 
 def test_a_function_of_numbers_refuses_an_array():
-    for call in (ops.maximum, maximum, Value.leaky_relu):
+    for call in (ops.maximum, Value.leaky_relu):
         with pytest.raises(TypeError, match="array"):
             call(Value(1), np.ones(2))
 

@@ -40,7 +40,7 @@ def test_plain_numbers_give_floats_whatever_their_type():
 
 @pytest.mark.parametrize(
     "call",
-    [lambda: maximum("a", "b"), lambda: maximum([Value(1)], 0), lambda: softmax(np.eye(2))],
+    [lambda: maximum("a", "b"), lambda: maximum([Value(1)], ["a"]), lambda: dot(np.eye(2), [1, 2])],
 )
 def test_text_and_batches_are_refused(call):
     with pytest.raises(TypeError, match="one real number"):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from micrograd import TraceError, Value, grad, jit, maximum, minimum, ops, where
+from micrograd import TraceError, Value, grad, jit, to_values
 
 PAGE = (Path(__file__).parents[2] / "docs" / "engine.md").read_text(encoding="utf-8")
 SECTION = PAGE.partition("\n## NumPy\n")[2].partition("\n## ")[0]
@@ -31,7 +31,10 @@ CALLS = {  # for those that need more than np.name(x)
     "maximum": lambda x: np.maximum(x, 1),
     "minimum": lambda x: np.minimum(x, 1),
     "clip": lambda x: np.clip(x, 0.5, 1.5),
-    "where": lambda x: np.where(x > 1, x, 0),
+    "where": lambda x: np.where([True, False, True], x, 0),
+    "greater": lambda x: np.where(x > 1, x, 0),
+    "less": lambda x: x * (x < 1),
+    "pad": lambda x: np.exp(np.pad(x, 1)),
     "logaddexp": lambda x: np.logaddexp(x, 1.0),
     "linalg.norm": np.linalg.norm,
     "linalg.solve": lambda x: np.linalg.solve(MATRIX, x),
@@ -62,7 +65,7 @@ def scored(f):
 
 
 def values():
-    return np.array([Value(x) for x in POINT])
+    return to_values(POINT)
 
 
 def eagerly(f):
@@ -104,23 +107,14 @@ def test_what_is_refused(name):
         compiled(call(name))
 
 
-def test_a_clipped_element_is_a_float_with_no_log():
-    assert np.log(np.clip(values(), 0.1, 9))[0].data == pytest.approx(np.log(0.3))
-    with pytest.raises(TypeError, match="log"):
-        np.log(np.clip(values(), 0.5, 9))
-
-
-clip = np.vectorize(lambda v, low, high: minimum(maximum(v, low), high))
-
-
 @pytest.mark.parametrize(
-    ("ours", "numpys"),
-    [
-        (lambda x: np.log(clip(x, 0.5, 1.5)), lambda x: np.log(np.clip(x, 0.5, 1.5))),
-        (lambda x: np.vectorize(where)(x - 1, x, 0), CALLS["where"]),
-        (np.vectorize(ops.log1p), np.log1p),
-    ],
+    "name", ["argmax", "argmin", "argsort", "isnan", "isfinite", "sign", "round", "floor"]
 )
-def test_what_to_write_instead(ours, numpys):
-    assert eagerly(ours) == on_floats(numpys)
-    assert compiled(ours) == on_floats(numpys)
+def test_what_gives_plain_numbers(name):
+    assert f" {name} " in SECTION.replace("`", " ")
+    np.testing.assert_array_equal(call(name)(values()), call(name)(POINT), strict=True)
+
+
+def test_stack_makes_such_an_array_from_values_of_your_own():
+    x = np.stack([Value(-1.0), Value(2.0)])
+    assert [y.data for y in np.exp(np.maximum(x, 0))] == pytest.approx([1, np.exp(2)])

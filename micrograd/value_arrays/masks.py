@@ -38,6 +38,11 @@ class Mask(np.ndarray[Any, Any]):
             return result
         return masked(result, lambda: _CARRIED[ufunc](*map(in_a_graph, inputs)))
 
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if any(hasattr(kind, "backward") for kind in types):
+            return NotImplemented
+        return super().__array_function__(function, types, arguments, options)
+
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 

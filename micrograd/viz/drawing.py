@@ -9,7 +9,7 @@ from typing import Any
 
 import graphviz
 
-from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node, check_node
+from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node, only_node
 from micrograd.graph.readers.rules import gradient_of
 from micrograd.graph.readers.structure import number_of
 from micrograd.viz import graphviz_process
@@ -59,7 +59,7 @@ def draw_dot(
     near:  draw only the nodes within `depth` steps of this one.
     digits: how many significant digits a number has.
     """
-    check_node(root, "draw_dot", needs_gradient=False)  # your class may have no backward pass yet
+    root = only_node(root, "draw_dot", needs_gradient=False)  # it may have no backward pass yet
     if fold == "matrices":
         graph = graph_within_limit(root)
     else:

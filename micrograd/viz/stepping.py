@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from micrograd._shared.collecting import collection_paused
 from micrograd._shared.nesting import flatten, nest
 from micrograd._support import messages
-from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node, check_node, takes_gradient
+from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node, only_node, takes_gradient
 from micrograd.graph.readers.structure import is_node
 from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.diagram.selection import Selection
@@ -65,7 +65,7 @@ def backprop(
     >>> backprop(x * x, lr=0.25).update.data(x)
     1.5
     """
-    check_node(root, "backprop")
+    root = only_node(root, "backprop")
     if mistake not in (None, *MISTAKES):
         raise ValueError(f"Expected mistake to be one of {tuple(MISTAKES)}, got {mistake!r}.")
     if not (lr is None or (isinstance(lr, Real) and 0 <= float(lr) < math.inf)):
@@ -239,6 +239,10 @@ class MatrixSteps(Steps):
                 f"{self._pass.unknowable or self._pass.title} Leave out fold= to see it."
             )
         self._steps = self._matrices.steps  # type: ignore[assignment]
+
+    def grad(self, node: Node) -> Any:
+        own = self._matrices.own_gradient(node)
+        return super().grad(node) if own is None else own
 
     def latex(self) -> str:
         return self._matrices.latex(self.update)

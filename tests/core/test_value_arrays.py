@@ -42,6 +42,7 @@ def by_ours(ours, numpys):
         lambda x: np.exp(assigned(x, lambda x: x < 0, 0)),
         lambda x: np.exp(np.pad(x, 1)),
         lambda x: np.exp(np.triu(x)),
+        lambda x: np.exp(np.where(x > 0, x, 0)),
         lambda x: np.where((x > 0) & ~(x > 1), x, 0.1 * x),
         lambda x: x * (x > 0).astype(float) + (1 - (x > 0)) * np.sin(x),
         lambda x: x * (x == x.max(axis=1, keepdims=True)),

@@ -5,6 +5,7 @@ A node is any object with a number in `.data`. Its inputs are found by structure
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 from zlib import crc32
 
 from micrograd._support import walking
@@ -66,6 +67,14 @@ def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
     else:
         return
     raise TypeError(f"{who} needs one Value, got a {kind}. {remedy}")
+
+
+def only_node(thing: Any, who: str, needs_gradient: bool = True) -> Node:
+    """The node itself, or the one in an array of one cell, where NumPy often leaves a cost."""
+    if getattr(thing, "dtype", None) == "object" and getattr(thing, "size", 0) == 1:
+        thing = thing.item()
+    check_node(thing, who, needs_gradient)
+    return thing
 
 
 def _forgets_inputs(node: Node) -> bool:

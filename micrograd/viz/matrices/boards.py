@@ -14,10 +14,11 @@ from micrograd._shared.array_types import Array
 from micrograd.viz.matrices.expressions import NOTATIONS, ArrayExpr, Shape, Text, shape_text
 from micrograd.viz.text import Numerals
 
-MOST_GRIDS = 6  # in one equation
+MOST_GRIDS, DEEPEST = 6, 8  # in one equation, and the operations within one another
 MOST_ROWS, MOST_COLUMNS = 12, 24  # of numbers, with all of a board's grids side by side
 CORNER = 48  # the rows and columns that are drawn of a Jacobian
-CLOSED = ("array", "T", "rows", "onehot", "ones")  # never taken apart into several grids
+CLOSED = ("array", "list", "T", "each T", "onehot", "ones")  # never taken apart into several grids
+WHOLE = ("rows", "picks", "slice", "pad", "softmax", "log_softmax", "var", "largest", "smallest")
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Board:
 def grid_of(expr: ArrayExpr, numeral: Numerals) -> Grid:
     label, flipped = expr.maths(numeral), expr.kind == "T"
     name = f"{(expr.args[0] if flipped else expr).maths(numeral):atom}".removesuffix(" so far")
-    return Grid(label.text, expr.value, name, {x.detail for x in expr.parts("array")}, flipped)
+    return Grid(label.text, expr.value, name, set(expr.names()), flipped)
 
 
 def gallery(arrays: list[ArrayExpr], numeral: Numerals) -> Board:
@@ -67,7 +68,7 @@ def gallery(arrays: list[ArrayExpr], numeral: Numerals) -> Board:
 
 def equation(result: ArrayExpr, expr: ArrayExpr, numeral: Numerals, sign: str = "=") -> Board:
     """As many grids as fit: a part that gets none of its own is shown by its result."""
-    for depth in range(8, -1, -1):
+    for depth in range(DEEPEST, -1, -1):
         board = Board([grid_of(result, numeral)], [], indices={"abcdef": result.shape})
         letters = "abcdef"[: len(result.shape)]
         placed, cell = _Setter(board, numeral).set(expr, letters, depth)
@@ -102,13 +103,17 @@ class _Setter:
         own = letters[len(letters) - len(expr.shape) :]  # it may be broadcast
         own = "".join(letter if n > 1 else "0" for letter, n in zip(own, expr.shape))
         is_whole = expr.shape == self.board.grids[0].values.shape and len(self.board.indices) == 1
-        if not depth or expr.kind in CLOSED or (expr.kind == "reshape" and not is_whole):
+        is_stacked = expr.kind == "@" and len(expr.args[1].shape) > 2
+        if (expr.kind in WHOLE or is_stacked) and depth == DEEPEST:  # its cells have no sum to show
+            return expr.written([self._grid(x, "")[0] for x in expr.args]), Text("")
+        is_closed = expr.kind in CLOSED + WHOLE or is_stacked
+        if not depth or is_closed or (expr.kind == "reshape" and not is_whole):
             return self._grid(expr, own)
         if expr.kind == "reshape":
             self.board.indices["pqrstu"] = expr.args[0].shape
             placed, cell = self.set(expr.args[0], "pqrstu"[: len(expr.args[0].shape)], depth - 1)
             return expr.written([placed]), cell
-        if expr.kind in ("@", "outer", "sum"):
+        if expr.kind in ("@", "outer", "sum", "mean"):
             return self._sum(expr, own)
         # The slope in dH ⊙ (1 − H²) is one grid, but a product of matrices is worth opening.
         depths = [0 if expr.kind == "*" and x.kind != "@" else depth - 1 for x in expr.args]
@@ -139,6 +144,9 @@ class _Setter:
         if expr.kind == "outer":
             self.board.grids[-2].upright = True
             return expr.written(placed), Text(body, NOTATIONS["*"].binding)
+        if expr.kind == "mean":
+            n = a.value.size // expr.value.size
+            return expr.written(placed), Text(f"(‹{ranges}|{body}›) / {n}", "product")
         return expr.written(placed), Text(f"‹{ranges}|{body}›", "sum")
 
 

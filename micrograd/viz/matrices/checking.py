@@ -12,8 +12,9 @@ from micrograd._shared.array_types import Array
 from micrograd._support.arguments import ACTIVATIONS
 from micrograd.graph.readers.sweep import Slopes, gradients
 from micrograd.viz.matrices.expressions import Shape
-from micrograd.viz.matrices.finding import Cells, Matrix, as_nodes
+from micrograd.viz.matrices.finding import Cells, Matrix
 from micrograd.viz.matrices.form import Link, MatrixForm, nodes_in
+from micrograd.viz.matrices.variables import as_nodes
 from micrograd.viz.steps.chain_rule import equation
 from micrograd.viz.text import Numerals, TextResult, count
 

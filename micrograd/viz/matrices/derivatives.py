@@ -8,9 +8,13 @@ import numpy as np
 from micrograd import ops
 from micrograd.engine import Value
 from micrograd.ops import Op
+from micrograd.value_arrays import more_ops
 from micrograd.viz.matrices.expressions import (
+    COMPARISONS,
+    METHODS,
     NOTATIONS,
     ArrayExpr,
+    Axes,
     Shape,
     make,
     number,
@@ -22,7 +26,8 @@ from micrograd.viz.matrices.expressions import (
 )
 
 ONE = number(1)
-OPS = {op.name: op for op in vars(ops).values() if isinstance(op, Op) and op.name in NOTATIONS}
+_ALL_OPS = [op for op in (vars(ops) | vars(more_ops)).values() if isinstance(op, Op)]
+OPS = {op.name: op for op in _ALL_OPS if op.name in NOTATIONS and op.name not in METHODS}
 OPS |= {"*": ops.mul, "scale": ops.mul, "max": ops.maximum, "**": ops.power}
 
 
@@ -32,7 +37,15 @@ def each(op: Op, *args: ArrayExpr) -> ArrayExpr:
         return number(float(make(op.name, *args).value))
     if op.name == "**" and args[1].equals(1):
         return args[0]
+    if op.name == "**" and args[1].equals(2) and args[0].kind == "sqrt":  # a norm, squared
+        return args[0].args[0]
+    if op is ops.where and args[1].equals(1) and args[2].equals(0):
+        return args[0]
     return times(*args) if op.name == "*" else make(op.name, *args)
+
+
+def positive(x: ArrayExpr) -> ArrayExpr:
+    return x if x.kind in COMPARISONS else make(">", x, number(0))
 
 
 class _Symbol(Value):
@@ -42,7 +55,10 @@ class _Symbol(Value):
         self.expr = expr
 
     def _apply(self, op: Op, *operands: Any) -> "_Symbol":
-        return _Symbol(each(op, *map(_expr, operands)))
+        args = list(map(_expr, operands))
+        if op is ops.where:
+            args[0] = positive(args[0])
+        return _Symbol(each(op, *args))
 
 
 def _expr(x: Any) -> ArrayExpr:
@@ -59,55 +75,121 @@ def terms(
     The gradient of `expr` is top × upstream / bottom, where `upstream` may have yet to be
     broadcast. `result` is the shortest way to write `expr`, such as its name.
     """
-    if expr.kind in ("array", "unknown"):
-        yield expr, _scaled(stretched(upstream, expr.shape), top, bottom)
+    if expr.kind == "log" and (same := _log_moved_inside(expr.args[0])):
+        yield from terms(same, upstream, same, top, bottom)
+    elif expr.kind in ("array", "unknown"):
+        yield expr, scaled(stretched(upstream, expr.shape), top, bottom)
     elif expr.kind in OPS:
-        op = OPS[expr.kind]
-        op = ops.fixed_power if op is ops.power and expr.args[1].kind == "number" else op
-        slopes = op.derivatives(*map(_Symbol, (result, *expr.args)))
-        if op is ops.div and expr.args[1].kind == "number":  # keep the 24 of a mean as it is
-            slopes, bottom = (1, 0), bottom * float(expr.args[1].value)
-        for arg, slope in zip(expr.args, map(_expr, slopes)):
-            if arg.has("array", "unknown"):
+        slopes = _slopes(expr, result)
+        if expr.kind == "/" and expr.args[1].kind == "number":  # keep the 24 of a mean as it is
+            slopes, bottom = [ONE], bottom * float(expr.args[1].value)
+        for arg, slope in zip(expr.args, slopes):
+            if arg.has("array", "unknown") and not slope.equals(0):
                 over, slope, under = _factors(slope)
                 share = _unbroadcast(_chained(upstream, slope), expr.shape, arg.shape)
                 yield from terms(arg, share, arg, top * over, bottom * under)
-    elif expr.args:
-        for arg, share in zip(expr.args, _rearranged(expr, upstream)):
+    elif expr.args and expr.kind != "onehot":
+        shares = _reduced if isinstance(expr.detail, Axes) else _rearranged
+        for arg, share in zip(expr.args, shares(expr, upstream, result)):
             over, share, under = _factors(share)
             yield from terms(arg, share, arg, top * over, bottom * under)
 
 
-def _rearranged(expr: ArrayExpr, upstream: ArrayExpr) -> Sequence[ArrayExpr]:
-    """The gradients of the arguments, for the operations that do not work cell by cell."""
-    a, b = expr.args[0], expr.args[-1]
-    if expr.kind == "sum":
-        axes = expr.detail.summed
-        if not upstream.shape or axes == tuple(range(len(axes))):
-            return [upstream]  # NumPy broadcasts along the first axes by itself
-        kept = tuple(1 if axis in axes else n for axis, n in enumerate(a.shape))
-        return [reshaped(stretched(upstream, expr.shape), kept)]
-    g = stretched(upstream, expr.shape)
-    if expr.kind == "T":
+def _log_moved_inside(x: ArrayExpr) -> ArrayExpr | None:
+    """log(P[picks]) as log(P)[picks], whose gradient reads −Y / P."""
+    if x.kind == "reshape" and (inner := _log_moved_inside(x.args[0])):
+        return make("reshape", inner, detail=x.detail)
+    if x.kind in ("picks", "rows") and (x.args[0].value > 0).all():
+        return make(x.kind, make("log", x.args[0]), x.args[1], detail=x.detail)
+    return None
+
+
+def _slopes(expr: ArrayExpr, result: ArrayExpr) -> list[ArrayExpr]:
+    """Those of the Op's own rule, but a choice is written as a mask, as textbooks do."""
+    op, a, b = OPS[expr.kind], expr.args[0], expr.args[-1]
+    if op is ops.relu:
+        return [positive(min(a, result, key=lambda x: x.length))]
+    if op is ops.absolute:
+        return [make("sign", a)]
+    if op is ops.where:
+        return [number(0), a, make("-", ONE, a)]
+    if op in (ops.maximum, ops.minimum) and not np.any(a.value == b.value):
+        masks = [make(">", a, b), make("<", a, b)]
+        return masks if op is ops.maximum else masks[::-1]
+    op = ops.fixed_power if op is ops.power and b.kind == "number" else op
+    return list(map(_expr, op.derivatives(*map(_Symbol, (result, *expr.args)))))
+
+
+def _reduced(expr: ArrayExpr, g: ArrayExpr, result: ArrayExpr) -> Sequence[ArrayExpr]:
+    """The gradient of the argument, for the operations that work along some axes."""
+    (x,), axes = expr.args, expr.detail.summed
+    if expr.kind == "softmax":
+        weighted = summed(times(g, result), axes, True)
+        return [times(result, make("-", g, weighted))]
+    if expr.kind == "log_softmax":
+        over, g, under = _factors(stretched(g, x.shape))
+        share = times(make("softmax", x, detail=expr.detail), summed(g, axes, True))
+        return [scaled(make("-", g, share), over, under)]
+
+    def spread(y: ArrayExpr) -> ArrayExpr:
+        if not y.shape or axes == tuple(range(len(axes))):
+            return y  # NumPy broadcasts along the first axes by itself
+        kept = tuple(1 if axis in axes else n for axis, n in enumerate(x.shape))
+        return reshaped(stretched(y, expr.shape), kept)
+
+    g, n = spread(g), x.value.size // expr.value.size
+    if expr.kind in ("sum", "mean"):
+        return [g if expr.kind == "sum" else make("/", g, number(n))]
+    if expr.kind == "var":
+        centred = make("-", x, spread(make("mean", x, detail=expr.detail._replace(ddof=0))))
+        return [scaled(times(g, centred), 2, n - expr.detail.ddof)]
+    winners = make("equal", x, spread(result))
+    has_a_tie = winners.value.sum() > expr.value.size
+    return [times(g, make("/", winners, summed(winners, axes, True)) if has_a_tie else winners)]
+
+
+def _rearranged(expr: ArrayExpr, upstream: ArrayExpr, _: ArrayExpr) -> Sequence[ArrayExpr]:
+    """The gradients of the arguments, for products, look-ups and changes of shape."""
+    a, b, is_one_cell = expr.args[0], expr.args[-1], expr.value.size == 1
+    g = upstream if is_one_cell and not upstream.shape else stretched(upstream, expr.shape)
+    if expr.kind in ("T", "each T"):
         return [transposed(g)]
     if expr.kind == "reshape":
-        return [reshaped(g, a.shape)]
-    if expr.kind == "rows" and not expr.shape:
-        return [times(g, make("onehot", detail=(a.shape[0], expr.detail)))]
+        return [reshaped(g, a.shape) if g.shape else g]
+    if expr.kind == "slice":
+        pads = expr.detail[1]
+        inside = tuple(n - sum(pad) for n, pad in zip(a.shape, pads))
+        return [make("pad", reshaped(g, inside), detail=pads)]
+    if expr.kind == "picks":
+        column = reshaped(upstream, (*expr.shape, 1)) if upstream.shape else upstream
+        return [times(column, make("onehot", b, detail=a.shape[1]))]
     if expr.kind == "rows":  # a look-up is a product with one-hot rows
-        chosen = np.ravel(expr.detail).tolist()
-        onehot = make("onehot", detail=(a.shape[0], chosen))
-        rows = reshaped(g, (len(chosen), a.value[0].size))
-        return [reshaped(make("@", transposed(onehot), rows), a.shape)]
+        onehot = make("onehot", b, detail=a.shape[0])
+        if is_one_cell:
+            return [times(g, reshaped(onehot, a.shape))]
+        if not b.shape and len(a.shape) == 2:
+            return [make("outer", onehot, g)]
+        rows = reshaped(g, (b.value.size, a.value[0].size)[: len(a.shape)])
+        return [reshaped(make("@", transposed(_as_rows(onehot)), rows), a.shape)]
     if expr.kind == "outer":
+        g = stretched(g, expr.shape)
         return make("@", g, b), make("@", a, g)
-    if not expr.shape:
-        return times(g, b), times(g, a)
-    if len(a.shape) == 1:
+    if is_one_cell:
+        return [times(g, _turned(b, a.shape)), times(g, _turned(a, b.shape))]
+    if len(a.shape) == 1 and len(b.shape) == 2:
         return make("@", g, transposed(b)), make("outer", a, g)
     if len(b.shape) == 1:
-        return make("outer", g, b), make("@", transposed(a), g)
-    return make("@", g, transposed(b)), make("@", transposed(_as_rows(a)), _as_rows(g))
+        flat = reshaped(g, (g.value.size,))
+        return reshaped(make("outer", flat, b), a.shape), make("@", transposed(_as_rows(a)), flat)
+    if len(b.shape) == 2:
+        return make("@", g, transposed(b)), make("@", transposed(_as_rows(a)), _as_rows(g))
+    shares = make("@", g, transposed(b)), make("@", transposed(a), g)
+    return [_unbroadcast(share, share.shape, x.shape) for share, x in zip(shares, expr.args)]
+
+
+def _turned(x: ArrayExpr, shape: Shape) -> ArrayExpr:
+    """A row as a column, or the other way round."""
+    return transposed(x) if x.shape[::-1] == shape else reshaped(x, shape)
 
 
 def _as_rows(x: ArrayExpr) -> ArrayExpr:
@@ -115,11 +197,13 @@ def _as_rows(x: ArrayExpr) -> ArrayExpr:
 
 
 def _chained(upstream: ArrayExpr, slope: ArrayExpr) -> ArrayExpr:
+    if upstream.kind == "/" and upstream.args[0].equals(1):
+        upstream, slope = slope, upstream
+    if slope.kind == "/" and slope.args[0].equals(1) and upstream.kind in ("*", "scale"):
+        if upstream.args[0] is slope.args[1]:  # the slopes of a log and a sigmoid, s(1 − s) / s
+            return upstream.args[1]
     if slope.kind == "/" and slope.args[0].equals(1):
         return make("/", upstream, slope.args[1])
-    is_gate = slope.kind == "where" and slope.args[1].equals(1) and slope.args[2].equals(0)
-    if is_gate and upstream.kind != "number":  # alone, booleans would not add up as numbers
-        slope = make("positive", slope.args[0])
     return times(upstream, slope)
 
 
@@ -139,9 +223,9 @@ def _factors(x: ArrayExpr) -> tuple[float, ArrayExpr, float]:
     if x.kind == "neg":
         top, rest, bottom = _factors(x.args[0])
         return -top, rest, bottom
-    if x.kind == "scale" and x.args[0].kind == "number":
-        top, rest, bottom = _factors(x.args[1])
-        return top * float(x.args[0].value), rest, bottom
+    if x.kind in ("scale", "*", "@"):
+        (top, a, bottom), (over, b, under) = map(_factors, x.args)
+        return top * over, make("@", a, b) if x.kind == "@" else times(a, b), bottom * under
     if x.kind == "/":
         (top, rest, bottom), divisor = _factors(x.args[0]), x.args[1]
         if divisor.kind == "number":
@@ -150,7 +234,7 @@ def _factors(x: ArrayExpr) -> tuple[float, ArrayExpr, float]:
     return 1, x, 1
 
 
-def _scaled(x: ArrayExpr, top: float, bottom: float) -> ArrayExpr:
+def scaled(x: ArrayExpr, top: float, bottom: float) -> ArrayExpr:
     if abs(top) == abs(bottom):  # such as the 2 of a square and the 2 of a half
         top, bottom = top / bottom, 1
     x = times(number(abs(top)), x)

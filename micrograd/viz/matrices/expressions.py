@@ -33,6 +33,13 @@ class Notation(NamedTuple):
     binding: str = "atom"
 
 
+FUNCTIONS = "exp expm1 log log1p log2 log10 sqrt sin cos tan arctan sinh cosh tanh abs sign"
+METHODS = {name: name for name in ("sum", "mean", "var", "reshape")}
+METHODS |= {"largest": "max", "smallest": "min"}
+COMPARISONS = {">": (">", ">"), "<": ("<", "<"), ">=": (">=", "≥"), "<=": ("<=", "≤")}
+COMPARISONS |= {"equal": ("==", "="), "!=": ("!=", "≠")}
+LOG_SOFTMAX = "{0} - np.logaddexp.reduce({0}, {detail})"
+
 NOTATIONS = {
     "+": Notation("{0} + {1:matrix}", "{0} + {1:matrix}", "sum"),
     "-": Notation("{0} - {1:matrix}", "{0} − {1:matrix}", "sum"),
@@ -44,31 +51,39 @@ NOTATIONS = {
     "@": Notation("{0:power} @ {1:power}", "{0:power} {1:power}", "matrix"),
     "outer": Notation("np.outer({0}, {1})", "{0:power} ⊗ {1:power}", "atom"),
     "T": Notation("{0:atom}.T", "{0:atom}ᵀ"),
-    "sum": Notation("{0:atom}.sum({detail})", "{0:atom}.sum({detail})"),
-    "reshape": Notation("{0:atom}.reshape({detail})", "{0:atom}.reshape({detail})"),
-    "rows": Notation("{0:atom}[{detail}]", "{0:atom}[{detail}]"),
-    "onehot": Notation("np.eye({detail[0]})[{detail[1]}]", "onehot({detail[1]})"),
+    "each T": Notation("{0:atom}.swapaxes(-1, -2)", "{0:atom}ᵀ"),  # of a stack of matrices
+    **{
+        kind: Notation(f"{{0:atom}}.{method}({{detail}})", f"{{0:atom}}.{method}({{detail}})")
+        for kind, method in METHODS.items()
+    },
+    "rows": Notation("{0:atom}[{1}]", "{0:atom}[{1}]"),
+    "picks": Notation("{0:atom}[range({detail}), {1}]", "{0:atom}[range({detail}), {1}]"),
+    "slice": Notation("{0:atom}[{detail[0]}]", "{0:atom}[{detail[0]}]"),
+    "pad": Notation("np.pad({0}, {detail})", "pad({0}, {detail})"),
+    "onehot": Notation("np.eye({detail})[{0}]", "onehot({0})"),
     "ones": Notation("np.ones({detail})", "ones{detail}"),
-    "positive": Notation("({0} > 0)", "({0} > 0)"),
-    "where": Notation("np.where({0} > 0, {1}, {2})", "where({0} > 0, {1}, {2})"),
-    "equal": Notation("np.where({0} == {1}, 1, 0)", "({0} = {1})"),
+    "softmax": Notation(f"np.exp({LOG_SOFTMAX})", "softmax({0}{detail.unless_last})"),
+    "log_softmax": Notation(f"({LOG_SOFTMAX})", "log_softmax({0}{detail.unless_last})"),
+    **{
+        kind: Notation(f"({{0}} {code} {{1}})", f"({{0}} {sign} {{1}})")
+        for kind, (code, sign) in COMPARISONS.items()
+    },
+    "where": Notation("np.where({0}, {1}, {2})", "where({0}, {1}, {2})"),
+    "logaddexp": Notation("np.logaddexp({0}, {1})", "logaddexp({0}, {1})"),
     "max": Notation("np.maximum({0}, {1})", "max({0}, {1})"),
     "min": Notation("np.minimum({0}, {1})", "min({0}, {1})"),
     "ReLU": Notation("np.maximum({0}, 0)", "ReLU({0})"),
     "leaky_relu": Notation("np.where({0} > 0, {0}, {1:power} * {0:power})", "leaky_relu({0}, {1})"),
     "sigmoid": Notation("(1 / (1 + np.exp(-{0:atom})))", "sigmoid({0})"),
     "softplus": Notation("np.logaddexp(0, {0})", "softplus({0})"),
-    **{
-        name: Notation(f"np.{name}({{0}})", f"{name}({{0}})")
-        for name in ("exp", "log", "log1p", "sqrt", "tanh", "sin", "cos", "abs")
-    },
+    **{name: Notation(f"np.{name}({{0}})", f"{name}({{0}})") for name in FUNCTIONS.split()},
 }
 
 
 @dataclass(frozen=True, eq=False)
 class ArrayExpr:
-    """A kind from NOTATIONS, or one with no `args`: a "number", an "array" with its name as
-    `detail`, or "unknown", which has the positions of its nodes."""
+    """A kind from NOTATIONS, or one with no `args`: a "number", a "list" of indices, an "array"
+    with its name as `detail`, or "unknown", which has the positions of its nodes."""
 
     kind: str
     value: Array
@@ -103,20 +118,29 @@ class ArrayExpr:
         args = [arg.replacing(replacement) for arg in self.args]
         return make(self.kind, *args, detail=self.detail)
 
-    def code(self) -> Text:
-        if self.kind == "number":
-            return _signed(repr(float(self.value)).removesuffix(".0").replace("inf", "np.inf"))
-        if self.kind == "array":
-            return Text(self.detail)
-        code, _, binding = NOTATIONS[self.kind]
-        return Text(code.format(*(arg.code() for arg in self.args), detail=self.detail), binding)
+    def names(self) -> list[str]:
+        return [part.detail for part in self.parts("array")]
 
-    def maths(self, numeral: Callable[[float], str], name: Callable[[str], str] = str) -> Text:
+    def code(self, may_be_boolean: bool = False) -> Text:
+        if self.kind == "number":
+            digits = repr(float(self.value)).removesuffix(".0")
+            return _signed(re.sub("inf|nan", r"np.\g<0>", digits))
+        if self.kind in ("array", "list"):
+            return Text(self.detail)
+        # Booleans act as 1 and 0 only in arithmetic with numbers.
+        has_numbers = self.kind in ("+", "-", "*", "/", "scale", "where")
+        has_numbers &= any(arg.kind not in COMPARISONS for arg in self.args)
+        code, _, binding = NOTATIONS[self.kind]
+        code = code.format(*(arg.code(has_numbers) for arg in self.args), detail=self.detail)
+        is_boolean = self.kind in COMPARISONS and not may_be_boolean
+        return Text(f"{code}.astype(float)" if is_boolean else code, binding)
+
+    def maths(self, numeral: Callable[[float], str]) -> Text:
         if self.kind == "number":
             return _signed(numeral(float(self.value)))
-        if self.kind == "array":
-            return Text(name(self.detail))
-        return self.written([arg.maths(numeral, name) for arg in self.args])
+        if self.kind in ("array", "list"):
+            return Text(self.detail)
+        return self.written([arg.maths(numeral) for arg in self.args])
 
     def written(self, args: Sequence[Text]) -> Text:
         """As maths, with these in the place of its arguments."""
@@ -129,6 +153,7 @@ class ArrayExpr:
             maths = "{0:power} · {1:power}"
         binding = "matrix" if self.kind == "outer" else binding
         text = maths.format(*args, detail=self.detail)
+        text = text.replace(",)", ")") if self.kind == "ones" else text
         return Text(LONG_LIST.sub(r"\1…]", text), binding)
 
 
@@ -158,26 +183,48 @@ def times(a: ArrayExpr, b: ArrayExpr) -> ArrayExpr:
         return b if a.equals(1) else a
     if a is b:
         return make("**", a, number(2))
-    if a.shape and not b.shape:
+    if (a.shape and not b.shape) or (a.kind in COMPARISONS and b.shape):
         a, b = b, a
+    if a.kind == "number" and a.value < 0:
+        return make("neg", times(number(-float(a.value)), b))
     return make("*" if a.shape else "scale", a, b)
 
 
 def transposed(x: ArrayExpr) -> ArrayExpr:
     if len(x.shape) < 2:
         return x
-    if x.kind == "T":
+    if x.kind in ("T", "each T"):
         return x.args[0]
     if x.kind == "outer":
         return make("outer", *reversed(x.args))
-    if x.kind == "@" and len(x.shape) == 2:
+    if x.kind == "@" and all(len(arg.shape) == len(x.shape) for arg in x.args):
         return make("@", *map(transposed, reversed(x.args)))
-    return make("T", x)
+    return _shortest(make("T" if len(x.shape) == 2 else "each T", x), transposed)
 
 
 def reshaped(x: ArrayExpr, shape: Shape) -> ArrayExpr:
     x = x.args[0] if x.kind == "reshape" else x
-    return x if x.shape == shape else make("reshape", x, detail=_listed(shape) or "()")
+    if x.shape == shape:
+        return x
+    if not x.shape:
+        return times(x, make("ones", detail=shape))
+    if x.kind in ("sum", "mean", "largest", "smallest"):
+        other = make(x.kind, *x.args, detail=x.detail._replace(keepdims=not x.detail.keepdims))
+        if other.shape == shape:
+            return other
+    return _shortest(
+        make("reshape", x, detail=_listed(shape) or "()"), lambda y: reshaped(y, shape)
+    )
+
+
+def _shortest(whole: ArrayExpr, rearrange: Callable[[ArrayExpr], ArrayExpr]) -> ArrayExpr:
+    """(Aᵀ / Bᵀ)ᵀ is A / B: what works cell by cell may be rearranged in its parts instead."""
+    (x,) = whole.args
+    is_cell_by_cell = x.kind in ("+", "-", "neg", "*", "scale", "/", "**", *FUNCTIONS.split())
+    if not is_cell_by_cell or any(arg.shape not in ((), x.shape) for arg in x.args):
+        return whole
+    in_parts = make(x.kind, *(rearrange(arg) if arg.shape else arg for arg in x.args))
+    return in_parts if in_parts.length < whole.length else whole
 
 
 def stretched(x: ArrayExpr, shape: Shape) -> ArrayExpr:
@@ -190,20 +237,27 @@ def stretched(x: ArrayExpr, shape: Shape) -> ArrayExpr:
 
 
 class Axes(NamedTuple):
-    """The arguments of a sum."""
+    """The arguments of a sum, a maximum or the like."""
 
     summed: Shape
     of: int
     keepdims: bool
+    ddof: int = 0
 
     def __format__(self, _: str) -> str:
-        if len(self.summed) == self.of and not self.keepdims:
-            return ""
         axes = self.summed[0] if len(self.summed) == 1 else self.summed
-        return f"axis={axes}, keepdims=True" if self.keepdims else f"axis={axes}"
+        words = [f"axis={axes}"] * (len(self.summed) < self.of or self.keepdims)
+        words += ["keepdims=True"] * self.keepdims + [f"ddof={self.ddof}"] * bool(self.ddof)
+        return ", ".join(words)
+
+    @property
+    def unless_last(self) -> str:
+        return "" if self.summed == (self.of - 1,) else f", {self}".removesuffix(", keepdims=True")
 
 
 def summed(x: ArrayExpr, axes: Sequence[int], keepdims: bool = False) -> ArrayExpr:
+    if x.kind == "T" and len(axes) == 1 and not keepdims:
+        return summed(x.args[0], [1 - axes[0]])
     return make("sum", x, detail=Axes(tuple(axes), len(x.shape), keepdims)) if axes else x
 
 

@@ -1,26 +1,24 @@
-"""Which arrays get a box: those with names, such that each node is in at most one."""
+"""Which arrays get a box. Each node belongs to at most one, and others are views of those."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, count
 from keyword import iskeyword
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from micrograd._shared.array_types import Array
+from micrograd.engine import Value
 from micrograd.graph.readers.reading import Graph, label_of
-from micrograd.graph.readers.structure import is_node
-from micrograd.viz.matrices.limits import MOST_ARRAYS, MOST_NUMBERS, TooLarge
+from micrograd.value_arrays.notes import note_on
+from micrograd.viz.matrices.limits import MOST_ARRAYS, MOST_NODES, MOST_NUMBERS, TooLarge
+from micrograd.viz.matrices.variables import Named, variables_in
 
 Cells = NDArray[np.intp]  # positions in the graph
-Named = tuple[str, NDArray[Any]]  # an array of nodes
-DEEPEST = 3  # lists or dicts within one another, on the way to an array
 
 
 @dataclass(eq=False)
@@ -31,6 +29,7 @@ class Matrix:
     cells: Cells
     made_of: list[int] = field(default_factory=list)  # its computed cells and the unnamed nodes
     inputs: list["Matrix"] = field(default_factory=list)
+    is_view: bool = False  # its nodes are another array's, as in E[ids] or W.reshape(6)
 
     @property
     def positions(self) -> list[int]:
@@ -39,49 +38,79 @@ class Matrix:
 
 class Arrays:
     """`matrices` has inputs before their users, and the root last. `graph` is the root's graph,
-    followed by any cells that the root does not use."""
+    followed by any cells that the root does not use. `views` have no box until they are used."""
 
     def __init__(self, graph: Graph, namespace: Mapping[str, Any], layers: list[Named]) -> None:
         self.root = len(graph) - 1
-        things = [(str(name), x) for name, x in namespace.items() if not str(name).startswith("_")]
-        self._plain = [(name, x) for name, x in things if isinstance(_first(x), Real | np.bool_)]
-        things += [(label, node) for node in graph.nodes if (label := label_of(node))]
-        found = [*layers, *_arrays_in(things, graph)]
+        self._variables, self._taken = set(map(str, namespace)), {"np", "range", "float"}
+        theirs, self.plain = variables_in(namespace, graph)
+        theirs += [(label, np.array(x, object)) for x in graph.nodes if (label := label_of(x))]
         root = graph.nodes[-1]
-        names = (name for name, nodes in found if not nodes.shape and nodes.item() is root)
-        found = [
-            (name, nodes) for name, nodes in found if all(x is not root for x in nodes.flat)
-        ] + [(next(names, "loss"), np.array(root, object))]
-        chosen = _without_overlaps(found)
+        names = (name for name, nodes in theirs if nodes.size == 1 and nodes.item() is root)
+        last = next(names, "loss"), np.array(root, object)
+        found = [(name, x) for name, x in layers + theirs if all(y is not root for y in x.flat)]
+        chosen = [*_without_overlaps(found), last]
         if sum(nodes.size for _, nodes in chosen) > MOST_NUMBERS:
             raise TooLarge(MOST_NUMBERS, "numbers in its arrays")
-        self.graph = graph.extended(x for _, nodes in chosen for x in nodes.flat)
+        self.graph = _with_operands(graph.extended(x for _, nodes in chosen for x in nodes.flat))
         self.data = np.array(self.graph.data)
-        self.taken = {"np"}
-        self.matrices = [Matrix(self.new_name(name), self.cells_of(x)) for name, x in chosen]
+        self._theirs = {(name, self._key(nodes)) for name, nodes in theirs}
+        self.matrices = [self._matrix(name, nodes) for name, nodes in chosen]
         self._drop_leftovers()
         self._put_in_order()
+        self.is_plain = np.array([x.is_leaf and not _is_weight(x.node) for x in self.graph.records])
+        self.is_plain[list(self.owner)] = False
+        self.views, known = [], {self._key(nodes) for _, nodes in chosen}
+        for name, nodes in theirs:
+            positions = [self.graph.index.get(id(x)) for x in nodes.flat]
+            is_new = 1 < nodes.size < MOST_NUMBERS and self._key(nodes) not in known
+            if is_new and None not in positions and not self.owner.keys().isdisjoint(positions):
+                known.add(self._key(nodes))
+                self.views.append(self._matrix(name, nodes))
+                self.views[-1].is_view = True
+
+    def _key(self, nodes: NDArray[Any]) -> tuple[tuple[int, ...], bytes]:
+        return nodes.shape, nodes.tobytes()
+
+    def _matrix(self, name: str, nodes: NDArray[Any]) -> Matrix:
+        cells = self.cells_of(nodes)
+        is_theirs = (name, self._key(nodes)) in self._theirs
+        is_theirs |= name in dict(self.holders(self.data[cells]))  # a model's X may be their X
+        return Matrix(self.new_name(name, is_theirs), cells)
 
     def cells_of(self, nodes: NDArray[Any]) -> Cells:
         return np.array([self.graph.find(x) for x in nodes.flat], np.intp).reshape(nodes.shape)
 
-    def new_name(self, wanted: str) -> str:
-        """One that can stand in a formula, and is no other array's, nor a gradient's."""
-        name = (
-            wanted if wanted.isidentifier() else re.sub(r"\W+", "_", wanted, flags=re.A).strip("_")
-        )
+    def new_name(self, wanted: str, is_theirs: bool = False) -> str:
+        """One that can stand in a formula. It is no other array's, gradient's or variable's."""
+        name = wanted
+        if not name.isidentifier():
+            name = re.sub(r"\W+", "_", name, flags=re.A).strip("_")
         name = name if name.isidentifier() else f"v{name}"
+        avoided = self._taken | self._variables - ({wanted} if is_theirs else set())
         names = chain([name], (f"{name}_{k}" for k in count(2)))
-        name = next(x for x in names if not iskeyword(x) and self.taken.isdisjoint((x, f"d{x}")))
-        self.taken |= {name, f"d{name}"}
+        name = next(
+            x for x in names if not (iskeyword(x) or x in avoided or f"d{x}" in self._taken)
+        )
+        self._taken |= {name, f"d{name}"}
         return name
 
-    def plain_names(self, numbers: Array) -> list[str]:
+    def holders(self, numbers: NDArray[Any]) -> list[Named]:
         """The variables that hold just these plain numbers."""
-        fitting = ((name, x) for name, x in self._plain if hasattr(x, "__len__") and numbers.shape)
-        return [
-            name for name, x in fitting if len(x) == len(numbers) and np.array_equal(x, numbers)
-        ]
+        return [(name, x) for name, x in self.plain if x.ndim and np.array_equal(x, numbers)]
+
+    def adopt(self, cells: Cells) -> Matrix | None:
+        """A box for leaves that have no name, if they learn: they must not pass for constants."""
+        positions = list(dict.fromkeys(cells.ravel().tolist()))
+        if self.is_plain[positions].all():
+            return None
+        if len(self.matrices) == MOST_ARRAYS:
+            raise TooLarge(MOST_ARRAYS, "arrays")
+        cells = cells if len(positions) == cells.size else np.array(positions)
+        self.matrices.insert(0, matrix := Matrix(self.new_name("U"), cells))
+        self.owner.update(dict.fromkeys(positions, matrix))
+        self.is_plain[positions] = False
+        return matrix
 
     def behind(self, cells: Iterable[int]) -> tuple[list[int], list[Matrix]]:
         """These nodes with the unnamed ones that they are made from, and the arrays beyond."""
@@ -143,53 +172,36 @@ class Arrays:
                 return
 
 
-def _first(thing: Any) -> Any:
-    """The first number of nested lists or of an array."""
-    for _ in range(2 * DEEPEST):
-        if isinstance(thing, np.ndarray) and thing.size:
-            thing = thing.flat[0]
-        elif isinstance(thing, list | tuple) and thing:
-            thing = thing[0]
-    return thing
+def _is_weight(node: Any) -> bool:
+    """Another class may have no constants, and wrap every plain number in a leaf."""
+    return isinstance(node, Value) and node.requires_grad
 
 
-def as_nodes(thing: Any) -> NDArray[Any] | None:
-    """The thing as an array of nodes, if it is one: even, and with nothing else in it."""
-    try:
-        nodes = np.array(thing, object)
-    except ValueError:
-        return None
-    return nodes if nodes.size and all(map(is_node, nodes.flat)) else None
-
-
-def _arrays_in(things: list[tuple[str, Any]], graph: Graph) -> Iterator[Named]:
-    """The arrays that the graph uses. A list or dict of several arrays gives each of them."""
-    for _ in range(DEEPEST):
-        within: list[tuple[str, Any]] = []
-        for name, thing in things:
-            if isinstance(thing, dict):
-                within += [(key, x) for key, x in thing.items() if isinstance(key, str)]
-            elif not isinstance(first := _first(thing), Real | type) and is_node(first):
-                is_list = isinstance(thing, list | tuple)
-                nodes = None if is_list and getattr(thing[0], "ndim", 0) > 1 else as_nodes(thing)
-                if nodes is None and is_list:
-                    within += [(f"{name}_{k}", x) for k, x in enumerate(thing)]
-                elif nodes is not None and any(id(x) in graph.index for x in nodes.flat):
-                    yield name, nodes
-        things = [(name, x) for name, x in within if not name.startswith("_")]
+def _with_operands(graph: Graph) -> Graph:
+    """With every cell of the arrays that NumPy worked on, even where the root uses only some."""
+    done, seen = 0, set[int]()
+    while done < len(graph):
+        notes = {id(note): note for x in graph.nodes[done:] if (note := note_on(x))}
+        operands = [x for key, note in notes.items() if key not in seen for x in note.operands]
+        done, seen = len(graph), seen | notes.keys()
+        graph = graph.extended(cell for x in operands if x.dtype == object for cell in x.flat)
+        if len(graph) > MOST_NODES:
+            raise TooLarge(MOST_NODES, "nodes")
+    return graph
 
 
 def _without_overlaps(found: list[Named]) -> list[Named]:
     """Of W, W.T and W[0], keep W. Of W, b and a list of all parameters, keep W and b."""
     ids = [set(map(id, nodes.flat)) for _, nodes in found]
-    arrays = [own for own in ids if len(own) > 1]
+    arrays = [own for own, (_, nodes) in zip(ids, found) if len(own) == nodes.size > 1]
     used, kept = set[int](), []
     for k in sorted(range(len(found)), key=lambda k: -len(ids[k])):
         if len(ids[k]) < found[k][1].size or not used.isdisjoint(ids[k]):
             continue
         parts = [own for own in arrays if own < ids[k]]
         singles = [own for own in ids if len(own) == 1] if parts else []
-        if not ids[k] <= set().union(*parts, *singles):
+        is_original = getattr(found[k][1], "_is_original", False)  # from to_values
+        if is_original or not ids[k] <= set().union(*parts, *singles):
             used |= ids[k]
             kept.append(k)
     return [found[k] for k in sorted(kept)]

@@ -14,12 +14,17 @@ from micrograd.graph.readers.reading import Graph
 from micrograd.graph.readers.structure import is_node
 from micrograd.graph.readers.sweep import gradients
 from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.matrices import shortcuts
+from micrograd.viz.matrices.arranging import taken
 from micrograd.viz.matrices.derivatives import ONE, added, terms
 from micrograd.viz.matrices.expressions import ArrayExpr, array, stretched
-from micrograd.viz.matrices.finding import Arrays, Cells, Matrix, as_nodes
+from micrograd.viz.matrices.finding import Arrays, Cells, Matrix
 from micrograd.viz.matrices.layers import arrays_of
 from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS, TooLarge
+from micrograd.viz.matrices.plain import PlainNumbers, listed
 from micrograd.viz.matrices.recognising import Recogniser
+from micrograd.viz.matrices.shortcuts import Shortcut
+from micrograd.viz.matrices.variables import as_nodes
 
 Slopes = dict[int, float]  # a row of a Jacobian, by position in the graph and without its zeros
 
@@ -39,20 +44,80 @@ class MatrixForm:
         if len(graph) > MOST_NODES:
             raise TooLarge(MOST_NODES, "nodes")
         layers = [] if model is None else arrays_of(model, graph)
-        self.arrays = Arrays(graph, selection.namespace or {}, layers)
-        self.graph, self.matrices = self.arrays.graph, self.arrays.matrices
-        self.root = self.matrices[-1]
-        if len(self.matrices) == 1:
-            raise ValueError(
-                "The matrix form needs to know the arrays, and found none that the result was made "
-                "from. Pass names=globals(), or names=locals() in a function, or model=your_model."
+        # A view has no nodes of its own, so it cannot fall back on a Jacobian.
+        for with_views in (True, False):
+            self.arrays = Arrays(graph, selection.namespace or {}, layers)
+            self.graph, self.matrices = self.arrays.graph, self.arrays.matrices
+            self.root, self.plain = self.matrices[-1], PlainNumbers(self.arrays)
+            if len(self.matrices) == 1:
+                raise ValueError(
+                    "The matrix form needs to know the arrays, and found none that the result was "
+                    "made from. Pass names=globals(), or names=locals() in a function, or "
+                    "model=your_model."
+                )
+            self.takes = np.array([record.takes_gradient for record in self.graph.records])
+            self.grads = np.zeros(len(self.graph))
+            self.grads[: len(grads)] = np.where(self.takes[: len(grads)], grads, 0.0)
+            self._jacobians: dict[Matrix, list[Slopes]] = {}
+            self._define(self.arrays.views if with_views else [])
+            self._pass_back()
+            if all(x.terms for x in self.links if x.user.is_view or x.source.is_view):
+                break
+
+    def _define(self, candidates: list[Matrix]) -> None:
+        """Find each array's definition. A view gets a box, just before the first that uses it."""
+        reader, found, views = Recogniser(self.arrays, self.plain), {}, list[Matrix]()
+        for view in candidates:
+            found[view] = reader.definition(view, views)
+            views = views if found[view].has("unknown") else [*views, view]
+        for matrix in [m for m in self.matrices if m.made_of]:
+            found[matrix] = reader.definition(matrix, views)
+            if found[matrix].has("unknown") and views:
+                found[matrix] = reader.definition(matrix, [])
+        boxed = {matrix.name: matrix for matrix in self.matrices + views}
+        self.definitions: dict[Matrix, ArrayExpr] = {}
+
+        def place(matrix: Matrix) -> None:
+            matrix.made_of, matrix.inputs = self.arrays.behind(
+                [] if matrix.is_view else matrix.positions
             )
-        self.takes = np.array([record.takes_gradient for record in self.graph.records])
-        self.grads = np.zeros(len(self.graph))
-        self.grads[: len(grads)] = np.where(self.takes[: len(grads)], grads, 0.0)
-        recogniser = Recogniser(self.arrays)
-        self.definitions = {m: recogniser.definition(m) for m in self.matrices if m.made_of}
-        self._jacobians: dict[Matrix, list[Slopes]] = {}
+            if not found[matrix].has("unknown"):
+                names = dict.fromkeys(found[matrix].names())
+                matrix.inputs = [boxed[name] for name in names if name in boxed]
+            for view in (m for m in matrix.inputs if m not in self.matrices):
+                self.matrices.insert(self.matrices.index(matrix), view)
+                place(view)
+            self.definitions[matrix] = found[matrix]
+
+        for matrix in [m for m in self.matrices if m.made_of]:
+            place(matrix)
+
+    def _pass_back(self) -> None:
+        self.links: list[Link] = []  # in the order of the backward pass
+        self._gradients = {self.root: ONE}
+        for matrix in reversed(self.matrices):
+            if matrix is not self.root:
+                self._gradients[matrix] = self._gather(matrix)
+            if matrix in self.definitions and self.has_gradient(matrix):
+                self.links += self._links_from(matrix)
+
+    def _gather(self, source: Matrix) -> ArrayExpr:
+        """Its gradient, which is the scalar graph's wherever that has one for the place."""
+        links, right = self.into(source), self.grads[source.cells]
+        if any(link.terms for link in links) and not source.is_view:
+            # A plain number among computed cells has none there, so it gets the formula's.
+            is_known = self.takes[source.cells] | (source not in self.definitions)
+            wanted = np.where(is_known, right, self._total(links))
+            # A formula is true of smooth functions, but the engine has its own rules for 0 × inf
+            # and for a leaf that changed half-way. Where those matter, only the Jacobian is true.
+            if self._adds_up(links, wanted):
+                right = wanted
+            else:
+                for link in links:
+                    link.terms = []
+        right = self._total(links) + np.zeros_like(right) if source.is_view else right
+        is_one = len(links) == 1 and len(links[0].terms) == 1 and links[0].terms[0].equals(1)
+        return ONE if is_one and source in self.definitions else array(f"d{source.name}", right)
 
     def has_gradient(self, matrix: Matrix) -> bool:
         return bool(self.takes[matrix.cells].any())
@@ -61,33 +126,54 @@ class MatrixForm:
         return array(matrix.name, self.arrays.data[matrix.cells])
 
     def gradient(self, matrix: Matrix) -> ArrayExpr:
-        return ONE if matrix is self.root else array(f"d{matrix.name}", self.grads[matrix.cells])
+        return self._gradients[matrix]
 
     @cached_property
-    def links(self) -> list[Link]:
-        """In the order of the backward pass."""
-        links = [link for user in reversed(self.definitions) for link in self._links_from(user)]
-        # A formula is true of smooth functions, but the engine has its own rules for 0 × inf and
-        # for a leaf that changed half-way. Where those matter, only the Jacobian is true.
-        for source in self.matrices:
-            own = [link for link in links if link.source is source]
-            if any(link.terms for link in own) and not self._adds_up(source, own):
-                for link in own:
-                    link.terms = []
-        return links
+    def shortcuts(self) -> dict[Matrix, Shortcut]:
+        found = {}
+        for matrix in (m for m in reversed(self.matrices) if self.into(m) and not m.is_view):
+            users = self.later(matrix)
+            trained = {m.name for m in self.matrices if self.has_gradient(m)}
+            parts = (x for user in users for x in self.definitions[user].parts("array"))
+            given = [x for x in parts if x.detail not in trained]
+            short = shortcuts.cross_entropy(self.arrays, self.plain, matrix, given)
+            if short and not ((long := self.chain(matrix)) and long.code() == short.formula.code()):
+                found[matrix] = short
+        return found
+
+    def later(self, source: Matrix) -> list[Matrix]:
+        """The arrays that are made from it, directly or not."""
+        found = [source]
+        for matrix in self.matrices:
+            found += [matrix] * any(x in found for x in matrix.inputs)
+        return found[1:]
 
     def _links_from(self, user: Matrix) -> Iterable[Link]:
         found, unknown = defaultdict(list), set[str]()
-        for use, term in terms(self.definitions[user], self.gradient(user), self.data(user)):
+        expr = self._without_shift(user)
+        result = self.data(user) if expr is self.definitions[user] else expr
+        for use, term in terms(expr, self.gradient(user), result):
             if use.kind == "unknown":
                 unknown |= self._sources(use.detail, user)
             elif term.has("unknown"):
                 unknown.add(use.detail)
             else:
                 found[use.detail].append(term)
-        sources = sorted(user.inputs, key=lambda m: (bool(m.made_of), -m.cells.size))
+        sources = sorted(user.inputs, key=lambda m: (m in self.definitions, -m.cells.size))
         for source in filter(self.has_gradient, sources):
-            yield Link(user, source, [] if source.name in unknown else found[source.name])
+            if source.name in unknown or found[source.name]:  # a comparison passes nothing back
+                yield Link(user, source, [] if source.name in unknown else found[source.name])
+
+    def _without_shift(self, user: Matrix) -> ArrayExpr:
+        """Its definition. In S − S.max(axis=1) before a softmax, the maximum passes nothing back."""
+        expr = self.definitions[user]
+        if expr.kind == "-" and expr.args[0].shape == expr.shape:
+            top = expr.args[1]
+            is_a_shift = top.kind == "largest" and (top.detail.keepdims or not top.shape)
+            is_a_shift = is_a_shift and top.args[0].shape == expr.shape
+            if is_a_shift and shortcuts.ignores_a_shift(self.arrays, user, top.detail):
+                return expr.args[0]
+        return expr
 
     def _sources(self, cells: Cells, user: Matrix) -> set[str]:
         """The arrays that these nodes are in, or were made from."""
@@ -95,20 +181,28 @@ class MatrixForm:
         _, sources = self.arrays.behind(i for i in nodes if owner.get(i, user) is user)
         return {m.name for m in sources} | {owner[i].name for i in nodes if i in owner}
 
-    def _adds_up(self, source: Matrix, links: list[Link]) -> bool:
+    def _total(self, links: list[Link]) -> Any:
         with np.errstate(all="ignore"):
-            total, right = sum(map(self.share, links)), self.grads[source.cells]
-            sizes = [self.gradient(link.user).value for link in links] + [right]
-            noise = 1e-9 * max(np.abs(x[np.isfinite(x)]).max(initial=0) for x in sizes)
-            return bool(np.allclose(total, right, rtol=1e-7, atol=noise, equal_nan=True))
+            return sum(map(self.share, links))
 
-    def share(self, link: Link) -> Array:
-        """The numbers that the link adds."""
-        if link.terms:
+    def _adds_up(self, links: list[Link], right: Array) -> bool:
+        sizes = [self.gradient(link.user).value for link in links] + [right]
+        noise = 1e-9 * max(np.abs(x[np.isfinite(x)]).max(initial=0) for x in sizes)
+        return bool(np.allclose(self._total(links), right, 1e-7, noise, equal_nan=True))
+
+    def share(self, link: Link, upstream: Array | None = None) -> Array:
+        """The numbers that the link adds, or would add if its user had another gradient."""
+        own = self.gradient(link.user)
+        if link.terms and upstream is None:
             return added(link.terms).value
-        upstream = self.gradient(link.user).value.ravel().tolist()
+        if link.terms and own is ONE:
+            return added(link.terms).value * upstream
+        if link.terms:
+            other = array(own.detail, np.asarray(upstream))
+            return added(link.terms).replacing(lambda x: other if x is own else None).value
+        arriving = np.ravel(own.value if upstream is None else upstream).tolist()
         sums = [
-            sum(slope * upstream[k] for k, slope in column if upstream[k])
+            sum(slope * arriving[k] for k, slope in column if arriving[k])
             for column in self.columns(link)
         ]
         return np.array(sums, float).reshape(link.source.cells.shape)
@@ -128,11 +222,16 @@ class MatrixForm:
     def into(self, source: Matrix) -> list[Link]:
         return [link for link in self.links if link.source is source]
 
-    def formula(self, matrix: Matrix) -> ArrayExpr | None:
-        links = self.into(matrix)
+    def chain(self, matrix: Matrix) -> ArrayExpr | None:
+        """Its gradient as the chain rule gives it. A penalty's term comes last."""
+        links = sorted(self.into(matrix), key=lambda link: self.gradient(link.user) is ONE)
         if not links or not all(link.terms for link in links):
             return None
         return added([term for link in links for term in link.terms])
+
+    def formula(self, matrix: Matrix) -> ArrayExpr | None:
+        short = self.shortcuts.get(matrix)
+        return short.formula if short and short.is_exact else self.chain(matrix)
 
     def view(self, thing: Any) -> tuple[Matrix, ArrayExpr] | None:
         """The thing as an array with a box, or another arrangement of one: W.T, or some rows."""
@@ -140,11 +239,15 @@ class MatrixForm:
         if any(id(x) not in self.graph.index for x in nodes.flat):
             return None
         cells = self.arrays.cells_of(nodes)
+        for matrix in self.matrices:
+            if np.array_equal(matrix.cells, cells):
+                return matrix, self.data(matrix)
         owners = {self.arrays.owner.get(i) for i in cells.ravel().tolist()}
-        if len(owners) > 1 or not (matrix := owners.pop()):
+        if len(owners) > 1 or not (owner := owners.pop()):
             return None
-        view = Recogniser(self.arrays).view(matrix, cells)
-        return None if view is None or view.has("sum") else (matrix, stretched(view, cells.shape))
+        places = np.argsort(owner.cells, None)[np.searchsorted(np.sort(owner.cells, None), cells)]
+        view = taken(self.data(owner), np.asarray(places), listed)
+        return view and (owner, stretched(view, cells.shape))
 
     def formula_of(self, thing: Any) -> ArrayExpr | None:
         if not (view := self.view(thing)) or not (whole := self.formula(view[0])):
@@ -158,7 +261,7 @@ def nodes_in(thing: Any, graph: Graph) -> Any:
     if nodes is None and {is_node(x) for x in flatten(thing)[0]} == {True, False}:
         raise TypeError(
             "This array has plain numbers among its Values, and those have no gradient. "
-            "If np.maximum(Z, 0) made it, write np.vectorize(Value.relu)(Z) instead."
+            "Gather Values with np.stack, and not np.array, so that NumPy leaves none among them."
         )
     if nodes is None:
         raise TypeError(

@@ -27,7 +27,7 @@ class MatrixTimeline(Timeline):
     def __init__(
         self, selection: Selection, form: MatrixForm, steps: list[MatrixStep], update: Update | None
     ) -> None:
-        self.form, selection = form, copy(selection)
+        self.form, self._all_steps, selection = form, steps, copy(selection)
         selection.diagram, self.arrays = diagram_of(form, selection.names.numeral)
         selection.fold = "matrices"
         self.place = {matrix: b for b, matrix in enumerate(form.matrices)}
@@ -39,7 +39,7 @@ class MatrixTimeline(Timeline):
             self.frame_of_step[k] = len(self.frames)
             self.steps[len(self.frames)] = step
             self._pass_back(step)
-        leaves = [m for m in form.matrices if not m.made_of and form.has_gradient(m)]
+        leaves = [m for m in form.matrices if m not in form.definitions and form.has_gradient(m)]
         text = "Every gradient is complete, and has the shape of the array that it belongs to."
         done = boards.gallery([form.gradient(matrix) for matrix in leaves], self.numeral)
         self._show(BoardFrame("done", "Done", text, node=self.root), done)
@@ -53,22 +53,21 @@ class MatrixTimeline(Timeline):
         self.add(frame)
 
     def _rows(self, b: int) -> dict[str, list[Row]]:
-        box = self.diagram.boxes[b]
         if b == self.place[self.form.root]:
             return {"data": [("data", "")]}
-        return {"grad": [("grad", "")] if box.has_gradient else []}
+        is_shown = any(self.place[step.link.source] == b for step in self._all_steps)
+        return {"grad": [("grad", "")] if is_shown else []}
 
     def explanations(self) -> list[list[str]]:
         found = [[box.title, "No gradient flows here."] for box in self.diagram.boxes]
         for matrix, b in self.place.items():
-            if matrix.made_of:
+            if matrix in self.form.definitions:
                 found[b][0] = f"{matrix.name} = {definition(self.form, matrix, self.numeral)}"
             if formula := self.form.formula(matrix):
                 found[b][1] = f"d{matrix.name} = {formula.code()}"
-            elif self.form.has_gradient(matrix):
-                found[b][1] = (
-                    "" if matrix is self.form.root else f"d{matrix.name} takes a Jacobian."
-                )
+            elif self.form.into(matrix):
+                found[b][1] = f"d{matrix.name} takes a Jacobian."
+        found[self.place[self.form.root]][1] = ""
         return found
 
     def _forward(self, preview: str) -> None:
@@ -86,6 +85,8 @@ class MatrixTimeline(Timeline):
         title = f"{heading}: {matrix.name} = {definition(self.form, matrix, self.numeral)}"
         frame = BoardFrame("forward", title, "", self.place[matrix])
         frame.text = f"In the scalar graph, this is {count(len(matrix.made_of), 'operation')}."
+        if matrix.is_view:
+            frame.text = f"This computes nothing: {matrix.name} holds Values of another array."
         if expr.has("unknown"):
             frame.text += " Here, f stands for all of them."
             inputs = [moved.get(m.name, self.form.data(m)) for m in matrix.inputs]
@@ -110,7 +111,7 @@ class MatrixTimeline(Timeline):
         if shape := source.cells.shape:
             text = f"What is the shape of d{source.name}?"
             frame.questions.append(Question(text, shape_text(shape), 0, 0))
-        if step.link.terms or board.jacobian:
+        if (step.link.terms and board.cell) or board.jacobian:
             self._ask_for_a_cell(frame, board, step.expr)
         self._show(frame, board)
 

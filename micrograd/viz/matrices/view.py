@@ -7,6 +7,7 @@ from typing import Any
 from micrograd._shared.array_types import Array
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import checking, paper
+from micrograd.viz.matrices.expressions import array
 from micrograd.viz.matrices.form import MatrixForm, jacobian
 from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, doubts, steps_of
 from micrograd.viz.matrices.timeline import MatrixTimeline
@@ -34,8 +35,16 @@ class MatrixView:
 
     def numbers(self) -> dict[str, Array]:
         form, (_, arrays) = self.form, diagram_of(self.form, self._numeral)
-        arrays += [form.gradient(m) for m in form.matrices[:-1] if form.has_gradient(m)]
-        return {x.detail: x.value.copy() for x in arrays}
+        arrays += [array(name, x.value) for name, x in form.plain.meanings.items()]
+        found = {x.detail: x.value.copy() for x in arrays}
+        trained = filter(form.has_gradient, form.matrices[:-1])
+        return found | {f"d{m.name}": form.gradient(m).value.copy() for m in trained}
+
+    def own_gradient(self, thing: Any) -> Array | None:
+        """For an array with a box: each place's gradient, though a Value may stand in several."""
+        view = self.form.view(thing) if hasattr(thing, "dtype") else None
+        is_boxed = view and view[1].kind == "array" and view[1].shape
+        return self.form.gradient(view[0]).value.copy() if view and is_boxed else None
 
     def jacobian(self, outputs: Any, inputs: Any) -> Array:
         return jacobian(self._selection.graph, outputs, inputs)
@@ -56,7 +65,9 @@ class MatrixView:
             backward = [timeline.frame_of_step[k] for k in reversed(range(len(self.steps)))]
             frame_of_box = {timeline.frames[at].box: at for at in backward}
             boxes = (timeline.diagram.box_of[step.position] for step in scalar)
-            timeline.frame_of_step = dict(enumerate(frame_of_box[b] for b in boxes))
+            timeline.frame_of_step = dict(
+                enumerate(frame_of_box.get(b, backward[-1]) for b in boxes)
+            )
         return timeline
 
     def table(self, limit: int | None) -> list[str]:

@@ -1,0 +1,99 @@
+"""The arrays among the user's variables, and in the lists, dicts and objects that those hold."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from numbers import Real
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from micrograd.graph.readers.reading import Graph
+from micrograd.graph.readers.structure import is_node
+from micrograd.value_arrays.masks import in_a_graph
+
+Named = tuple[str, NDArray[Any]]
+DEEPEST, MOST_PARTS = 5, 1000  # containers within one another, and items that are opened of each
+
+
+class _Held(NamedTuple):
+    name: str
+    thing: Any
+    series: int | None = None  # the id of the list in which it has a number, as in hs[t]
+    is_in_object: bool = False  # there, a list of Values is a neuron's, and no array of a course
+
+
+def variables_in(namespace: Mapping[str, Any], graph: Graph) -> tuple[list[Named], list[Named]]:
+    """The arrays of nodes that the graph uses, best name first, and those of plain numbers."""
+    level = [_Held(str(name), x) for name, x in namespace.items() if name not in ("In", "Out")]
+    variables, seen = {id(held.thing) for held in level}, set[int]()
+    arrays, plain = list[tuple[_Held, NDArray[Any]]](), list[Named]()
+    for _ in range(DEEPEST):
+        within: list[_Held] = []
+        for held in (x for x in level if not x.name.startswith("_")):
+            thing = in_a_graph(held.thing)
+            first = _first(thing)
+            is_array = isinstance(thing, np.ndarray) or not held.is_in_object
+            if is_array and not isinstance(first, Real | type) and is_node(first):
+                is_a_stack = isinstance(thing, list | tuple) and getattr(thing[0], "ndim", 0) > 1
+                if not is_a_stack and (nodes := as_nodes(thing)) is not None:
+                    is_used = any(id(x) in graph.index for x in nodes.flat)
+                    arrays += (
+                        [(held, nodes)] if is_used and not getattr(thing, "chosen_by", 0) else []
+                    )
+                    continue
+            if id(thing) not in seen:
+                seen.add(id(thing))
+                if isinstance(first, Real | np.bool_) and first is not thing:
+                    with suppress(ValueError):  # its rows differ in length
+                        plain.append((held.name, np.asarray(thing)))
+                if (
+                    not isinstance(thing, list | tuple)
+                    or first is not next(iter(thing), None)
+                    or not isinstance(first, Real)
+                ):
+                    within += _parts(held, namespace)
+        level = within
+    # The last `z` of a loop should not stand out from the `zs[0]` and `zs[1]` before it.
+    series = {held.series for held, _ in arrays if id(held.thing) not in variables} - {None}
+    arrays.sort(key=lambda pair: pair[0].series not in series)
+    return [(held.name, nodes) for held, nodes in arrays], plain
+
+
+def _parts(held: _Held, namespace: Mapping[str, Any]) -> Iterable[_Held]:
+    thing, is_in_object = held.thing, held.is_in_object
+    parts: Mapping[Any, Any] = {}
+    if isinstance(thing, dict) or hasattr(type(thing), "_asdict"):
+        parts = thing if isinstance(thing, dict) else thing._asdict()
+    elif isinstance(thing, list | tuple):
+        parts = dict(enumerate(thing[: MOST_PARTS + 1]))
+    elif not isinstance(thing, type | ModuleType | np.ndarray) and not is_node(thing):
+        parts, is_in_object = getattr(thing, "__dict__", {}), True
+    for key, part in list(parts.items()) if len(parts) <= MOST_PARTS else []:
+        name = key if isinstance(key, str) else f"{held.name}_{key}".replace("-", "minus")
+        if isinstance(key, str) and held.series:  # layers[1].W
+            name += f"_{held.name.rpartition('_')[2]}"
+        while namespace.get(name, part) is not part:
+            name = f"{held.name}_{name}"
+        series = None if isinstance(key, str) or isinstance(thing, tuple) else id(thing)
+        yield _Held(name, part, series, is_in_object)
+
+
+def _first(thing: Any) -> Any:
+    """The first number of nested lists or of an array."""
+    for _ in range(DEEPEST):
+        if isinstance(thing, np.ndarray) and thing.size:
+            thing = thing.flat[0]
+        elif isinstance(thing, list | tuple) and thing:
+            thing = thing[0]
+    return thing
+
+
+def as_nodes(thing: Any) -> NDArray[Any] | None:
+    """The thing as an array of nodes, if it is one: even, and with nothing else in it."""
+    try:
+        nodes = np.asanyarray(in_a_graph(thing), object)
+    except ValueError:
+        return None
+    return nodes if nodes.size and all(map(is_node, nodes.flat)) else None

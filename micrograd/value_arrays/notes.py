@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micrograd._support.recording import is_recording
-from micrograd.engine import Value
+from micrograd.engine import Value, as_value
 from micrograd.ops import Op
 
 Result = TypeVar("Result")
@@ -28,6 +28,8 @@ def noted(kind: Op | str, result: Result, *operands: Any, detail: Any = None) ->
         if any(getattr(x, "chosen_by", None) for x in operands):
             kind = "unknown"  # other numbers would have chosen other cells
         copies = [np.array(x) for x in operands]
+        for x in (x for x in copies if x.dtype == object and {*map(type, x.flat)} != {Value}):
+            x.flat = list(map(as_value, x.flat))
         given = [None if copy.dtype == object else x for x, copy in zip(operands, copies)]
         note = Note(kind, copies, given, detail, np.asarray(result).shape, list(map(id, cells)))
         for cell in cells:

@@ -27,6 +27,7 @@ from micrograd.viz.steps.latex import document
 from micrograd.viz.steps.mistakes import MISTAKES
 from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.steps.passes import BackwardPass
+from micrograd.viz.steps.rounding import hide_noise
 from micrograd.viz.steps.timeline import Timeline
 from micrograd.viz.steps.update import Update, add_update
 from micrograd.viz.text import aligned, left_out
@@ -85,6 +86,7 @@ class Steps(Playable[Step]):
         self.mistake, self._selection, names = mistake, selection, selection.names
         self._pass = MISTAKES[mistake](BackwardPass(names)) if mistake else backward_pass(names)
         self._steps = self._pass.steps
+        self._corners = hide_noise(selection.graph, self._pass.grads, names.numeral)
         self.update = None if lr is None else Update(selection, self._pass.grads, float(lr))
 
     def grad(self, node: Node) -> Any:

@@ -17,8 +17,11 @@ class Numerals:
         if type(digits) is not int or not 1 <= digits <= 17:
             raise ValueError(f"Expected digits to be a whole number from 1 to 17, got {digits!r}.")
         self.digits = digits
+        self.floor, self.truly_tiny = 0.0, set[float]()  # up to the floor, all others are noise
 
     def __call__(self, x: float) -> str:
+        if abs(x) <= self.floor and abs(x) not in self.truly_tiny:
+            return "0"
         if 10 ** (self.digits - 1) <= abs(x) < 1e6:
             return f"{x:.0f}"
         text = f"{x + 0.0:.{self.digits}g}"

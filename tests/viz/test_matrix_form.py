@@ -57,15 +57,16 @@ P = np.array([softmax(z) for z in Z]); loss = -np.sum(Y * np.log(P)) / 4
         ("A @ v", "v", "A.T @ dZ"),
         ("np.outer(v, u)", "v", "dZ @ u"),
         ("A + v", "v", "dZ.sum(axis=0)"),
-        ("A - v[:, None]", "v", "-dZ.sum(axis=1, keepdims=True).reshape(3)"),
+        ("A - v[:, None]", "v", "-dZ.sum(axis=1)"),
         ("A.mean(axis=0)", "A", "dZ * np.ones((3, 3)) / 3"),
         ("3 * A.reshape(9)", "A", "3 * dZ.reshape(3, 3)"),
         ("A[[2, 0, 2]] + v", "A", "np.eye(3)[[2, 0, 2]].T @ dZ"),
         ("1 / (1 + np.exp(-A))", "A", "dZ * (Z * (1 - Z))"),
         ("u * v[1]", "v", "(dZ * u).sum() * np.eye(3)[1]"),
         ("np.tanh(A)", "A", "dZ * (1 - Z ** 2)"),
-        ("np.vectorize(lambda x: x.relu())(A)", "A", "dZ * (Z > 0)"),
-        ("np.maximum(A, 0) @ B", "B", None),
+        ("np.vectorize(lambda x: x.relu())(A)", "A", "dZ * (A > 0)"),
+        ("np.maximum(A, 0) @ B", "B", "np.maximum(A, 0).T @ dZ"),
+        ("A[:, 1:]  * 2", "A", "2 * np.pad(dZ, ((0, 0), (1, 0)))"),
     ],
 )
 def test_formulas_come_from_structure_even_when_every_number_is_1(forward, name, formula, fill):
@@ -143,6 +144,17 @@ def random_program(rng):
             lambda: f"{a}[{rng.choices(range(shape[0]), k=n)}] + 1",
             lambda: f"{a} * rng.normal(size={shape})",
             lambda: f"np.apply_along_axis(softmax, -1, {a})",
+            lambda: f"np.maximum({rng.choice([a + ', 0', '0, ' + a, a + ', ' + pick(shape)])})",
+            lambda: f"np.where({a} > 0, {a}, np.sin({pick(shape)}))",
+            lambda: f"{a} * ({pick(shape)} <= 0.2)",
+            lambda: f"np.clip({a}, -0.7, 0.6)",
+            lambda: f"{a}.{rng.choice(['max', 'min', 'var'])}(axis={axis}, keepdims=True)",
+            lambda: f"{a} - {a}.max(axis={axis}, keepdims=True)",
+            lambda: f"{a}[{rng.choices(range(shape[0]), k=n)}]",
+            lambda: f"{a}.reshape(-1, 1)",
+            lambda: f"{a}[..., -1:]",
+            lambda: f"rng.normal(size={(n, shape[0])}).dot({a})",
+            lambda: f"np.log1p(np.logaddexp({a}, {pick(shape[-1:])}) ** 2)",
         ])()  # fmt: skip
         name = f"{rng.choice(['A', 'A', '_a'])}{len(lines)}"
         lines.append(f"{name} = {code}")
@@ -186,11 +198,11 @@ def test_a_formula_that_would_give_nan_is_not_shown():
     assert steps.grad(x).tolist() == [0, 0.5]
 
 
-def test_softmax_shows_its_jacobian():
+def test_softmax_has_a_formula_and_keeps_its_jacobian():
     names, steps = run(SOFTMAX)
     P, Z = names["P"], names["Z"]
-    assert steps.formula(Z) is None
-    assert "dZ = Jᵀ dP" in str(steps)
+    assert steps.formula(Z) == "(P - Y) / 4"
+    assert [step.jacobian.equation for step in steps if step.jacobian] == ["dZ = Jᵀ dP"]
     J, p = steps.jacobian(P, Z), data_of(P)
     assert np.allclose(J[1, :, 1, :], np.diag(p[1]) - np.outer(p[1], p[1]))
     assert not J[1, :, 0, :].any()
@@ -199,9 +211,10 @@ def test_softmax_shows_its_jacobian():
 
 
 @pytest.mark.parametrize(
-    "forward", ["(A - A.mean(0)) / np.sqrt(A.var(0) + 1)", "np.convolve(A.ravel(), v, 'valid')"]
+    "forward",
+    ["np.vectorize(lambda x: x.gelu())(A)", "np.convolve(A.ravel(), v, 'valid')", "np.sort(A)"],
 )
-def test_normalisation_and_convolution_have_no_formula(forward):
+def test_what_has_no_formula_shows_its_jacobian(forward):
     names, steps = run(SQUARES.format(forward))
     assert steps.formula(names["A"]) is None
     assert "dA = Jᵀ dZ" in str(steps)
@@ -283,7 +296,8 @@ def test_matrices_take_the_place_of_mean_sizes_unless_layers_are_asked_for():
         ("b", "dZ.sum(0, keepdims=True)", "wrong shape"),
         ("W", "X.T @ dH", "leaves out the slope of tanh"),
         ("Z", "dH", "leaves out the slope of tanh"),
-        ("W", "X @ dZ", "dW[0][0] = ∂Z[0][0]/∂W[0][0]·dZ[0][0] + ∂Z[1][0]/∂W[0][0]·dZ[1][0]"),
+        ("W", "X @ dZ", "a transpose missing"),
+        ("W", "X * dZ", "dW[0][0] = ∂Z[0][0]/∂W[0][0]·dZ[0][0] + ∂Z[1][0]/∂W[0][0]·dZ[1][0]"),
         ("W", "X.T @ dZ * np.nan", "wrong in 9 of 9 cells"),
         ("W", "np.zeros((3, 3))", "wrong in 9 of 9 cells"),
         ("W", "None", "not written yet"),
@@ -394,10 +408,10 @@ loss = sum(losses.cross_entropy(model(tokens), 0) for tokens in [[1, 2], [2, 2]]
 
 
 def test_a_sheet_gives_what_has_no_formula_and_refuses_heat_maps():
-    names, steps = run(SOFTMAX)
+    names, steps = run(SOFTMAX.replace("softmax(z)", "[x.gelu() + 1 for x in z]"))
     sheet, P = steps.worksheet(blank=("data", "grad")), names["P"]
     assert f">{P[0, 0].data:.4g}<" in sheet
-    assert f">{steps.jacobian(P, names['Z'])[0, 0, 0, 1]:.4g}<" in sheet
+    assert f">{steps.jacobian(P, names['Z'])[0, 0, 0, 0]:.4g}<" in sheet
     assert f">{names['Z'][0, 0].data:.4g}<" not in sheet
     with pytest.raises(ValueError, match="too large"):
         run("W = V(20, 20); loss = np.sum(W**2)")[1].worksheet()
@@ -416,7 +430,7 @@ def test_the_latex_compiles(tmp_path):
     [
         ("sum(0.5 * (h - t) ** 2 for h, t in zip(H.flat, T.flat))", "H - T"),
         ("-np.sum(T * np.log(H) + (1 - T) * np.log(1 - H))", "-T / H + (1 - T) / (1 - H)"),
-        ("np.sum(H * np.full((2, 3), 3))", "3 * np.ones((2, 3))"),
+        ("np.sum(H * np.full((2, 3), 3))", "C"),
     ],
 )
 def test_the_usual_losses_get_no_made_up_array(loss, formula):
@@ -427,17 +441,19 @@ def test_the_usual_losses_get_no_made_up_array(loss, formula):
 
 
 def test_a_name_for_plain_numbers_is_said_to_be_a_match():
-    _, steps = run("X, W = np.eye(2) + 1, V(2, 2); Z = X.T @ W; loss = np.sum(Z**2)")
+    _, steps = run("X, W = np.eye(2) + 1, V(2, 2); Z = X.T.dot(W); loss = np.sum(Z**2)")
     assert "known only by its numbers, which are also those of Xᵀ" in str(steps)
     assert "known only by its numbers" in next(steps.slides()).words
     assert "known only" not in str(run(LAYER)[1])
+    _, steps = run("X, W = np.eye(2) + 1, V(2, 2); Z = X.T @ W; loss = np.sum(Z**2)")
+    assert "Z = Xᵀ W" in str(steps) and "known only" not in str(steps)
 
 
 def test_a_relus_mask_is_not_named_after_a_variable_that_happens_to_match():
     z, W, y = to_values([2, -1]), to_values([[1, 2], [3, 4]]), np.array([1, 0])
-    out = W @ np.maximum(z, 0)
+    out = W @ np.maximum(np.array(z), 0)
     steps = backprop(np.sum(out**2), names=locals(), fold="matrices")
-    assert "kept" in steps.formula(z) and "y" not in steps.arrays
+    assert "M" in steps.formula(z) and "y" not in steps.arrays
 
 
 def test_check_judges_rounded_answers_cell_by_cell():
@@ -452,17 +468,18 @@ def test_check_judges_rounded_answers_cell_by_cell():
         assert not verdict and words in str(verdict)
 
 
-def test_check_on_arrays_without_a_box():
+def test_check_on_look_ups_and_on_arrays_without_a_box():
     names, steps = run("""
-E, W = V(3, 2), V(2, 2); rows = E[[0, 0, 2]]; Z = rows @ W; H = np.maximum(Z, 0)
+E, W = V(3, 2), V(2, 2); rows = E[[0, 0, 2]]; Z = rows @ W; H = np.maximum(np.array(Z), 0)
 loss = np.sum(H @ W)
 """)
     W = names["W"]
     assert str(steps.check(W[1], steps.grad(W)[1])).startswith("✓ dW[1] is right")
-    # The gradient of each place in `rows` would be called wrong, since its Values hold their sums.
+    assert steps.check(names["rows"], steps.grad(names["Z"]) @ data_of(W).T)
+    # Without a box, each place would be called wrong, since its Value holds the sum of them all.
     with pytest.raises(ValueError, match="same Value in several places"):
-        steps.check(names["rows"], steps.grad(names["Z"]) @ data_of(W).T)
-    with pytest.raises(TypeError, match=r"np.vectorize\(Value.relu\)"):
+        steps.check(names["E"][[2, 2]], np.zeros((2, 2)))
+    with pytest.raises(TypeError, match="np.stack"):
         steps.check(names["H"], np.zeros((3, 2)))
 
 

@@ -1,27 +1,25 @@
 """Judging a gradient that was derived by hand. A slip is named only if making it on purpose gives
 the very same numbers."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from micrograd._shared.array_types import Array
-from micrograd._support.arguments import ACTIVATIONS
-from micrograd.graph.readers.sweep import Slopes, gradients
-from micrograd.viz.matrices.expressions import Shape
-from micrograd.viz.matrices.finding import Cells, Matrix
-from micrograd.viz.matrices.form import Link, MatrixForm, nodes_in
+from micrograd.viz.matrices.expressions import cell_name
+from micrograd.viz.matrices.finding import Cells
+from micrograd.viz.matrices.form import MatrixForm, nodes_in
+from micrograd.viz.matrices.slips import Slip, slips, what_repeats
 from micrograd.viz.matrices.variables import as_nodes
 from micrograd.viz.steps.chain_rule import equation
 from micrograd.viz.text import Numerals, TextResult, count
 
-CLOSE = 1e-5  # of each number, which float32 meets
-NEARLY = 1e-3  # of the largest number, which working with four digits meets
-
-Slip = tuple[str, Array]  # what it is, and the gradient that it leads to
+EXACT = 1e-12  # of the largest gradient: what adding in another order can change
+FLOAT32, NEARLY = 1e-5, 1e-3  # of the largest number in the answer
+FEWEST_DIGITS = 3
 
 
 @dataclass(repr=False)
@@ -38,14 +36,12 @@ class Verdict(TextResult):
 
 def check(form: MatrixForm, thing: Any, answer: Any, numeral: Numerals) -> Verdict:
     nodes, view = nodes_in(thing, form.graph), form.view(thing)
-    matrix = view[0] if view and view[1].kind == "array" else None
     cells = np.array([form.graph.index.get(id(x), -1) for x in nodes.flat]).reshape(nodes.shape)
-    right = np.where(cells < 0, 0.0, form.grads[cells])
     name = view[1].code().text if view else "(your array)"
-    if len(set(map(id, nodes.flat))) < nodes.size:
+    if len(set(map(id, nodes.flat))) < nodes.size and not (view and view[1].kind == "array"):
         raise ValueError(
             f"{name} holds the same Value in several places, and a Value has only one gradient. "
-            "To give each place its own, multiply the array by 1 where you make it."
+            "To give each place its own, give the array a name and compute with that."
         )
     if not form.takes[cells[cells >= 0]].any():
         raise ValueError(
@@ -53,28 +49,52 @@ def check(form: MatrixForm, thing: Any, answer: Any, numeral: Numerals) -> Verdi
         )
     if answer is None or answer is Ellipsis:
         return Verdict(False, f"d{name} is not written yet.")
+    right, wrongs = np.where(cells < 0, 0.0, form.grads[cells]), iter(list[Slip]())
+    if view:
+        right = form.arranged_as(view, form.gradient(view[0]).value)
+        wrongs = ((words, right + form.arranged_as(view, x)) for words, x in slips(form, view[0]))
     mine = _numbers(answer)
-    noise = 1e-12 * _largest(form.grads)
-    if _same(mine, right, noise):
-        doubt = "" if np.abs(right).max() > noise else " But it is all 0 here, which tests little."
-        return Verdict(True, f"d{name} is right, in every cell.{doubt}")
+    with np.errstate(all="ignore"):
+        passed, words = _judged(form, mine, right, wrongs, name, numeral)
+    words = words or _first_wrong_cell(form, cells, mine, right, name, numeral)
+    return Verdict(passed, "\n".join([f"d{name} {words}", *form.corners[:1]]))
+
+
+def _judged(
+    form: MatrixForm,
+    mine: Array,
+    right: Array,
+    wrongs: Iterator[Slip],
+    name: str,
+    numeral: Numerals,
+) -> tuple[bool, str]:
+    """Whether it is right, and words for that. There are none if no cause is known."""
+    noise = EXACT * _largest(form.grads)
     if mine.shape != right.shape:
-        return Verdict(False, f"d{name} {_wrong_shape(mine, right, name)}")
+        return False, _wrong_shape(mine, right, name, what_repeats(form))
+    if np.allclose(mine, right, 0, noise, equal_nan=True):
+        doubt = "" if _largest(right) > noise else " But it is all 0 here, which tests little."
+        return True, f"is right, in every cell.{doubt}"
+    if not mine.any():  # many slips would give all zeros, so that points to none
+        return False, ""
+    fitting = [
+        (words, x) for words, x in wrongs if _same(mine, x) and not np.allclose(x, right, 0, noise)
+    ]
+    exact = [words for words, x in fitting if np.allclose(mine, x, 0, noise)]
+    if _same(mine, right) and not exact:
+        words = "is rounded too far to tell it from a usual slip. Give more digits."
+        return not fitting, words if fitting else "is right, in every cell."
     if right.ndim == 2 and _same(mine.T, right):
-        return Verdict(False, f"d{name} is transposed: its rows should be its columns.")
-    if mine.any():  # many slips would give all zeros, so that points to none
-        factor = _factor(mine, right)
-        slips = (slip for slip, gradient in _slips(form, cells, matrix) if _same(mine, gradient))
-        if (factor is None or not _is_simple(factor)) and (slip := next(slips, "")):
-            return Verdict(False, f"d{name} {slip}")
-        if any(np.array_equal(mine, right.round(places)) for places in range(1, 10)):
-            return Verdict(False, f"d{name} is rounded too far to be judged. Give more digits.")
-        if factor is not None and abs(factor - 1) > NEARLY:
-            return Verdict(False, f"d{name} {_wrong_size(factor, numeral)}")
-    diagnosis = _first_wrong_cell(form, cells, mine, right, name, numeral)
-    if np.abs(mine - right).max() < NEARLY * _largest(right):
-        diagnosis += "\nIt is close. Did you work from rounded numbers, or leave out a small term?"
-    return Verdict(False, diagnosis)
+        return False, "is transposed: its rows should be its columns."
+    factor = _factor(mine, right)
+    if fitting and not (factor and _is_simple(factor) and abs(factor - 1) > NEARLY):
+        return False, [*exact, fitting[0][0]][0]
+    if any(np.array_equal(mine, right.round(places)) for places in range(10)):
+        return False, "is rounded too far to be judged. Give more digits."
+    if factor and abs(factor - 1) > NEARLY:
+        lengths = {n for matrix in form.definitions for n in matrix.cells.shape}
+        return False, _wrong_size(factor, lengths, numeral)
+    return False, ""
 
 
 def _numbers(answer: Any) -> Array:
@@ -88,30 +108,33 @@ def _numbers(answer: Any) -> Array:
         ) from None
 
 
-def _same(mine: Array, right: Array, noise: float = 0.0) -> bool:
-    return mine.shape == right.shape and not _wrong_cells(mine, right, noise)
+def _same(mine: Array, right: Array) -> bool:
+    return mine.shape == right.shape and not _wrong_cells(mine, right)
 
 
-def _wrong_cells(mine: Array, right: Array, noise: float = 0.0) -> list[int]:
-    """Against `right` itself or a fair rounding of it, whichever `mine` is most like."""
-    noise = max(noise, CLOSE * _largest(right) / 100)
-    agreements = [np.isclose(mine, right, CLOSE, noise, equal_nan=True)]
-    agreements += [np.isclose(mine, rounded, 1e-12, 0) for rounded in _roundings(right)]
-    return np.flatnonzero(~max(agreements, key=np.count_nonzero)).tolist()
-
-
-def _roundings(right: Array) -> Iterator[Array]:
-    """Those that move no cell by more than 1% of the largest."""
-    yield from (right.round(k) for k in range(10) if 10.0**-k / 2 <= _largest(right) / 100)
-    for digits in (3, 4, 5):
-        yield np.reshape([float(f"{x:.{digits}g}") for x in right.flat], right.shape)
+def _wrong_cells(mine: Array, right: Array) -> list[int]:
+    """Those that are neither the right number nor a fair rounding of it."""
+    largest = _largest(right)
+    is_float32 = np.array_equal(mine, mine.astype(np.float32)) and not np.array_equal(
+        mine, mine.round(6)
+    )
+    fits = np.isclose(mine, right, 0, largest * (FLOAT32 if is_float32 else 1e3 * EXACT), True)
+    # In units of a last digit: of three significant ones or more, or of three decimals or more
+    # if that leaves the largest cell with three digits.
+    with np.errstate(all="ignore"):
+        own, top = (np.floor(np.log10(x)) + 1 - FEWEST_DIGITS for x in (np.abs(right), largest))
+        for more in range(10):
+            for unit in (10 ** (own - more), 10 ** (min(top, -FEWEST_DIGITS) - more)):
+                is_rounded = np.abs(mine / unit - np.round(mine / unit)) < 1e-4
+                fits |= is_rounded & (np.abs(mine - right) <= 0.5001 * unit)
+    return np.flatnonzero(~fits).tolist()
 
 
 def _largest(numbers: Array) -> float:
     return float(np.abs(numbers[np.isfinite(numbers)]).max(initial=0))
 
 
-def _wrong_shape(mine: Array, right: Array, name: str) -> str:
+def _wrong_shape(mine: Array, right: Array, name: str, uses: str) -> str:
     shapes = f"Its shape is {mine.shape}, but a gradient has the shape of {name}, {right.shape}."
     if mine.size == right.size:
         if _same(mine.T, right):
@@ -121,7 +144,7 @@ def _wrong_shape(mine: Array, right: Array, name: str) -> str:
     for axis in range(mine.ndim):
         if mine.shape[axis] > 1 and _same(mine.sum(axis).squeeze(), right.squeeze()):
             return (
-                f"is not summed over the batch. {shapes} "
+                f"is not summed over {uses}. {shapes} "
                 f"{name} is used {mine.shape[axis]} times over, and each use adds to its gradient."
             )
     return f"has the wrong shape. {shapes}"
@@ -134,7 +157,8 @@ def _factor(mine: Array, right: Array) -> float | None:
     at = np.abs(right).argmax()
     factor = float(mine.flat[at] / right.flat[at])
     is_telling = _is_simple(factor) or np.count_nonzero(right) > 1
-    return factor if factor and is_telling and _same(mine, factor * right) else None
+    is_a_multiple = np.allclose(mine, factor * right, 0, NEARLY * _largest(mine) * 5)
+    return factor if factor and is_telling and is_a_multiple else None
 
 
 def _is_simple(factor: float) -> bool:
@@ -143,85 +167,20 @@ def _is_simple(factor: float) -> bool:
     return size < 1e4 and abs(size - round(size)) < 1e-3
 
 
-def _wrong_size(factor: float, numeral: Numerals) -> str:
+def _wrong_size(factor: float, lengths: set[int], numeral: Numerals) -> str:
     size = abs(factor)
     if abs(size - 1) < 1e-3 and factor < 0:
         return "has the wrong sign. A gradient points uphill; the minus belongs to the update."
     sign = "has the wrong sign, and " if factor < 0 else ""
     if size > 1:
         n = numeral(size)
-        return f"{sign}is {n} times too large: a factor 1/{n} is missing, or a factor {n} is extra."
+        words = (
+            f"{sign}is {n} times too large: a factor 1/{n} is missing, or a factor {n} is extra."
+        )
+        later = f" Some courses divide by the {n} examples later, but here the loss has done so."
+        return words + later * (_is_simple(size) and round(size) in lengths)
     n = numeral(1 / size)
     return f"{sign}is {n} times too small: a factor {n} is missing, or a factor 1/{n} is extra."
-
-
-def _slips(form: MatrixForm, cells: Cells, matrix: Matrix | None) -> Iterator[Slip]:
-    """The usual slips, each made once on the way from the result to these cells."""
-    graph = form.graph
-
-    def with_slopes(changed: dict[int, Slopes]) -> Array:
-        grads = gradients(
-            graph, form.arrays.root, None, lambda i: changed.get(i) or graph.slopes(i)
-        )
-        return np.reshape([grads.get(i, 0.0) for i in cells.ravel().tolist()], cells.shape)
-
-    reached = {form.arrays.owner.get(i) for i in cells.ravel().tolist()}
-    for user in form.matrices:
-        if reached.isdisjoint(user.inputs):
-            continue
-        reached.add(user)
-        functions = defaultdict(list)
-        for i in user.made_of:
-            if graph.ops[i].lower() in ACTIVATIONS:
-                functions[graph.ops[i]].append(i)
-        for op, nodes in functions.items():
-            slip = f"leaves out the slope of {op}, on the way back from {user.name}."
-            yield slip, with_slopes({i: (graph.inputs[i][:1], [1.0]) for i in nodes})
-        for link in form.links:
-            if link.user is user and link.source in reached:
-                for slip, changed in _slips_in(form, link):
-                    yield slip, with_slopes(changed)
-    if matrix:
-        right = form.grads[cells]
-        for link in form.into(matrix):
-            for term in link.terms if len(link.terms) > 1 else []:
-                uses = f"{link.user.name} uses {matrix.name} {len(link.terms)} times"
-                yield f"forgets a use: {uses}, and their gradients add up.", right - term.value
-            if link.terms and link.user.cells.ndim == 2 and len(link.user.cells) > 1:
-                for row in (link.user.cells[0], link.user.cells[-1]):
-                    others = set(link.user.positions).difference(row.tolist())
-                    slip = f"is not summed over the batch: it counts one row of {link.user.name}."
-                    yield slip, with_slopes(dict.fromkeys(others, ((), ())))
-
-
-def _slips_in(form: MatrixForm, link: Link) -> Iterator[tuple[str, dict[int, Slopes]]]:
-    user, source, graph = link.user, link.source, form.graph
-    if len(users := form.into(source)) > 1:
-        own, changed = set(source.positions), dict[int, Slopes]()
-        for i in user.made_of:
-            inputs, slopes = graph.slopes(i)
-            changed[i] = inputs, [0.0 if j in own else x for j, x in zip(inputs, slopes)]
-        uses = f"{source.name} has {len(users)} users, whose gradients add up"
-        yield f"forgets a use: {uses}, and the one through {user.name} is missing.", changed
-    if user.cells.shape == source.cells.shape and form.definitions[user].kind in ("sigmoid", "*"):
-        slip = f"leaves out the slope of {user.name}, on the way back to {source.name}."
-        yield slip, {i: ([j], [1.0]) for i, j in zip(user.positions, source.positions)}
-    if user.cells.shape == source.cells.shape and not link.terms:
-        diagonal = [dict(column).get(k, 0.0) for k, column in enumerate(form.columns(link))]
-        pairs = zip(user.positions, source.positions, diagonal)
-        slip = (
-            f"uses only the diagonal of the Jacobian ∂{user.name}/∂{source.name}. "
-            f"A cell of {source.name} also moves other cells of {user.name} than its own."
-        )
-        yield slip, {i: ([j], [slope]) for i, j, slope in pairs}
-
-
-def cell_name(name: str, shape: Shape, at: int) -> str:
-    """
-    >>> cell_name("W", (4, 3), 5)
-    'W[1][2]'
-    """
-    return name + "".join(f"[{k}]" for k in np.unravel_index(at, shape)) if shape else name
 
 
 def _first_wrong_cell(
@@ -231,17 +190,21 @@ def _first_wrong_cell(
     at = wrong[0]
     cell, i = cell_name(name, right.shape, at), int(cells.flat[at])
     while numeral(mine.flat[at]) == numeral(right.flat[at]) and numeral.digits < 17:
-        numeral = Numerals(numeral.digits + 1)
+        numeral = copy(numeral)
+        numeral.digits += 1
     lines = [
-        f"d{name} is wrong in {len(wrong):,} of {count(right.size, 'cell')}. The first is "
+        f"is wrong in {len(wrong):,} of {count(right.size, 'cell')}. The first is "
         f"d{cell}: you have {numeral(mine.flat[at])}, and it should be {numeral(right.flat[at])}."
     ]
     symbols, numbers = [], []
-    if matrix := form.arrays.owner.get(i):
+    if (matrix := form.arrays.owner.get(i)) and not any(m.is_view for m in form.later(matrix)):
         for link in form.into(matrix):
             upstream, user = form.gradient(link.user).value, link.user
             for k, slope in form.columns(link)[matrix.positions.index(i)]:
                 moved = cell_name(user.name, upstream.shape, k)
                 symbols.append(f"∂{moved}/∂{cell}·{'1' if user is form.root else f'd{moved}'}")
                 numbers.append(f"{numeral.factor(slope)}·{numeral.factor(upstream.flat[k])}")
-    return "\n".join(lines + equation(f"d{cell}", [symbols, numbers]))
+    lines += equation(f"d{cell}", [symbols, numbers]) if symbols else []
+    if np.abs(mine - right).max() < NEARLY * _largest(right):
+        lines.append("It is close. Did you work from rounded numbers, or leave out a small term?")
+    return "\n".join(lines)

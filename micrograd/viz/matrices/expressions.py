@@ -265,6 +265,14 @@ def _listed(shape: Shape) -> str:
     return ", ".join(map(str, shape))
 
 
+def cell_name(name: str, shape: Shape, at: int) -> str:
+    """
+    >>> cell_name("W", (4, 3), 5)
+    'W[1][2]'
+    """
+    return name + "".join(f"[{k}]" for k in np.unravel_index(at, shape)) if shape else name
+
+
 def shape_label(shape: Shape) -> str:
     """After a name, where a bare 3 would look like part of it."""
     return f"({shape[0]})" if len(shape) == 1 else shape_text(shape)

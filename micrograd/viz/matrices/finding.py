@@ -85,7 +85,7 @@ class Arrays:
         """One that can stand in a formula. It is no other array's, gradient's or variable's."""
         name = wanted
         if not name.isidentifier():
-            name = re.sub(r"\W+", "_", name, flags=re.A).strip("_")
+            name = re.sub(r"[\W_]+", "_", name, flags=re.A).strip("_")
         name = name if name.isidentifier() else f"v{name}"
         avoided = self._taken | self._variables - ({wanted} if is_theirs else set())
         names = chain([name], (f"{name}_{k}" for k in count(2)))

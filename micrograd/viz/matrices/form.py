@@ -17,7 +17,7 @@ from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import shortcuts
 from micrograd.viz.matrices.arranging import taken
 from micrograd.viz.matrices.derivatives import ONE, added, terms
-from micrograd.viz.matrices.expressions import ArrayExpr, array, stretched
+from micrograd.viz.matrices.expressions import ArrayExpr, array, cell_name, stretched
 from micrograd.viz.matrices.finding import Arrays, Cells, Matrix
 from micrograd.viz.matrices.layers import arrays_of
 from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS, TooLarge
@@ -25,6 +25,7 @@ from micrograd.viz.matrices.plain import PlainNumbers, listed
 from micrograd.viz.matrices.recognising import Recogniser
 from micrograd.viz.matrices.shortcuts import Shortcut
 from micrograd.viz.matrices.variables import as_nodes
+from micrograd.viz.steps.rounding import at_a_corner, hide_noise
 
 Slopes = dict[int, float]  # a row of a Jacobian, by position in the graph and without its zeros
 
@@ -43,6 +44,7 @@ class MatrixForm:
         graph, model = selection.graph, selection.model
         if len(graph) > MOST_NODES:
             raise TooLarge(MOST_NODES, "nodes")
+        self._corners = hide_noise(graph, grads, selection.names.numeral)
         layers = [] if model is None else arrays_of(model, graph)
         # A view has no nodes of its own, so it cannot fall back on a Jacobian.
         for with_views in (True, False):
@@ -196,7 +198,7 @@ class MatrixForm:
         if link.terms and upstream is None:
             return added(link.terms).value
         if link.terms and own is ONE:
-            return added(link.terms).value * upstream
+            return added(link.terms).value * np.asarray(upstream)
         if link.terms:
             other = array(own.detail, np.asarray(upstream))
             return added(link.terms).replacing(lambda x: other if x is own else None).value
@@ -247,12 +249,33 @@ class MatrixForm:
             return None
         places = np.argsort(owner.cells, None)[np.searchsorted(np.sort(owner.cells, None), cells)]
         view = taken(self.data(owner), np.asarray(places), listed)
-        return view and (owner, stretched(view, cells.shape))
+        return (owner, stretched(view, cells.shape)) if view else None
 
     def formula_of(self, thing: Any) -> ArrayExpr | None:
         if not (view := self.view(thing)) or not (whole := self.formula(view[0])):
             return None
         return view[1].replacing(lambda x: whole if x.kind == "array" else None)
+
+    def arranged_as(self, view: tuple[Matrix, ArrayExpr], numbers: Array) -> Array:
+        return (
+            view[1]
+            .replacing(
+                lambda x: array("", numbers + np.zeros(x.shape)) if x.kind == "array" else None
+            )
+            .value
+        )
+
+    @property
+    def corners(self) -> list[str]:
+        """A sentence for each place where rounding noise made a choice."""
+        found = []
+        for i, j in self._corners.items():
+            user = next(m for m in self.definitions if i in m.made_of)
+            place = f"A number on the way to {user.name}"
+            if matrix := self.arrays.owner.get(j):
+                place = cell_name(matrix.name, matrix.cells.shape, matrix.positions.index(j))
+            found.append(at_a_corner(place, self.graph.ops[i]))
+        return found
 
 
 def nodes_in(thing: Any, graph: Graph) -> Any:

@@ -109,6 +109,7 @@ class Recogniser:
         mask = np.reshape([r.is_leaf and not r.takes_gradient for r in records], cells.shape)
         if mask.all() or len(fill := set(self.arrays.data[cells[mask]].tolist())) != 1:
             return None
+        before: ArrayExpr | None
         kept, at = cells[~mask].tolist(), np.flatnonzero(~mask).tolist()
         owner, note = self.owner.get(kept[0]), note_on(self.records[kept[0]].node)
         if (
@@ -124,7 +125,7 @@ class Recogniser:
             return None
         where = self.plain.match(mask, "b")
         if not where and mask.ndim == 2 and (mask.sum(axis=1) == 1).all():
-            where = make("onehot", self.plain.indices(mask.argmax(axis=1)), detail=mask.shape[1])
+            where = make("onehot", self.plain.indices(mask.argmax(axis=1)), detail=mask[0].size)
         where = where or array(self.arrays.new_name("M"), mask * 1.0)
         return before and make("where", where, number(fill.pop()), reshaped(before, cells.shape))
 
@@ -140,8 +141,8 @@ class Recogniser:
                 return found
         note = note_on(self.records[positions[0]].node)
         if note and all(note_on(self.records[i].node) is note for i in positions):
-            whole, places = self._from_note(note), _places(note.ids, self._ids(positions), cells)
-            found = whole and taken(whole, places, self.plain.indices)
+            told, places = self._from_note(note), _places(note.ids, self._ids(positions), cells)
+            found = told and taken(told, places, self.plain.indices)
             return found or self._unknown(cells)
         return self._masked(cells) or self._from_nodes(cells) or self._unknown(cells)
 

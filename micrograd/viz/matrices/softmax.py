@@ -75,7 +75,7 @@ class Softmaxes:
 
     def _exponents(self, total: int) -> list[int]:
         """The x of each exp(x) in a sum. None at all, if it holds anything else."""
-        found, waiting = [], [total]
+        found, waiting = list[int](), [total]
         while waiting and len(found) < len(self.records):
             record = self.records[i := waiting.pop()]
             if record.op is ops.add and record.operands and i not in self.owner:

@@ -9,8 +9,7 @@ from micrograd.viz.diagram.box_numbers import Row
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import boards, grids
 from micrograd.viz.matrices.boards import Board
-from micrograd.viz.matrices.checking import cell_name
-from micrograd.viz.matrices.expressions import ArrayExpr, array, make, number, shape_text
+from micrograd.viz.matrices.expressions import ArrayExpr, array, cell_name, make, number, shape_text
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import MatrixForm
 from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, doubts

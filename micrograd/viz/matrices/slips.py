@@ -1,0 +1,123 @@
+"""The usual slips in a derivation. Each is made on purpose in one step, and carried on from there."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from micrograd._shared.array_types import Array
+from micrograd.viz.matrices.derivatives import positive
+from micrograd.viz.matrices.expressions import COMPARISONS, ArrayExpr, array, number, transposed
+from micrograd.viz.matrices.finding import Matrix
+from micrograd.viz.matrices.form import Link, MatrixForm
+
+CURVES = ("ReLU", "leaky_relu", "tanh", "sigmoid", "softplus")
+Slip = tuple[str, Array]  # what it is, and the numbers that it leads to
+
+
+def slips(form: MatrixForm, target: Matrix) -> Iterator[Slip]:
+    """Each slip on the way from the root to the target, with how far it moves that gradient."""
+    way = [target, *form.later(target)]
+    links = [link for link in form.links if link.source in way]
+    for words, wrong in _slips_among(form, links):
+        errors: dict[Matrix, Any] = defaultdict(float)
+        for link in (x for x in links if x in wrong or x.user in errors):
+            upstream = form.gradient(link.user).value + errors.get(link.user, 0)
+            share = wrong[link] if link in wrong else form.share(link, upstream)
+            errors[link.source] += share - form.share(link)
+        yield words, errors[target]
+
+
+def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dict[Link, Any]]]:
+    """Each slip, with the numbers that some links pass back because of it."""
+    statistics = [
+        link
+        for link in links
+        if form.definitions[link.user].has("mean", "var", "sum")
+        and 1 < link.user.cells.size < link.source.cells.size
+    ]
+    for link in statistics:
+        yield f"takes {link.user.name} as a constant, but {link.source.name} moves it.", {link: 0}
+    yield "takes the mean and the variance as constants.", dict.fromkeys(statistics, 0)
+    for link in links:
+        user, name, own = link.user.name, link.source.name, form.share(link)
+        others = [x for x in form.into(link.source) if x is not link]
+        if short := form.shortcuts.get(link.source):
+            targets = next(short.formula.parts("-")).args[1]
+            change = _swapped(short.formula, targets, number(0)) - short.formula.value
+            yield f"forgets to subtract the targets in d{name}.", {link: own + change}
+        many = f"{name} is used several times, and the gradients add up"
+        for use in [x.value for x in link.terms] or [own] if others or link.terms[1:] else []:
+            yield f"forgets a use: {many}. One through {user} is missing.", {link: own - use}
+            yield f"has the wrong sign in a term through {user}.", {link: own - 2 * use}
+            for change in (use, -use / 2):
+                yield f"is out by a factor 2 in a term through {user}.", {link: own + change}
+        yield f"counts only one use, through {user}: {many}.", dict.fromkeys(others, 0)
+        for words, share in _wrong_steps(form, link):
+            yield words, {link: share}
+        for term in link.terms:
+            for words, part, instead in _wrong_parts(form, link, term):
+                with suppress(ValueError):  # the shapes do not fit, so nobody would get this far
+                    if (wrong := _swapped(term, part, instead)).shape == term.shape:
+                        yield words, {link: own - term.value + wrong}
+
+
+def _swapped(expr: ArrayExpr, part: ArrayExpr, instead: ArrayExpr) -> Array:
+    return expr.replacing(lambda x: instead if x is part else None).value
+
+
+def _wrong_steps(form: MatrixForm, link: Link) -> Iterator[Slip]:
+    user, source, upstream = link.user, link.source, form.gradient(link.user).value
+    expr = form.definitions[user]
+    if user.cells.shape == source.cells.shape and upstream.shape and not source.is_view:
+        if expr.kind != "@":
+            what = expr.kind if expr.kind in (*CURVES, "softmax") else user.name
+            yield f"leaves out the slope of {what}, on the way back from {user.name}.", upstream
+        if expr.has("unknown", "softmax", "sum", "mean", "var"):
+            diagonal = [dict(column).get(k, 0.0) for k, column in enumerate(form.columns(link))]
+            words = (
+                f"uses only the diagonal of the Jacobian ∂{user.name}/∂{source.name}. "
+                f"A cell of {source.name} also moves other cells of {user.name} than its own."
+            )
+            yield words, upstream * np.reshape(diagonal, upstream.shape)
+    for row in (0, -1) if upstream.ndim == 2 and len(upstream) > 1 else ():
+        alone = upstream * np.eye(len(upstream))[row, :, None]
+        words = f"is not summed over {what_repeats(form)}: it counts one row of {user.name}."
+        yield words, form.share(link, alone)
+
+
+def _wrong_parts(
+    form: MatrixForm, link: Link, term: ArrayExpr
+) -> Iterator[tuple[str, ArrayExpr, ArrayExpr]]:
+    """Each part of a term that is often got wrong, and what is written in its place."""
+    user, gradient, expr = link.user.name, form.gradient(link.user), form.definitions[link.user]
+    step = f"on the way back from {user}"
+    for x in (x for part in term.parts("@") for x in part.args):
+        yield f"has a transpose missing or extra, {step}.", x, transposed(x)
+    for curve in expr.parts(*CURVES):
+        for part in term.parts("*"):
+            for x in (x for x in part.args if gradient in x.parts("array")):
+                yield f"leaves out the slope of {curve.kind}, {step}.", part, x
+    for part in term.parts(*COMPARISONS):
+        words = f"takes a mask from the gradient, and not from the forward pass, {step}."
+        yield words, part, positive(gradient)
+    for part in (x for x in term.parts("array") if x.detail == user and expr.kind in CURVES):
+        words = f"works out the slope of {expr.kind} from its input, where it needs its output."
+        yield words, part, expr.args[0]
+    for part in (x for x in term.parts("onehot") if term.has("@")):
+        rows = part.value.reshape(-1, part.shape[-1])
+        for order in (1, -1):
+            once = rows * (rows[::order].cumsum(0)[::order] == 1)
+            words = f"counts a repeated index once. Each look-up adds to d{link.source.name}."
+            yield words, part, array("", once.reshape(part.shape))
+
+
+def what_repeats(form: MatrixForm) -> str:
+    """Rows are a batch only if each goes its own way, which in attention they do not."""
+    computed = {matrix.name for matrix in form.definitions}
+    products = [x for expr in form.definitions.values() for x in expr.parts("@")]
+    mixes = any(all(computed.intersection(x.names()) for x in p.args) for p in products)
+    has_rows = any(m.cells.ndim > 1 for m in form.definitions)
+    return "the batch" if has_rows and not mixes else "its uses"

@@ -29,7 +29,7 @@ def noted(kind: Op | str, result: Result, *operands: Any, detail: Any = None) ->
             kind = "unknown"  # other numbers would have chosen other cells
         copies = [np.array(x) for x in operands]
         for x in (x for x in copies if x.dtype == object and {*map(type, x.flat)} != {Value}):
-            x.flat = list(map(as_value, x.flat))
+            x.flat[:] = list(map(as_value, x.flat))
         given = [None if copy.dtype == object else x for x, copy in zip(operands, copies)]
         note = Note(kind, copies, given, detail, np.asarray(result).shape, list(map(id, cells)))
         for cell in cells:

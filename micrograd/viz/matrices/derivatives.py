@@ -197,13 +197,10 @@ def _as_rows(x: ArrayExpr) -> ArrayExpr:
 
 
 def _chained(upstream: ArrayExpr, slope: ArrayExpr) -> ArrayExpr:
-    if upstream.kind == "/" and upstream.args[0].equals(1):
-        upstream, slope = slope, upstream
-    if slope.kind == "/" and slope.args[0].equals(1) and upstream.kind in ("*", "scale"):
-        if upstream.args[0] is slope.args[1]:  # the slopes of a log and a sigmoid, s(1 − s) / s
-            return upstream.args[1]
-    if slope.kind == "/" and slope.args[0].equals(1):
-        return make("/", upstream, slope.args[1])
+    for x, y in ((upstream, slope), (slope, upstream)):
+        if y.kind == "/" and y.args[0].equals(1):
+            cancels = x.kind in ("*", "scale") and x.args[0] is y.args[1]  # as in s(1 − s) / s
+            return x.args[1] if cancels else make("/", x, y.args[1])
     return times(upstream, slope)
 
 

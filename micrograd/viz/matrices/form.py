@@ -167,7 +167,7 @@ class MatrixForm:
                 yield Link(user, source, [] if source.name in unknown else found[source.name])
 
     def _without_shift(self, user: Matrix) -> ArrayExpr:
-        """Its definition. In S − S.max(axis=1) before a softmax, the maximum passes nothing back."""
+        """Its definition. Before a softmax, the maximum in S − S.max(…) passes nothing back."""
         expr = self.definitions[user]
         if expr.kind == "-" and expr.args[0].shape == expr.shape:
             top = expr.args[1]
@@ -198,7 +198,7 @@ class MatrixForm:
         if link.terms and upstream is None:
             return added(link.terms).value
         if link.terms and own is ONE:
-            return added(link.terms).value * np.asarray(upstream)
+            return np.asarray(added(link.terms).value * np.asarray(upstream))
         if link.terms:
             other = array(own.detail, np.asarray(upstream))
             return added(link.terms).replacing(lambda x: other if x is own else None).value

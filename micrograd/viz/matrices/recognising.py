@@ -174,9 +174,9 @@ class Recogniser:
         if all(record.op is ops.take and record.operands for record in records):  # an Embedding
             chosen = [record.operands[1 + int(record.numbers[1])] for record in records]
             return self.expression(np.reshape(chosen, cells.shape))
-        if all(record.op in (ops.add, ops.dot) and record.operands for record in records):
-            if found := self._sum(cells):
-                return found
+        are_sums = all(record.op in (ops.add, ops.dot) and record.operands for record in records)
+        if are_sums and (found := self._sum(cells)):
+            return found
         constants = {tuple(record.numbers[1 + arity :]) for record in records}
         if not (arity and len(constants) == 1) or any(
             record.op is not op or len(record.operands) != arity for record in records

@@ -1,4 +1,4 @@
-"""The usual slips in a derivation. Each is made on purpose in one step, and carried on from there."""
+"""The usual slips in a derivation. Each is made on purpose, and then passed back."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
 """Every interface that computes, on its first call and on later ones, beside the fastest peer.
 
     python benchmarks/interfaces.py [--other-sizes] [words from a row's title]
+    python benchmarks/interfaces.py fit hand jit to_values
 
 Run it on an idle machine. Drawing and stepping have no peer, and are timed by drawing.py.
 """
@@ -25,7 +26,21 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from micrograd import batched, fit, jit, load, losses, minimize, nn, optim, predict, save
+from micrograd import (
+    Value,
+    batched,
+    fit,
+    grad_of,
+    jit,
+    load,
+    losses,
+    minimize,
+    nn,
+    optim,
+    predict,
+    save,
+    to_values,
+)
 from micrograd.estimators import Classifier
 
 jax.config.update("jax_enable_x64", True)
@@ -40,7 +55,7 @@ if OTHER:
     NETWORKS = [(5, 11, 3), (37, 41, 19, 7), (90, 70, 45, 5)]
     FILES = [(5, 11, 3), (90, 70, 45, 5), (333, 150, 99, 7)]
     RESIDUALS, VARIABLES = [77, 1234, 3210], [7, 61, 222]
-BATCH, RATE, FOLDER = 32, 0.01, tempfile.TemporaryDirectory()
+BATCH, ARRAY_ROWS, RATE, FOLDER = 32, 16, 0.01, tempfile.TemporaryDirectory()
 
 # A case takes a size, and returns for each contender a function that sets it up afresh. Setting up
 # returns the call to time, and that returns numbers on which the contenders must agree, or None.
@@ -102,6 +117,64 @@ def own_loop(kind, mean, sizes):
     return {"micrograd": ours} | in_pytorch(partial(pytorch_step, sizes, kind))
 
 
+def by_hand(sizes):
+    """The loop from Karpathy's lecture, with no optimiser. PyTorch may use either kind of loop."""
+
+    def loop(model, loss_of):
+        def step():
+            loss = loss_of()
+            model.zero_grad()
+            loss.backward()
+            for p in model.parameters():
+                p.data -= RATE * p.grad
+            return float(loss.data)
+
+        return step
+
+    def ours():
+        model = nn.MLP(sizes[0], sizes[1:])  # a module for each neuron, so the longest walk
+        for p, twin in zip(model.parameters(), neuron_by_neuron(network(sizes)), strict=True):
+            p.data = twin.data
+        mean_loss = batched(lambda x, t: losses.cross_entropy(model(x), t))
+        return loop(model, partial(mean_loss, *data(sizes)))
+
+    def theirs():
+        model, (X, y) = network(sizes, torch.nn), map(torch.tensor, data(sizes))
+        return loop(model, lambda: torch.nn.functional.cross_entropy(model(X), y))
+
+    peers = in_pytorch(partial(pytorch_step, sizes, "SGD")) | {"PyTorch by hand": theirs}
+    return {"micrograd": ours} | peers
+
+
+def neuron_by_neuron(model):
+    return [p for layer in model[::2] for neuron in layer.neurons for p in [*neuron.w, neuron.b]]
+
+
+def on_arrays(peer, sizes):
+    """Forward and backward through a ReLU network that is written with matrices."""
+    X, y = data(sizes, ARRAY_ROWS)
+    Y, numbers = np.eye(sizes[-1])[y], [a.T for a in network(sizes).state_dict().values()]
+
+    def set_up(weights_from, data_from, relu):
+        def call():
+            h, arrays = data_from(X), [weights_from(a) for a in numbers]
+            for i, (W, b) in enumerate(zip(arrays[::2], arrays[1::2])):
+                h = (relu(h) if i else h) @ W + b
+            ((h - data_from(Y)) ** 2).mean().backward()
+            return arrays[0].grad.numpy() if torch.is_tensor(h) else grad_of(arrays[0])
+
+        return call
+
+    numpy = np.asarray, lambda h: np.maximum(h, 0)
+    peers = {
+        "Plain": partial(set_up, np.frompyfunc(Value, 1, 1), *numpy),
+        "PyTorch": partial(
+            set_up, partial(torch.tensor, requires_grad=True), torch.tensor, torch.relu
+        ),
+    }
+    return {"micrograd": partial(set_up, to_values, *numpy), peer: peers[peer]}
+
+
 def short_fit(sizes, epochs=10):
     def ours():
         model = network(sizes)
@@ -135,9 +208,9 @@ def estimators(sizes):
     }
 
 
-def estimator_fit(sizes):
+def estimator_fit(rows, sizes):
     def set_up(name):
-        estimator, task = estimators(sizes)[name], data(sizes, 500)
+        estimator, task = estimators(sizes)[name], data(sizes, rows)
         return lambda: estimator.fit(*task) and None
 
     return {name: partial(set_up, name) for name in estimators(sizes)}
@@ -217,11 +290,15 @@ def minimising(size, steps=20, lr=1e-4):
 CASES = {
     "Own loop, `batched`, SGD": (partial(own_loop, "SGD", batched), NETWORKS),
     "Own loop, `batched`, Adam": (partial(own_loop, "Adam", batched), NETWORKS),
+    "Own loop, `batched`, by hand": (by_hand, NETWORKS),
     "Own loop, eager, SGD": (partial(own_loop, "SGD", plain_mean), NETWORKS),
+    "`to_values`, against plain arrays of Values": (partial(on_arrays, "Plain"), NETWORKS[:2]),
+    "`to_values`, forward and backward": (partial(on_arrays, "PyTorch"), NETWORKS),
     "Compiled `fit` of 10 steps": (short_fit, NETWORKS),
     "Compiled `predict`, 1 row": (partial(predicting, 1), NETWORKS),
     "Compiled `predict`, 1,000 rows": (partial(predicting, 1000), NETWORKS),
-    "`Classifier.fit`, 20 epochs": (estimator_fit, NETWORKS),
+    "`Classifier.fit`, 20 epochs, 500 rows": (partial(estimator_fit, 500), NETWORKS),
+    "`Classifier.fit`, 20 epochs, 1,800 rows": (partial(estimator_fit, 1800), NETWORKS),
     "`Classifier.predict`, 500 rows": (estimator_predict, NETWORKS),
     "`save` and `load`": (saving, FILES),
     "`jit`, residuals": (partial(through_jit, misfit, "__call__", lambda f: f), RESIDUALS),

@@ -1,6 +1,6 @@
 """Training loops written by hand: `batched` beside eager mode and PyTorch. Run it when idle.
 
-python benchmarks/own_loop.py. The exit status is 1 if a target is missed.
+python benchmarks/own_loop.py [moons] [gpt] [state]. The exit status is 1 if a target is missed.
 """
 
 import random
@@ -169,7 +169,7 @@ def compare_moons():
         peer = min(by_threads)
         times = f"{fast * 1e6:,.0f}", f"{peer * 1e6:,.0f}"
         row(title, *times, f"{peer / fast:.2f}×", f"{slow / fast:.0f}×", f"{target}×")
-        yield slow / fast >= target and (fast < peer or not with_optimizer)
+        yield slow / fast >= target and fast < peer
 
 
 def on_one_thread_and_two(step):
@@ -217,6 +217,6 @@ def state_checks():
 
 
 if __name__ == "__main__":
-    met = [*compare_moons(), *compare_gpt()]
-    state_checks()
+    parts = {"moons": compare_moons, "gpt": compare_gpt, "state": state_checks}
+    met = [verdict for name in sys.argv[1:] or parts for verdict in parts[name]() or ()]
     sys.exit(not all(met))

@@ -109,7 +109,7 @@ class _Traced:
         level = traced.nesting
         self.array_shape = level and not (level.container or any(level.items)) and level.lengths
         self.derivatives: dict[int, tuple[Jacobian, Executable]] = {}  # the key is their order
-        self.checked_ints: set[tuple[Integral, ...]] = set()
+        self.checked: set[object] = set()  # the types and ints of each call that eager mode checked
 
 
 class _Call:
@@ -136,17 +136,15 @@ class _Call:
         return self.owner._call(nest(iter(inputs), self.nesting), self.names)
 
     def compiled(self) -> _Traced:
-        kinds: object = self.kinds  # an int may take another branch than a float
-        if len(self.kinds) > 1 and self.owner._cache.asks_for_types():
-            kinds = tuple(map(type, self.leaves))
-        key = self.nesting, self.names, kinds
-        found: _Traced = self.owner._cache.get(key, lambda: _Traced(self.trace(self.function)))
-        if not self.all_floats and self.owner._cache.state.reach.asks_for_types:
-            ints = tuple([x for x in self.leaves if isinstance(x, Integral)])
-            if ints not in found.checked_ints:  # the code may single out any of them
+        key = self.nesting, self.names, self.kinds  # an int may take another branch than a float
+        cache = self.owner._cache
+        found: _Traced = cache.get(key, lambda: _Traced(self.trace(self.function)))
+        if not self.all_floats and cache.state.reach.asks_for_types:
+            ints = tuple([(type(x), isinstance(x, Integral) and x) for x in self.leaves])
+            if ints not in found.checked:  # the code may treat any one int in a way of its own
                 examples = [_example(self.function, self.leaves)]
-                check_further(found.executable.trace, examples, self.owner._cache.roots)
-                found.checked_ints.add(ints)
+                check_further(found.executable.trace, examples, cache.roots)
+                found.checked.add(ints)
         return found
 
     def trace(self, function: Function) -> Trace:
@@ -175,7 +173,7 @@ class _Call:
         after_fault: list[Any] = []
 
         def eagerly(_: int) -> list[float]:
-            """The rows share one point, so if one is faulty all are, and one answer serves."""
+            """Every row is at the same point, so after a fault one eager run answers for all."""
             if not after_fault:
                 after_fault.append(self.eagerly(answer, count))
             return [0.0] * len(plan.tape.outputs)
@@ -195,7 +193,7 @@ class _Call:
         return gradient_of(tape, count)
 
     def eagerly(self, answer: Answer, count: int) -> Any:
-        """At a point where Values may raise. If the plain function gives nan there, so do we."""
+        """The answer where the replay met a fault: nan if plain floats give nan, or an error."""
         first_draws, second_draws = tee(iter(noise.source.get(), None))
         has_answer = False
         with suppress(Exception):

@@ -113,7 +113,7 @@ class Tape:
         return out
 
     def copy(self) -> "Tape":
-        """One that a pass may change."""
+        """A copy that a pass may change."""
         return replace(self, **{name: copy(part) for name, part in vars(self).items()})
 
     def table(self, fill: int) -> list[int]:

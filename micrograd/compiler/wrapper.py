@@ -21,7 +21,7 @@ class Wrapper:
         self._cache = Cache[Any]({"function": function})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._function,)  # a copy traces for itself
+        return type(self), (self._function,)  # a copy starts with no traces
 
     def __get__(self, instance: Any, kind: type | None = None) -> Self:
         """As a method, it has traces of its own for each instance."""

@@ -206,7 +206,7 @@ class _Mean(Value):
 
 
 class _Known:
-    """A result that holds only for `numbers` or, without those, for the first it is asked about."""
+    """Returns a stored result, but refuses other inputs than `numbers` (or its first call's)."""
 
     def __init__(self, result: float, numbers: Sequence[float] = ()) -> None:
         self.result, self.numbers = result, numbers

@@ -5,7 +5,7 @@ from typing import Any
 
 from micrograd._shared.python_state.reach import Reach
 from micrograd.nn.module import Module
-from micrograd.nn.parts import walk
+from micrograd.nn.parts import survey
 
 Columns = tuple[str, ...] | None
 
@@ -37,7 +37,7 @@ def learnt(data: Any, modules: Iterable[Any], attribute: str = _ATTRIBUTE) -> Co
 
 
 def for_inputs(X: Any, model: Any) -> Columns:
-    """A wrapper, such as `lambda x: model(x).sigmoid()`, goes by the modules inside it."""
+    """The columns that the model learnt, or else those of a module that it calls."""
     own: Columns = attributes_of(model).get(_ATTRIBUTE)
     return own or (learnt(X, modules_in(model)) if names_of(X) else None)
 
@@ -47,14 +47,14 @@ def modules_in(model: Any) -> list[Module]:
 
     Such code may call a global module, or one in a closure. `Reach` finds those without running it.
     """
-    parts = [part for _, part in walk(model, values={})]
+    parts = [model, *survey(model).inside]
     if any(callable(x) and not type(x).__module__.startswith("micrograd.nn") for x in parts):
         parts = Reach({"model": model}).things
     return [part for part in parts if issubclass(type(part), Module)]
 
 
 def for_targets(y: Any, model: Any) -> Columns:
-    """Other names are a new task, and no error."""
+    """The order of the target columns, if the model has learnt these. Others are allowed."""
     return learnt(y, [model], _OF_TARGETS)
 
 

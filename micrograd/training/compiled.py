@@ -33,7 +33,7 @@ class Trainer(eager.Trainer):
         self._state = self._cache.state
 
     def _compiled_loss(self, examples: Examples) -> Executable:
-        """The same object for as long as the Python state behind it stays the same."""
+        """The compiled loss, traced again only if the Python state that it reads has changed."""
         forms, place = [(Table.values, Table.plain)], f"{examples.name} 0"
         task = OnRows(self.example_loss, examples.tables, forms, self._cache.roots, place)
 
@@ -43,7 +43,8 @@ class Trainer(eager.Trainer):
             return task.compile()
 
         found: Executable = self._cache.get(signature(examples.tables), make)
-        if self._cache.state.reach.asks_for_types:
+        is_in_use = examples is self.examples and found is getattr(self, "_executable", None)
+        if self._cache.state.reach.asks_for_types and not is_in_use:
             task.check_new_numbers(found)
         return found
 
@@ -66,7 +67,7 @@ class Trainer(eager.Trainer):
         self._scorers.clear()
 
     def refresh(self, users_code_ran: bool) -> None:
-        # fit itself adds to a History, but only the user's code replaces or freezes a parameter.
+        # Only the user's code can replace or freeze a parameter, so without it we skip that check.
         may_skip_values = not users_code_ran and not self._state.reach.unknown
         if may_skip_values and self._state.is_untouched_apart_from_values():
             return
@@ -95,7 +96,7 @@ class Trainer(eager.Trainer):
             self.steps += steps
             if first < len(order):
                 self.store()
-                if suspect is not None:  # its error should not wait for the rest of the batch
+                if suspect is not None:  # raise its error now, before running the whole batch
                     self._on_noise(suspect, 1, partial(self.finite_loss, int(rows[suspect])))
                 batch = rows[first : first + self.batch_size].tolist()
                 total += self._on_noise(first, len(batch), partial(self.step, batch))

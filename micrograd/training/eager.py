@@ -83,11 +83,11 @@ class Trainer:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Inside, other code may read or change anything, and training then follows."""
+        """Inside, other code may read or change anything. Training then uses the changes."""
         yield
 
     def refresh(self, users_code_ran: bool) -> None:
-        """Catch up with any Python state that the model or the loss reads. Eager code does."""
+        """Notice changes to the Python state that the model reads. Eager code needs no help."""
 
     def close(self) -> None:
         """Called when training ends, however it ends."""

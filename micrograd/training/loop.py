@@ -138,7 +138,7 @@ def _orders(
     rows: int, shuffle: bool, seed: int | None, keeper: Any
 ) -> Generator[Indices, None, None]:
     """An order for each epoch. `keeper` notes where they stop, so the next call carries on."""
-    # An attribute goes into a pickle, but a parameters() of the user's may trip over it.
+    # An attribute survives pickling, but a user's own parameters() may loop over the attributes.
     is_ours = getattr(type(keeper), "parameters", Module.parameters) is Module.parameters
     notes_of = columns.attributes_of if is_ours else shelf_of
     shuffler = np.random.default_rng(seed)
@@ -195,7 +195,7 @@ def _optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
             "Expected an optimiser such as optim.SGD(model.parameters(), lr=0.1), "
             f"got {optimizer!r:.60}."
         )
-    if own and set(own).isdisjoint(optimizer.params):
+    if own and own != optimizer.params and set(own).isdisjoint(optimizer.params):
         raise ValueError(
             "The optimiser holds none of this model's parameters, so the model would not learn. "
             "After making a new model, make a new optimiser from model.parameters()."

@@ -105,7 +105,7 @@ class Runaway:
 
     @cached_property
     def _start(self) -> float:
-        """Worked out only when it is needed, which in a sound run is never."""
+        """The loss at the first weights. It is worked out only once the loss is huge."""
         trainer = self._trainer
         trainer.store()
         now = Checkpoint.of(trainer.optimizer)

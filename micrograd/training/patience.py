@@ -41,7 +41,7 @@ class Patience:
             self._loss, self._age, self._best = loss, 0, Checkpoint.of(self._trainer.optimizer)
 
     def carry_on(self, history: History) -> None:
-        """An earlier call left the model at its best weights. Go on from where it had really got.
+        """An earlier call left the model at its best weights. Resume from its last ones.
 
         A run that has stopped stays stopped if the same call is merely repeated. With other
         settings it waits afresh, from the best weights.

@@ -78,7 +78,7 @@ class Differentiator:
         elif step.op is LOOKUP:
             self.write_gradient(instructions.LOOKUP_GRAD, step, upstream)
         elif self.twice and self.may_be_vertical(step):
-            for x, local in self.slopes(step):  # a 0 made up for 0 × inf would have a wrong slope
+            for x, local in self.slopes(step):  # mul, as chain would spoil second derivatives
                 if x in self.on_path and local != self.zero:
                     self.flow(x, self.emit(ops.mul, (upstream[0], local)), self.one)
         else:
@@ -161,7 +161,7 @@ class Differentiator:
 
 
 class _RegisterValue(Value):
-    """A register, dressed as a Value so that a derivative rule can compute with it."""
+    """A register that acts as a Value, so that a derivative rule can compute with it."""
 
     __slots__ = ("register", "writer")
 

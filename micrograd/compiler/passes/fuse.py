@@ -39,7 +39,7 @@ def fuse_sums(tape: Tape) -> None:
     made: dict[int, Instruction | _Sum | _Dot] = {}  # how each register is computed, in order
 
     def private(x: int, out: int) -> Instruction | _Sum | _Dot | None:
-        """What makes x, if it can become part of `out` because nothing else needs it."""
+        """The step that makes x, if only `out` reads x, so that the two can be merged."""
         return made.get(x) if uses[x] == 1 and (x in frozen) == (out in frozen) else None
 
     def factors(x: int, out: int) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ from micrograd.compiler.tracing.state import State
 T = TypeVar("T")
 
 STATES_KEPT = 4  # so that switching back and forth, as train() and eval() do, traces nothing new
-RESTLESS = 20  # a warning comes after this many new states, each within as many calls of the last
+RESTLESS = 20  # warn if the state changes this many times, with at most this many calls between
 
 
 class Cache(Opaque, Generic[T]):
@@ -61,12 +61,6 @@ class Cache(Opaque, Generic[T]):
         """The state in which the latest thing was given out."""
         return self._entries[0][0]
 
-    def asks_for_types(self) -> bool:
-        """Might the user's code treat an int and a float differently?"""
-        with self._lock:
-            self._current()
-            return self.state.reach.asks_for_types
-
     def _current(self) -> dict[Hashable, T]:
         """What is right in the present state."""
         entries = self._entries
@@ -104,7 +98,7 @@ def cache_for(roots: dict[str, Any]) -> Cache[Any]:
     if earlier and all(map(_same, earlier.roots.values(), roots.values())):
         return earlier
     cache = shelf[tuple(roots)] = Cache[Any](roots)
-    cache._entries += earlier._entries if earlier else []  # a new lambda may equal the last one
+    cache._entries += earlier._entries if earlier else []  # a new lambda may reuse their traces
     return cache
 
 

@@ -140,7 +140,7 @@ class Traced(Value):
         _refuse_while_tracing(refusals.HAND_WRITTEN)
 
     def _local_derivatives(self) -> Sequence[float]:
-        """One that outlives its trace, in a cache of the user's, is an ordinary node."""
+        """If the user's code keeps this Value after the trace, it acts as an ordinary node."""
         if self._prev and not self._numbers:
             self._numbers = (self.data, *getattr(self, "_operands", [x.data for x in self._prev]))
         return super()._local_derivatives()

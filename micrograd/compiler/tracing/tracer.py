@@ -70,7 +70,7 @@ class Tracer:
         return Trace(self.tape, nesting, self.draws, [y.data for y in outputs])
 
     def draw(self, sample: Callable[[], Any]) -> Value:
-        """A draw is one more input. Past those expected, it is only counted for the next try."""
+        """A random draw is one more input. Unexpected draws are counted, and we trace again."""
         out = Traced(sample(), (), None, False)
         expected = self.draws < len(self.for_draws)
         self.registers[id(out)] = self.for_draws[self.draws] if expected else self.tape.register()

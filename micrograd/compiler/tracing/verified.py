@@ -148,13 +148,13 @@ def _agrees_eagerly(traced: Trace, examples: Numbered, asks_for_types: bool) -> 
     for i, (numbers, eager_runs) in examples:
         inputs = [*numbers, *draws]
         found = interpret(traced.tape, inputs) if i else traced.results
-        # A replay hands a faulty row to eager mode. Other errors on the first are the user's own.
+        # A row that raises will raise again when it is replayed. A bug shows on the first row.
         with suppress(Exception if i else ArithmeticError, ValueError, IndexError):
             expected = _first_answer(eager_runs) if any(map(math.isfinite, found)) else found
             if not agrees(traced.tape, inputs, found, expected):
                 return False
         if asks_for_types and traced.tape.parameters:  # a weight of 0 can hide the other branch
-            with suppress(Exception):  # eager code that cannot be traced has had its check above
+            with suppress(Exception):  # if the eager path cannot be traced, the check above stands
                 eager = _tape_of(eager_runs[0], traced.draws)
                 if not agrees_at_other_weights(traced.tape, inputs, eager, draws):
                     return False
@@ -174,4 +174,4 @@ def _tape_of(run: Eagerly, draws: int) -> Tape:
 
 
 def _on_sample_noise(run: Callable[[], T]) -> T:
-    return as_defined(run, random.Random(0).random)  # the user's generator stays where it is
+    return as_defined(run, random.Random(0).random)  # draws nothing from the user's generator

@@ -59,7 +59,7 @@ def assemble(tape: Tape, width: int, spare_parameters: int = 0) -> Program:
         return (header, shared), outputs + inputs + matrix
 
     for group in groups:
-        # Steps share a header only if their encodings agree on it, whatever the schedule thought.
+        # Steps in one group may still need different headers, so the group is split into runs.
         for ((opcode, *counts), _), run in groupby(map(encode, group), itemgetter(0)):
             body = [word for _, encoded in run for word in encoded]
             words += [opcode, len(body), *counts, *body]

@@ -1,4 +1,4 @@
-"""The doors from Python into native code. Importing this compiles them, or loads them."""
+"""The native functions that Python calls. Importing this compiles them, or loads them."""
 
 import math
 

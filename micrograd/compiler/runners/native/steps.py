@@ -23,7 +23,7 @@ from micrograd.compiler.runners.native.updates import update
 OFFER, FINISHED, LEADING, DISMISSED, STOP, BATCH, STEPS, VERDICT = range(0, 8 * LINE, LINE)
 ASSISTED = FINISHED + 1  # how many tasks the helper has done
 PRESENT = FINISHED + 2  # 1 from the start of a helper until it leaves native code
-ROWS, CAREFUL = BATCH + 1, BATCH + 2  # how much of `order` is in use; see dense.py
+ROWS, CAREFUL = BATCH + 1, BATCH + 2  # rows of `order` in use; 1 for dense.py's careful form
 EXAMPLES = STEPS + 1  # how many the steps so far have had
 SIGNAL_COUNT = VERDICT + 2 * LINE
 DIFFERENTIATE, UPDATE = 1, 2  # the tasks
@@ -68,7 +68,7 @@ def lead(code: Code, job: Job, X: Array, Y: Array, first: int) -> int:
         for shard in range(len(job.memory)):
             job.losses[0, 1] += job.losses[shard, 0]
         signals[EXAMPLES] += min(job.batch_size, signals[ROWS] - first)
-        signals[STEPS] += 1  # this alone makes the step count
+        signals[STEPS] += 1  # the new weights take effect here, all at once
         first += job.batch_size
     swap(signals, LEADING, 0)
     return first

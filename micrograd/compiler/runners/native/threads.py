@@ -9,7 +9,7 @@ import numba
 from micrograd.compiler.runners.native.steps import DISMISSED, EXAMPLES, PRESENT, Job
 
 WINDOW = 0.01  # seconds of training over which its pace is measured
-TRIALS = 3, 12, 48, 0  # of every CYCLE windows, those given to the way that seemed slower
+TRIALS = 3, 12, 48, 0  # in these windows of each CYCLE, the slower way is timed again
 CYCLE = 128
 
 
@@ -57,7 +57,7 @@ class Helper:
         """Call it as a stretch of training begins, and `end` as it ends."""
         self._began = time.perf_counter()
         self._signals[DISMISSED] = not self._wanted
-        # A helper that has left may still be waiting for the GIL, so its thread cannot be asked.
+        # A helper's thread lives on while it waits for the GIL, so PRESENT says if one is at work.
         if self._wanted and not self._signals[PRESENT]:
             self._signals[PRESENT] = 1
             self._running = Background(self._work)
@@ -69,7 +69,7 @@ class Helper:
             self._pace[self._wanted] = examples / self._seconds
             self._examples, self._seconds = self._examples + examples, 0.0
             helps = self._pace[True] > self._pace[False]
-            self._windows = self._windows + 1 if helps == self._helps else 1  # doubt a new verdict
+            self._windows = self._windows + 1 if helps == self._helps else 1  # retest a change soon
             self._helps = helps
             self._wanted = helps != (self._windows % CYCLE in TRIALS)
 

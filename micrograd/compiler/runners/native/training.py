@@ -84,7 +84,7 @@ class NativeTraining:
         return stopped_at, float(job.losses[0, 1]), suspect
 
     def stop(self) -> None:
-        """A step still under way writes only to the spare state."""
+        """Stop now. An unfinished step is dropped, as it writes only to the spare state."""
         self._job.signals[steps.STOP] = 1
         self._helper.close()
 

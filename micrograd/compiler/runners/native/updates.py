@@ -53,7 +53,7 @@ def update(
                 w[i], g[i], (m1[i], m2[i], m3[i], m4[i]), (a, b, c, d, e)
             )
             w_next[i], not_finite = _settle(stepped, w[i], moves[i], not_finite)
-    if not_finite:  # a mask of -inf is no failure, but asking in those loops would slow them
+    if not_finite:  # a frozen weight may be -inf; testing for that above would slow the loops
         for i in range(len(w)):
             if moves[i] and not math.isfinite(w_next[i]):
                 return False

@@ -86,7 +86,7 @@ class NumPyMachine:
 
 
 def _run_on_floats(op: Op, out: int, steps: list[tuple[int, ...]], memory: Any) -> None:
-    """A long chain of steps on one example gives NumPy nothing to do at once."""
+    """For a few steps on one example, plain floats are quicker than a call of NumPy."""
     for inputs in steps:
         numbers = [memory[row] for row in inputs]
         try:

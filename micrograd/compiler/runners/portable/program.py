@@ -14,7 +14,7 @@ from micrograd.compiler.runners.portable.instructions import is_index
 from micrograd.compiler.tape import DENSE_BACK, MATRIX_STEPS, Instruction, Matrix, Tape
 from micrograd.ops import Op
 
-FEW = 4  # steps; on one example, plain floats do so many sooner than NumPy does one
+FEW = 4  # steps; on one example, up to this many run quicker on plain floats than in NumPy
 
 
 class Group(NamedTuple):
@@ -68,7 +68,7 @@ class ArrayProgram:
         return table
 
     def _checks(self, steps: list[Instruction]) -> Iterator[tuple[Callable[..., Any], Indices]]:
-        """Tests for faults, and the rows that each reads. No row is reused, so they can wait."""
+        """Tests for faults, and the rows that each reads. No row is reused, so they run last."""
         by_op: defaultdict[Op, list[list[int]]] = defaultdict(list)
         by_size: defaultdict[int, list[int]] = defaultdict(list)
         for step in steps:

@@ -1,6 +1,7 @@
 """`backprop`: the backward pass as a list of steps, which prints as a table and plays."""
 
 import math
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from copy import copy
@@ -27,7 +28,7 @@ from micrograd.viz.steps.latex import document
 from micrograd.viz.steps.mistakes import MISTAKES
 from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.steps.passes import BackwardPass
-from micrograd.viz.steps.rounding import hide_noise
+from micrograd.viz.steps.rounding import at_a_corner, hide_noise
 from micrograd.viz.steps.timeline import Timeline
 from micrograd.viz.steps.update import Update, add_update
 from micrograd.viz.text import aligned, left_out
@@ -86,8 +87,9 @@ class Steps(Playable[Step]):
         self.mistake, self._selection, names = mistake, selection, selection.names
         self._pass = MISTAKES[mistake](BackwardPass(names)) if mistake else backward_pass(names)
         self._steps = self._pass.steps
-        self._corners = hide_noise(selection.graph, self._pass.grads, names.numeral)
         self.update = None if lr is None else Update(selection, self._pass.grads, float(lr))
+        moves = self.update.moves if self.update else []
+        self._corners = hide_noise(selection.graph, self._pass.grads, names.numeral, moves)
 
     def grad(self, node: Node) -> Any:
         """The node's gradient when these steps end. For a list or an array, one of that shape."""
@@ -166,6 +168,8 @@ class Steps(Playable[Step]):
             if any(box.weights for box in selection.diagram.boxes):
                 timeline = FoldedTimeline(selection, self._pass)
                 sheet = Sheet(timeline, hidden, self._parameters(selection, hidden))
+        for i, j in self._corners.items():
+            warnings.warn(at_a_corner(selection.called(j), selection.graph.ops[i]), stacklevel=2)
         return sheet.picture()
 
     def _parameters(self, selection: Selection, hidden: set[str]) -> list[list[str]]:

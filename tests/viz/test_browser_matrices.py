@@ -156,6 +156,21 @@ def test_the_map_of_two_layers_needs_no_panning(play, page, code):
         assert whole["width"] <= stage["width"] + 1 and whole["height"] <= stage["height"] + 1, at
 
 
+def test_a_button_swaps_softmaxs_formula_for_its_jacobian(play, page):
+    page.set_viewport_size({"width": 390, "height": 750})
+    names, steps = run(TWO_LAYERS)
+    player = play(steps)
+    go_to(player, "dS = P ⊙")
+    press(player, "Show the Jacobian")
+    click_cell(player, 0, 1, (12, 12), grid=1)
+    slope = steps.jacobian(names["P"], names["S"])[0, 1, 0, 0]
+    expect(player.locator(".working")).to_have_text(f"∂P[0][1]/∂S[0][0] = {slope:.4g}")
+    press(player, "Show the formula")
+    expect(player.locator(".grids")).not_to_contain_text("Jᵀ")
+    press(player, "Next")
+    expect(player.locator(".swap")).to_be_hidden()
+
+
 @pytest.mark.parametrize("rows", [3, 12, 40])
 def test_all_of_a_jacobian_is_in_sight_on_a_phone(play, page, rows):
     page.set_viewport_size({"width": 390, "height": 664})

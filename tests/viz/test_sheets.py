@@ -9,11 +9,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from courses import PROGRAMS
 from screen_arithmetic import false_sums
+from test_course_formulas import run as run_course
 from test_matrix_form import LAYER, run
 from viz_examples import AWKWARD_LABELS, NO_FORMULA, SVG, boxes, neuron, texts
 
-from micrograd import Value, backprop, dot, draw_dot, losses, nn
+from micrograd import Value, backprop, dot, draw_dot, losses, nn, to_values
 from micrograd.ops import Op
 
 
@@ -161,6 +163,89 @@ def exercises(sheet):
                 grids.append((label, np.array(numbers, float).reshape(shape) if numbers else None))
             heading = ""
     return found
+
+
+def softmax(z, axis=-1):
+    return np.exp(z) / np.exp(z).sum(axis, keepdims=True)
+
+
+LEGEND = {  # as a reader who has only the sheet would take it
+    "ReLU(x) is": {"ReLU": lambda x: np.maximum(x, 0)},
+    "sigmoid(x) =": {"sigmoid": lambda x: 1 / (1 + np.exp(-x))},
+    "tanh(x) =": {"tanh": np.tanh},
+    "log is": {"log": np.log},
+    "softmax(z) = exp": {"softmax": softmax},
+    "log_softmax(z) =": {"log_softmax": lambda z: np.log(softmax(z))},
+    "ones(m, n) is": {"ones": lambda *shape: np.ones(shape)},
+    "where(": {"where": np.where},
+    "onehot(k) is": {"onehot": lambda k: np.eye(3)[k]},
+    "-inf is": {"inf": np.inf},
+}
+
+
+def solved(sheet):
+    """Every array, worked out from a sheet's first grids and its headings alone."""
+    text, known = words(sheet), {"exp": np.exp, "sqrt": np.sqrt}
+    for sentence, functions in LEGEND.items():
+        known |= functions if sentence in text else {}
+    (_, inputs), *equations = exercises(sheet).items()
+    known |= {name: x if (x % 1).any() else x.astype(int) for name, x in inputs}
+    signs = {"−": "-", "⊙": "*", "·": "*", "ᵀ": ".T", "²": "**2", "←": "=", "≈": "="}
+    for heading, _ in equations:
+        for short, whole in re.findall(r"(\[[\d, ]+…\]) is short for (\[.*?\])", text):
+            heading = heading.replace(short, whole)
+        line = re.sub(r" (so far|before)", "", heading.partition(": ")[2])
+        line = re.sub(r"(\w+) ⊗ (\w+)", r"\1[:, None] * \2", line.translate(str.maketrans(signs)))
+        first, *meanings = re.split(", where | and ", line)
+        for equation in (*meanings, first):
+            exec(re.sub(r"(?<=[\w)\]]) (?=[\w(])", " @ ", equation), known)
+    return known
+
+
+MODEL = """
+model = nn.MLP(2, [3, 3])
+loss = sum(losses.cross_entropy(model(x), int(x[0] > 0)) for x in N({}, 2))
+"""
+SOLVED = [x for x in PROGRAMS if x.startswith(("two layers", "svm", "batch", "attention, in"))]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        *SOLVED,
+        "examples as columns",
+        *(pytest.param(MODEL.format(n), id=f"model {n}") for n in (1, 12)),
+    ],
+)
+@pytest.mark.parametrize("blank", [("data", "grad"), ()])
+def test_a_matrix_sheet_can_be_solved_from_its_text_alone(program, blank):
+    steps = run_course(program, lr=0.5, digits=6)[1]
+    sheet = steps.worksheet(blank)
+    known, updated = solved(sheet), re.findall(r"Update: (\w+)", words(sheet))
+    assert updated
+    for name in updated:
+        right = steps.arrays[name] - 0.5 * steps.arrays[f"d{name}"]
+        assert known[name] == pytest.approx(right, abs=1e-3)
+
+
+@pytest.mark.parametrize("fold", [None, "matrices"])
+def test_a_sheet_warns_of_a_corner_and_shows_noise_as_0(fold):
+    w = to_values([0.1, 0.2, -0.3])
+    z = w @ np.ones((3, 2))
+    loss = np.maximum(z, 0).sum()
+    steps = backprop(loss, names=locals(), fold=fold)
+    with pytest.warns(UserWarning, match=r"z\[\d\] is 0 but for rounding") as caught:
+        assert "e-1" not in words(steps.worksheet(blank=()))
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+@pytest.mark.parametrize("fold", [None, "matrices"])
+def test_an_update_that_cancels_shows_0_and_a_tiny_number_shows_itself(fold):
+    w = to_values([0.3, 1e-300])
+    steps = backprop(w @ np.array([3, 1e-300]), names={"w": w}, fold=fold, lr=0.1)
+    key = texts(steps.worksheet(blank=()))
+    assert steps.update.data(w[0]) != 0 and "e-17" not in " ".join(key)
+    assert "1e-300" in key and "9e-301" in key
 
 
 def test_a_matrix_sheet_has_the_update_and_only_the_key_its_result():

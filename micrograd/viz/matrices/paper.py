@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from micrograd.viz.diagram.boxes import Diagram
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import grids
 from micrograd.viz.matrices.boards import Board, Grid
+from micrograd.viz.matrices.expressions import LONG_LIST
 from micrograd.viz.matrices.form import MatrixForm
 from micrograd.viz.matrices.telling import diagram_of
 from micrograd.viz.matrices.timeline import MatrixTimeline
@@ -99,7 +101,9 @@ def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:
     """The notation, the inputs and every equation, with room for whatever is left blank."""
     exercises = list(_exercises(timeline, blank))
     headings = [heading for heading, _ in exercises]
-    notes = legend.notation("\n".join(headings))
+    notes = legend.notation("\n".join(headings + [box.title for box in timeline.diagram.boxes]))
+    lists = [x.detail for expr in timeline.form.definitions.values() for x in expr.parts("list")]
+    notes += [f"{cut[1]}…] is short for {x}." for x in lists if (cut := LONG_LIST.search(x))]
     result = _pages(timeline.subject, notes, exercises, "portrait")
     result = result or _pages(timeline.subject, notes, exercises, "landscape")
     if not result:
@@ -107,6 +111,8 @@ def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:
             "A worksheet needs its numbers written out, and these arrays are too large for that "
             "on A4. Use fewer examples or units, or fewer digits=."
         )
+    for sentence in timeline.form.corners:
+        warnings.warn(sentence, stacklevel=4)
     result.description = f"A worksheet: {timeline.subject}"
     result.words = "\n".join([*notes, *headings])
     return result

@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Sequence
 
 from micrograd.graph.readers.reading import Graph
+from micrograd.viz.steps.update import Move
 from micrograd.viz.text import Numerals
 
 TINY, CANCELLED = 1e-9, 1e-13  # a number that may be noise, and its share of the largest term
 CORNERED, COMPARED = ("ReLU", "leaky_relu", "abs"), (">", "<", ">=", "<=")
 
 
-def hide_noise(graph: Graph, grads: Sequence[float], numeral: Numerals) -> dict[int, int]:
+def hide_noise(
+    graph: Graph, grads: Sequence[float], numeral: Numerals, moves: Sequence[Move] = ()
+) -> dict[int, int]:
     """Have noise written as 0, though never a number that is truly tiny.
 
     Return the corners: each node whose choice was made by noise, with the input that made it.
@@ -28,8 +31,11 @@ def hide_noise(graph: Graph, grads: Sequence[float], numeral: Numerals) -> dict[
         if is_inherited or _cancels(grads[j], terms):
             in_grads.add(j)
     noise = {abs(data[i]) for i in in_data} | {abs(grads[j]) for j in in_grads}
-    numeral.floor = 16 * max(noise, default=0)  # a formula adds in another order than the graph
-    numeral.truly_tiny = {abs(x) for x in (*data, *grads) if abs(x) <= numeral.floor} - noise
+    noise |= {abs(move.after) for move in moves if _cancels(move.after, [move.before])}
+    # 16 times, since a formula adds in another order than the graph.
+    numeral.floor = max(numeral.floor, 16 * max(noise, default=0))
+    numbers = (*data, *grads, *(move.after for move in moves if move.before))
+    numeral.truly_tiny |= {abs(x) for x in numbers if abs(x) <= numeral.floor} - noise
     return {
         i: j
         for j in sorted(in_data)

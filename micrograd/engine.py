@@ -211,7 +211,7 @@ class Value(AsANumber):
     # Slots keep a node small; __dict__ still lets you attach attributes of your own.
     __slots__ = (
         "data", "grad", "label", "requires_grad",
-        "_prev", "_op", "_rule", "_numbers", "_note",
+        "_prev", "_op", "_rule", "_numbers",
         "__dict__", "__weakref__",
     )  # fmt: skip
 

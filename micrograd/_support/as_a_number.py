@@ -11,23 +11,26 @@ from micrograd._support.scalars import is_number
 
 
 class AsANumber:
-    __slots__ = ()
+    # Two marks that only the matrix form reads: the NumPy call that made this Value, and whether
+    # Python has compared it, and so may have made a choice that the graph does not show.
+    __slots__ = ("_note", "_compared")
 
     data: float
     requires_grad: bool
-    _note: object  # which NumPy call made it, if one did: see value_arrays/notes.py
+    _note: object
+    _compared: bool
 
     def __lt__(self, other: "AsANumber | float") -> bool:
-        return self.data < number(other)
+        return _compared(self) < _compared(other)
 
     def __le__(self, other: "AsANumber | float") -> bool:
-        return self.data <= number(other)
+        return _compared(self) <= _compared(other)
 
     def __gt__(self, other: "AsANumber | float") -> bool:
-        return self.data > number(other)
+        return _compared(self) > _compared(other)
 
     def __ge__(self, other: "AsANumber | float") -> bool:
-        return self.data >= number(other)
+        return _compared(self) >= _compared(other)
 
     def __eq__(self, other: object) -> bool:
         """Two Values are equal only if they are one node, so that `p in parameters` works."""
@@ -60,6 +63,12 @@ class AsANumber:
     def conjugate(self) -> Self:
         """Itself, as for any real number. NumPy's `var` and `std` ask for it."""
         return self
+
+
+def _compared(x: AsANumber | float) -> float:
+    if isinstance(x, AsANumber):
+        x._compared = True
+    return number(x)
 
 
 def number(x: AsANumber | float) -> float:

@@ -51,7 +51,7 @@ class _Ancestors:
 def get_state(node: Any) -> tuple[Any, ...]:
     state: Any = object.__getstate__(node)
     attributes, slots = state
-    slots.pop("_note", None)  # of the NumPy call that made it, which only pictures use
+    slots = {name: x for name, x in slots.items() if name not in ("_note", "_compared")}
     if not node._prev:
         return attributes, slots
     if attributes and isinstance(attributes.get("_backward"), FunctionType):

@@ -1,17 +1,19 @@
-"""NumPy's functions, as scalar operations on each cell. Arrays of any class go in and come out."""
+"""NumPy's functions, as scalar operations on each cell. Each leaves a note of what it was."""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from micrograd import ops
+from micrograd._support.recording import is_recording
 from micrograd.engine import Value, as_value, number
 from micrograd.ops import Op
 from micrograd.value_arrays import more_ops
-from micrograd.value_arrays.notes import noted
+
+Cells = NDArray[Any]
 
 CELL_BY_CELL: dict[Any, Op] = {
     np.add: ops.add, np.subtract: ops.sub, np.multiply: ops.mul, np.divide: ops.div,
@@ -29,19 +31,48 @@ COMPARISONS: dict[Any, Op] = {
 REDUCTIONS: dict[Any, str] = {np.add: "sum", np.maximum: "largest", np.minimum: "smallest"}
 
 
+class Note(NamedTuple):
+    """What NumPy was asked to do, kept on the Values that came of it. No gradient depends on it."""
+
+    kind: Op | str  # an Op that worked cell by cell, or a name such as "@" or "sum"
+    operands: list[Cells]  # copies, since the arrays may be changed in place later
+    given: list[Any]  # each operand that was a plain array, by which its name can be found
+    detail: Any  # such as the axes of a sum
+    shape: tuple[int, ...]
+    ids: list[int]  # of the result's cells. Holding the cells themselves would make a cycle
+
+
+def noted(kind: Op | str, result: Cells, *operands: Any, detail: Any = None) -> Cells:
+    """The result, whose cells must be new Values, with a note on each of them."""
+    cells = np.asarray(result)
+    if is_recording() and holds_values(cells):
+        if any(getattr(x, "chosen_by", None) for x in operands):
+            kind = "unknown"  # other numbers would have chosen other cells
+        copies = [np.array(all_values(x) if holds_values(x) else numbers_in(x)) for x in operands]
+        given = [None if copy.dtype == object else x for x, copy in zip(operands, copies)]
+        note = Note(kind, copies, given, detail, cells.shape, list(map(id, cells.flat)))
+        for cell in cells.flat:
+            cell._note = note
+    return result
+
+
+def note_on(node: Any) -> Note | None:
+    return getattr(node, "_note", None) if isinstance(node, Value) else None
+
+
 def holds_values(x: Any) -> bool:
     cells = np.asarray(x)
     return cells.dtype == object and any(isinstance(cell, Value) for cell in cells.flat)
 
 
-def mapped(function: Callable[..., Any], *arrays: Any) -> NDArray[Any]:
+def mapped(function: Callable[..., Any], *arrays: Any) -> Cells:
     """The function of each cell, with broadcasting."""
     with np.errstate(all="ignore"):  # Values raise errors of their own
         cells = np.frompyfunc(function, len(arrays), 1)(*map(np.asarray, arrays))
     return np.asarray(cells, object)
 
 
-def all_values(x: Any) -> NDArray[Any]:
+def all_values(x: Any) -> Cells:
     """With each plain number made a constant."""
     cells = np.asarray(x)
     return cells if set(map(type, cells.flat)) == {Value} else mapped(as_value, cells)
@@ -53,7 +84,7 @@ def numbers_in(x: Any) -> Any:
     return mapped(number, cells).astype(float) if cells.dtype == object else cells
 
 
-def each(op: Op, *operands: Any) -> NDArray[Any]:
+def each(op: Op, *operands: Any) -> Cells:
     if op is ops.power and not holds_values(operands[1]):
         op = ops.fixed_power
     if op is ops.maximum:
@@ -70,7 +101,7 @@ def axes_of(x: Any, axis: Any) -> tuple[int, ...]:
     return tuple(sorted((every if axis is None else every[np.ravel(axis)]).tolist()))
 
 
-def reduced(kind: str, x: Any, axis: Any, keepdims: bool) -> NDArray[Any]:
+def reduced(kind: str, x: Any, axis: Any, keepdims: bool) -> Cells:
     cells, axes = all_values(x), axes_of(x, axis)
     kept = [n for k, n in enumerate(cells.shape) if k not in axes]
     rows = np.moveaxis(cells, axes, range(-len(axes), 0)).reshape(math.prod(kept), -1)
@@ -83,7 +114,7 @@ def reduced(kind: str, x: Any, axis: Any, keepdims: bool) -> NDArray[Any]:
     return noted(kind, results, x, detail=(axes, keepdims)) if is_new else results
 
 
-def product(a: Any, b: Any) -> NDArray[Any]:
+def product(a: Any, b: Any) -> Cells:
     """a @ b, with one `dot` node for each cell."""
     shape = np.matmul(np.zeros(np.shape(a)), np.zeros(np.shape(b))).shape  # or NumPy's own error
     left, right = all_values(a), all_values(b)
@@ -94,11 +125,11 @@ def product(a: Any, b: Any) -> NDArray[Any]:
     return noted("@", all_values(cells).reshape(shape), a, b)
 
 
-def outer(a: Any, b: Any) -> NDArray[Any]:
+def outer(a: Any, b: Any) -> Cells:
     a, b = (x if np.ndim(x) == 1 else np.ravel(x) for x in (a, b))
     return noted("outer", mapped(ops.mul, all_values(a)[:, None], all_values(b)), a, b)
 
 
-def _rows_as_lists(cells: NDArray[Any]) -> NDArray[Any]:
+def _rows_as_lists(cells: Cells) -> Cells:
     rows = cells.reshape(math.prod(cells.shape[:-1]), cells.shape[-1]).tolist()
     return np.fromiter(rows, object, len(rows)).reshape(cells.shape[:-1])

@@ -13,9 +13,8 @@ from micrograd._support.recording import is_recording, no_grad
 from micrograd._support.walking import is_leaf
 from micrograd.engine import Value, as_value, number
 from micrograd.value_arrays import computing, more_ops
-from micrograd.value_arrays.computing import all_values, each, holds_values, mapped, numbers_in
+from micrograd.value_arrays.computing import each, holds_values, mapped, noted, numbers_in
 from micrograd.value_arrays.masks import Mask, in_a_graph, masked
-from micrograd.value_arrays.notes import noted
 
 _ARITHMETIC: dict[Any, Callable[[Any, Any], Any]] = {
     np.add: operator.add, np.subtract: operator.sub,
@@ -64,7 +63,10 @@ class ValueArray(np.ndarray[Any, Any]):
         return np.sqrt(self.var(*arguments, **options))
 
     def round(self, decimals: Any = 0, out: Any = None) -> Any:
-        return numbers_in(np.asarray(self)).round(decimals, out)
+        return numbers_in(self).round(decimals, out)
+
+    def argmax(self, *arguments: Any, **options: Any) -> Any:
+        return numbers_in(self).argmax(*arguments, **options)
 
     def _count(self, axis: Any) -> int:
         return math.prod(self.shape[k] for k in computing.axes_of(self, axis))
@@ -133,9 +135,8 @@ def on_function(function: Any, arguments: Any, options: dict[str, Any]) -> Any:
     """NumPy calls this for np.where, np.stack and so on, if a Value or a ValueArray takes part."""
     arguments = [np.asarray(x).view(ValueArray) if isinstance(x, Value) else x for x in arguments]
     if function in _WITHOUT_A_GRADIENT:
-        return function(
-            *(numbers_in(x) if isinstance(x, ValueArray) else x for x in arguments), **options
-        )
+        plain = (numbers_in(x) if isinstance(x, ValueArray) else x for x in arguments)
+        return function(*plain, **options)
     if function in _FUNCTIONS and not options and any(map(holds_values, arguments)):
         result = _FUNCTIONS[function](*map(in_a_graph, arguments))
         if result is not None:
@@ -232,7 +233,7 @@ def _wrapped(result: Any) -> Any:
         return result.item()
     if isinstance(result, ValueArray) and all(isinstance(x, Value) for x in result.flat):
         return result
-    return all_values(result).view(ValueArray)
+    return computing.all_values(result).view(ValueArray)
 
 
 def _where(condition: Any, *choices: Any) -> Any:

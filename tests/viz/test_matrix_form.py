@@ -449,11 +449,18 @@ def test_a_name_for_plain_numbers_is_said_to_be_a_match():
     assert "Z = Xᵀ W" in str(steps) and "known only" not in str(steps)
 
 
-def test_a_relus_mask_is_not_named_after_a_variable_that_happens_to_match():
-    z, W, y = to_values([2, -1]), to_values([[1, 2], [3, 4]]), np.array([1, 0])
-    out = W @ np.maximum(np.array(z), 0)
-    steps = backprop(np.sum(out**2), names=locals(), fold="matrices")
-    assert "M" in steps.formula(z) and "y" not in steps.arrays
+@pytest.mark.parametrize("fill", [None, 0.1])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "np.maximum(0, 1 - np.array(S)).mean()",
+        "sum(max(0, s + 1) for s in S)",
+        "np.sum(np.maximum(np.array(S)[:2], np.array(S)[2:]) ** 2)",
+    ],
+)
+def test_a_choice_that_python_made_gets_no_formula(loss, fill):
+    names, steps = run(f"S = V(4); loss = {loss}", fill)
+    assert steps.formula(names["S"]) is None
 
 
 def test_check_judges_rounded_answers_cell_by_cell():

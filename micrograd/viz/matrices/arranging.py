@@ -1,17 +1,96 @@
-"""Telling how some cells were taken from an array: as its transpose, a reshape, rows or a slice."""
+"""Telling where some cells came from: which variable, and whether as rows, a slice or the like."""
 
 import math
 from collections.abc import Callable
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from micrograd.viz.matrices.expressions import ArrayExpr, Shape, make, reshaped, transposed
-from micrograd.viz.matrices.finding import Cells
+from micrograd._shared.array_types import Array
+from micrograd.viz.matrices.expressions import (
+    ArrayExpr,
+    Shape,
+    array,
+    make,
+    number,
+    reshaped,
+    transposed,
+)
+from micrograd.viz.matrices.finding import Arrays, Cells
 
-Indices = Callable[
-    [Cells], ArrayExpr
-]  # writes them down, by their variable's name if they have one
+Indices = Callable[[Cells], ArrayExpr]  # writes them down, as a list or by a variable's name
+
+
+def listed(ids: NDArray[Any]) -> ArrayExpr:
+    return ArrayExpr("list", ids, (), str(ids.tolist()))
+
+
+class PlainNumbers:
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+        self.matched: set[str] = set()  # variables that are known only by their numbers
+        self.meanings: dict[str, ArrayExpr] = {}  # of the stand-ins
+        self._named: dict[Any, ArrayExpr] = {}
+
+    def called(self, numbers: Array, letter: str = "C", given: Any = None) -> ArrayExpr:
+        """By the variable that NumPy was `given`, or the one that has these numbers, or else by a
+        new name."""
+        is_unchanged = isinstance(given, np.ndarray) and np.array_equal(given, numbers)
+        for name, x in self.arrays.plain if is_unchanged else ():
+            forms = [x, x.T, *(x if x.ndim > 1 else ())] if np.may_share_memory(x, given) else []
+            for k, form in enumerate(forms):
+                if form.__array_interface__ == given.__array_interface__:
+                    whole = self._variable(name, x)
+                    whole = transposed(whole) if k == 1 else whole
+                    return make("rows", whole, listed(np.array(k - 2))) if k > 1 else whole
+        if found := self.match(numbers):
+            return found
+        if found := self.match(1 - numbers):  # worked out before NumPy met a Value
+            return make("-", number(1), found)
+        if found := self.match(-numbers):
+            return make("neg", found)
+        key = numbers.shape, np.asarray(numbers, float).tobytes()
+        if key not in self._named:
+            self._named[key] = array(self.arrays.new_name(letter), np.asarray(numbers, float))
+        return self._named[key]
+
+    def match(self, numbers: Array, kinds: str = "biuf") -> ArrayExpr | None:
+        """The one variable with these numbers: as they are, transposed, or in a row or a column."""
+        for k, held in enumerate((numbers, numbers.T, numbers.squeeze(), numbers.reshape(-1, 1))):
+            if x := self._holder(held, kinds):
+                self.matched.add(x.detail)
+                return aligned(transposed(x) if k == 1 and held.ndim == 2 else x, numbers.shape)
+        return None
+
+    def indices(self, ids: Cells) -> ArrayExpr:
+        return self._holder(ids, "iu") or listed(ids)
+
+    def mask(self, mask: NDArray[Any]) -> ArrayExpr:
+        found = self.match(mask, "b")
+        if not found and mask.ndim == 2 and (mask.sum(axis=1) == 1).all():
+            return make("onehot", self.indices(mask.argmax(axis=1)), detail=mask[0].size)
+        return found or array(self.arrays.new_name("M"), mask * 1.0)
+
+    def _holder(self, numbers: NDArray[Any], kinds: str) -> ArrayExpr | None:
+        fitting = ((name, x) for name, x in self.arrays.plain if x.ndim and x.dtype.kind in kinds)
+        found = [(name, x) for name, x in fitting if np.array_equal(x, numbers)]
+        return self._variable(*found[0]) if len(found) == 1 else None
+
+    def stand_in(self, letter: str, meaning: ArrayExpr) -> ArrayExpr:
+        """A short name for an expression, with no box."""
+        key = meaning.code()
+        if key not in self._named:
+            self._named[key] = array(self.arrays.new_name(letter), meaning.value)
+            self.meanings[self._named[key].detail] = meaning
+        return self._named[key]
+
+    def _variable(self, name: str, held: Any) -> ArrayExpr:
+        if name not in self._named:
+            numbers = np.array(held, None if held.dtype.kind in "iu" else float)  # ints may index
+            self._named[name] = array(self.arrays.new_name(name, is_theirs=True), numbers)
+        return self._named[name]
 
 
 def rearranged(source: ArrayExpr, own: Cells, cells: Cells) -> ArrayExpr | None:

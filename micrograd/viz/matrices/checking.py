@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from micrograd._shared.array_types import Array
-from micrograd.viz.matrices.expressions import cell_name
+from micrograd.viz.matrices.expressions import array, cell_name
 from micrograd.viz.matrices.finding import Cells
 from micrograd.viz.matrices.form import MatrixForm, nodes_in
 from micrograd.viz.matrices.slips import Slip, slips, what_repeats
@@ -44,42 +44,34 @@ def check(form: MatrixForm, thing: Any, answer: Any, numeral: Numerals) -> Verdi
             "To give each place its own, give the array a name and compute with that."
         )
     if not form.takes[cells[cells >= 0]].any():
-        raise ValueError(
-            f"{name} takes no gradient. Make it with to_values(…, requires_grad=True)."
-        )
+        raise ValueError(f"{name} takes no gradient: it has requires_grad=False.")
     if answer is None or answer is Ellipsis:
         return Verdict(False, f"d{name} is not written yet.")
     right, wrongs = np.where(cells < 0, 0.0, form.grads[cells]), iter(list[Slip]())
     if view:
-        right = form.arranged_as(view, form.gradient(view[0]).value)
-        wrongs = ((words, right + form.arranged_as(view, x)) for words, x in slips(form, view[0]))
+        right = view[1].of(form.gradient(view[0])).value
+        wrongs = ((words, view[1].of(array("", x)).value) for words, x in slips(form, view[0]))
     mine = _numbers(answer)
     with np.errstate(all="ignore"):
-        passed, words = _judged(form, mine, right, wrongs, name, numeral)
-    words = words or _first_wrong_cell(form, cells, mine, right, name, numeral)
+        if mine.shape != right.shape:
+            return Verdict(False, f"d{name} {_wrong_shape(mine, right, name, what_repeats(form))}")
+        passed, words = _judged(form, mine, right, wrongs, numeral)
+        words = words or _first_wrong_cell(form, cells, mine, right, name, numeral)
     return Verdict(passed, "\n".join([f"d{name} {words}", *form.corners[:1]]))
 
 
 def _judged(
-    form: MatrixForm,
-    mine: Array,
-    right: Array,
-    wrongs: Iterator[Slip],
-    name: str,
-    numeral: Numerals,
+    form: MatrixForm, mine: Array, right: Array, wrongs: Iterator[Slip], numeral: Numerals
 ) -> tuple[bool, str]:
     """Whether it is right, and words for that. There are none if no cause is known."""
     noise = EXACT * _largest(form.grads)
-    if mine.shape != right.shape:
-        return False, _wrong_shape(mine, right, name, what_repeats(form))
     if np.allclose(mine, right, 0, noise, equal_nan=True):
         doubt = "" if _largest(right) > noise else " But it is all 0 here, which tests little."
         return True, f"is right, in every cell.{doubt}"
     if not mine.any():  # many slips would give all zeros, so that points to none
         return False, ""
-    fitting = [
-        (words, x) for words, x in wrongs if _same(mine, x) and not np.allclose(x, right, 0, noise)
-    ]
+    fitting = [(words, x) for words, x in wrongs if _same(mine, x)]
+    fitting = [(words, x) for words, x in fitting if not np.allclose(x, right, 0, noise)]
     exact = [words for words, x in fitting if np.allclose(mine, x, 0, noise)]
     if _same(mine, right) and not exact:
         words = "is rounded too far to tell it from a usual slip. Give more digits."
@@ -115,18 +107,15 @@ def _same(mine: Array, right: Array) -> bool:
 def _wrong_cells(mine: Array, right: Array) -> list[int]:
     """Those that are neither the right number nor a fair rounding of it."""
     largest = _largest(right)
-    is_float32 = np.array_equal(mine, mine.astype(np.float32)) and not np.array_equal(
-        mine, mine.round(6)
-    )
+    is_float32 = (mine == mine.astype(np.float32)).all() and (mine != mine.round(6)).any()
     fits = np.isclose(mine, right, 0, largest * (FLOAT32 if is_float32 else 1e3 * EXACT), True)
-    # In units of a last digit: of three significant ones or more, or of three decimals or more
-    # if that leaves the largest cell with three digits.
-    with np.errstate(all="ignore"):
-        own, top = (np.floor(np.log10(x)) + 1 - FEWEST_DIGITS for x in (np.abs(right), largest))
-        for more in range(10):
-            for unit in (10 ** (own - more), 10 ** (min(top, -FEWEST_DIGITS) - more)):
-                is_rounded = np.abs(mine / unit - np.round(mine / unit)) < 1e-4
-                fits |= is_rounded & (np.abs(mine - right) <= 0.5001 * unit)
+    # The unit of the last digit: for three significant digits or more in the cell itself, or for
+    # three decimals or more if that leaves the largest cell with three digits.
+    own, top = (np.floor(np.log10(x)) + 1 - FEWEST_DIGITS for x in (np.abs(right), largest))
+    for more in range(10):
+        for unit in (10 ** (own - more), 10 ** (min(top, -FEWEST_DIGITS) - more)):
+            is_rounded = np.abs(mine / unit - np.round(mine / unit)) < 1e-4
+            fits |= is_rounded & (np.abs(mine - right) <= 0.5001 * unit)
     return np.flatnonzero(~fits).tolist()
 
 
@@ -172,15 +161,12 @@ def _wrong_size(factor: float, lengths: set[int], numeral: Numerals) -> str:
     if abs(size - 1) < 1e-3 and factor < 0:
         return "has the wrong sign. A gradient points uphill; the minus belongs to the update."
     sign = "has the wrong sign, and " if factor < 0 else ""
-    if size > 1:
-        n = numeral(size)
-        words = (
-            f"{sign}is {n} times too large: a factor 1/{n} is missing, or a factor {n} is extra."
-        )
-        later = f" Some courses divide by the {n} examples later, but here the loss has done so."
-        return words + later * (_is_simple(size) and round(size) in lengths)
-    n = numeral(1 / size)
-    return f"{sign}is {n} times too small: a factor {n} is missing, or a factor 1/{n} is extra."
+    n, missing = numeral(max(size, 1 / size)), "is missing, or a factor"
+    if size < 1:
+        return f"{sign}is {n} times too small: a factor {n} {missing} 1/{n} is extra."
+    is_a_mean = _is_simple(size) and round(size) in lengths
+    later = f" Some courses divide by the {n} examples later." if is_a_mean else ""
+    return f"{sign}is {n} times too large: a factor 1/{n} {missing} {n} is extra.{later}"
 
 
 def _first_wrong_cell(

@@ -242,5 +242,8 @@ def scaled(x: ArrayExpr, top: float, bottom: float) -> ArrayExpr:
 def added(parts: Sequence[ArrayExpr]) -> ArrayExpr:
     total = parts[0]
     for part in parts[1:]:
+        ones = next((x for x in part.parts("*") if x.args[1].kind == "ones"), None)
+        if ones and ones.shape == total.shape and not part.has("@", "sum", "reshape", "T", "pad"):
+            part = part.swapped(ones, ones.args[0])  # beside a whole array, it broadcasts
         total = make("-", total, *part.args) if part.kind == "neg" else make("+", total, part)
     return total

@@ -37,7 +37,7 @@ FUNCTIONS = "exp expm1 log log1p log2 log10 sqrt sin cos tan arctan sinh cosh ta
 METHODS = {name: name for name in ("sum", "mean", "var", "reshape")}
 METHODS |= {"largest": "max", "smallest": "min"}
 COMPARISONS = {">": (">", ">"), "<": ("<", "<"), ">=": (">=", "≥"), "<=": ("<=", "≤")}
-COMPARISONS |= {"equal": ("==", "="), "!=": ("!=", "≠")}
+COMPARISONS |= {"equal": ("==", "=="), "!=": ("!=", "≠")}
 LOG_SOFTMAX = "{0} - np.logaddexp.reduce({0}, {detail})"
 
 NOTATIONS = {
@@ -117,6 +117,13 @@ class ArrayExpr:
             return new or self
         args = [arg.replacing(replacement) for arg in self.args]
         return make(self.kind, *args, detail=self.detail)
+
+    def swapped(self, part: "ArrayExpr", instead: "ArrayExpr") -> "ArrayExpr":
+        return self.replacing(lambda x: instead if x is part else None)
+
+    def of(self, other: "ArrayExpr") -> "ArrayExpr":
+        """For a rearrangement of one array, the same rearrangement of another."""
+        return self.swapped(next(self.parts("array")), other)
 
     def names(self) -> list[str]:
         return [part.detail for part in self.parts("array")]

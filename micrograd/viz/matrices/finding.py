@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, count
-from keyword import iskeyword
+from keyword import kwlist
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from micrograd.engine import Value
 from micrograd.graph.readers.reading import Graph, label_of
-from micrograd.value_arrays.notes import note_on
+from micrograd.value_arrays.computing import note_on
 from micrograd.viz.matrices.limits import MOST_ARRAYS, MOST_NODES, MOST_NUMBERS, TooLarge
 from micrograd.viz.matrices.variables import Named, variables_in
 
@@ -42,7 +42,7 @@ class Arrays:
 
     def __init__(self, graph: Graph, namespace: Mapping[str, Any], layers: list[Named]) -> None:
         self.root = len(graph) - 1
-        self._variables, self._taken = set(map(str, namespace)), {"np", "range", "float"}
+        self._variables, self._taken = set(map(str, namespace)), {"np", "range", "float", *kwlist}
         theirs, self.plain = variables_in(namespace, graph)
         theirs += [(label, np.array(x, object)) for x in graph.nodes if (label := label_of(x))]
         root = graph.nodes[-1]
@@ -54,29 +54,27 @@ class Arrays:
             raise TooLarge(MOST_NUMBERS, "numbers in its arrays")
         self.graph = _with_operands(graph.extended(x for _, nodes in chosen for x in nodes.flat))
         self.data = np.array(self.graph.data)
-        self._theirs = {(name, self._key(nodes)) for name, nodes in theirs}
-        self.matrices = [self._matrix(name, nodes) for name, nodes in chosen]
+        own = {(name, _key(nodes)) for name, nodes in theirs}
+
+        def matrix(name: str, nodes: NDArray[Any], is_view: bool = False) -> Matrix:
+            cells = self.cells_of(nodes)
+            # The X of a model may be the user's X, if that holds the same plain numbers.
+            is_theirs = np.array_equal(dict(self.plain).get(name, ()), self.data[cells])
+            is_theirs |= (name, _key(nodes)) in own
+            return Matrix(self.new_name(name, is_theirs), cells, is_view=is_view)
+
+        self.matrices = [matrix(name, nodes) for name, nodes in chosen]
         self._drop_leftovers()
         self._put_in_order()
         self.is_plain = np.array([x.is_leaf and not _is_weight(x.node) for x in self.graph.records])
         self.is_plain[list(self.owner)] = False
-        self.views, known = [], {self._key(nodes) for _, nodes in chosen}
+        self.views, known = [], {_key(nodes) for _, nodes in chosen}
         for name, nodes in theirs:
             positions = [self.graph.index.get(id(x)) for x in nodes.flat]
-            is_new = 1 < nodes.size < MOST_NUMBERS and self._key(nodes) not in known
+            is_new = 1 < nodes.size < MOST_NUMBERS and _key(nodes) not in known
             if is_new and None not in positions and not self.owner.keys().isdisjoint(positions):
-                known.add(self._key(nodes))
-                self.views.append(self._matrix(name, nodes))
-                self.views[-1].is_view = True
-
-    def _key(self, nodes: NDArray[Any]) -> tuple[tuple[int, ...], bytes]:
-        return nodes.shape, nodes.tobytes()
-
-    def _matrix(self, name: str, nodes: NDArray[Any]) -> Matrix:
-        cells = self.cells_of(nodes)
-        is_theirs = (name, self._key(nodes)) in self._theirs
-        is_theirs |= name in dict(self.holders(self.data[cells]))  # a model's X may be their X
-        return Matrix(self.new_name(name, is_theirs), cells)
+                known.add(_key(nodes))
+                self.views.append(matrix(name, nodes, is_view=True))
 
     def cells_of(self, nodes: NDArray[Any]) -> Cells:
         return np.array([self.graph.find(x) for x in nodes.flat], np.intp).reshape(nodes.shape)
@@ -89,28 +87,18 @@ class Arrays:
         name = name if name.isidentifier() else f"v{name}"
         avoided = self._taken | self._variables - ({wanted} if is_theirs else set())
         names = chain([name], (f"{name}_{k}" for k in count(2)))
-        name = next(
-            x for x in names if not (iskeyword(x) or x in avoided or f"d{x}" in self._taken)
-        )
+        name = next(x for x in names if x not in avoided and f"d{x}" not in self._taken)
         self._taken |= {name, f"d{name}"}
         return name
 
-    def holders(self, numbers: NDArray[Any]) -> list[Named]:
-        """The variables that hold just these plain numbers."""
-        return [(name, x) for name, x in self.plain if x.ndim and np.array_equal(x, numbers)]
-
-    def adopt(self, cells: Cells) -> Matrix | None:
-        """A box for leaves that have no name, if they learn: they must not pass for constants."""
-        positions = list(dict.fromkeys(cells.ravel().tolist()))
-        if self.is_plain[positions].all():
-            return None
+    def adopt(self, cells: Cells) -> None:
+        """A box for leaves that learn but have no name, which must not pass for constants."""
         if len(self.matrices) == MOST_ARRAYS:
             raise TooLarge(MOST_ARRAYS, "arrays")
-        cells = cells if len(positions) == cells.size else np.array(positions)
+        cells = cells if np.unique(cells).size == cells.size else np.unique(cells)
         self.matrices.insert(0, matrix := Matrix(self.new_name("U"), cells))
-        self.owner.update(dict.fromkeys(positions, matrix))
-        self.is_plain[positions] = False
-        return matrix
+        self.owner.update(dict.fromkeys(matrix.positions, matrix))
+        self.is_plain[cells] = False
 
     def behind(self, cells: Iterable[int]) -> tuple[list[int], list[Matrix]]:
         """These nodes with the unnamed ones that they are made from, and the arrays beyond."""
@@ -170,6 +158,10 @@ class Arrays:
             else:
                 self.matrices = sorted(order, key=lambda matrix: matrix is self.owner[self.root])
                 return
+
+
+def _key(nodes: NDArray[Any]) -> object:
+    return nodes.shape, nodes.tobytes()  # the bytes of an array of objects are their addresses
 
 
 def _is_weight(node: Any) -> bool:

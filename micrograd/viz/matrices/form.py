@@ -15,13 +15,12 @@ from micrograd.graph.readers.structure import is_node
 from micrograd.graph.readers.sweep import gradients
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import shortcuts
-from micrograd.viz.matrices.arranging import taken
+from micrograd.viz.matrices.arranging import PlainNumbers, listed, taken
 from micrograd.viz.matrices.derivatives import ONE, added, terms
 from micrograd.viz.matrices.expressions import ArrayExpr, array, cell_name, stretched
 from micrograd.viz.matrices.finding import Arrays, Cells, Matrix
 from micrograd.viz.matrices.layers import arrays_of
 from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS, TooLarge
-from micrograd.viz.matrices.plain import PlainNumbers, listed
 from micrograd.viz.matrices.recognising import Recogniser
 from micrograd.viz.matrices.shortcuts import Shortcut
 from micrograd.viz.matrices.variables import as_nodes
@@ -80,9 +79,8 @@ class MatrixForm:
         self.definitions: dict[Matrix, ArrayExpr] = {}
 
         def place(matrix: Matrix) -> None:
-            matrix.made_of, matrix.inputs = self.arrays.behind(
-                [] if matrix.is_view else matrix.positions
-            )
+            if not matrix.is_view:  # again, since leaves with no name may have been given boxes
+                matrix.made_of, matrix.inputs = self.arrays.behind(matrix.positions)
             if not found[matrix].has("unknown"):
                 names = dict.fromkeys(found[matrix].names())
                 matrix.inputs = [boxed[name] for name in names if name in boxed]
@@ -195,13 +193,10 @@ class MatrixForm:
     def share(self, link: Link, upstream: Array | None = None) -> Array:
         """The numbers that the link adds, or would add if its user had another gradient."""
         own = self.gradient(link.user)
-        if link.terms and upstream is None:
-            return added(link.terms).value
-        if link.terms and own is ONE:
-            return np.asarray(added(link.terms).value * np.asarray(upstream))
+        if link.terms and (upstream is None or own is ONE):
+            return added(link.terms).value * (1.0 if upstream is None else upstream)
         if link.terms:
-            other = array(own.detail, np.asarray(upstream))
-            return added(link.terms).replacing(lambda x: other if x is own else None).value
+            return added(link.terms).swapped(own, array("", np.asarray(upstream))).value
         arriving = np.ravel(own.value if upstream is None else upstream).tolist()
         sums = [
             sum(slope * arriving[k] for k, slope in column if arriving[k])
@@ -254,16 +249,7 @@ class MatrixForm:
     def formula_of(self, thing: Any) -> ArrayExpr | None:
         if not (view := self.view(thing)) or not (whole := self.formula(view[0])):
             return None
-        return view[1].replacing(lambda x: whole if x.kind == "array" else None)
-
-    def arranged_as(self, view: tuple[Matrix, ArrayExpr], numbers: Array) -> Array:
-        return (
-            view[1]
-            .replacing(
-                lambda x: array("", numbers + np.zeros(x.shape)) if x.kind == "array" else None
-            )
-            .value
-        )
+        return view[1].of(whole)
 
     @property
     def corners(self) -> list[str]:

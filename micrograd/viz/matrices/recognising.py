@@ -6,6 +6,7 @@ with a plain X, the nodes are read as a product, a sum, a softmax or a function 
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from itertools import compress, dropwhile
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 from micrograd import ops
 from micrograd.ops import Op
 from micrograd.value_arrays import more_ops
-from micrograd.value_arrays.notes import Note, note_on
-from micrograd.viz.matrices.arranging import rearranged, taken
+from micrograd.value_arrays.computing import Note, note_on
+from micrograd.viz.matrices.arranging import PlainNumbers, rearranged, taken
 from micrograd.viz.matrices.derivatives import OPS, added, each, positive
 from micrograd.viz.matrices.expressions import (
     ArrayExpr,
@@ -29,11 +30,10 @@ from micrograd.viz.matrices.expressions import (
     times,
 )
 from micrograd.viz.matrices.finding import Arrays, Cells, Matrix
-from micrograd.viz.matrices.plain import PlainNumbers
 from micrograd.viz.matrices.softmax import Softmaxes
 
 DEEPEST, LONGEST = 24, 80  # past these, a formula would be no help
-KNOWN = {*OPS.values(), ops.fixed_power, ops.chain}
+KNOWN = {*OPS.values(), ops.fixed_power, ops.chain, more_ops.copy, ops.require}
 ALONE = -1  # in a term of a sum, the second factor if there is none
 
 
@@ -48,10 +48,8 @@ class Recogniser:
     def definition(self, matrix: Matrix, views: list[Matrix]) -> ArrayExpr:
         """In the arrays that have boxes, and these views of them."""
         self._views, self._seen = views, {}
-        cells = matrix.cells
-        return stretched(
-            self.expression(cells) if matrix.is_view else self._computed(cells), cells.shape
-        )
+        read = self.expression if matrix.is_view else self._computed
+        return stretched(read(matrix.cells), matrix.cells.shape)
 
     def expression(self, cells: Cells) -> ArrayExpr:
         """An expression that broadcasts to these cells."""
@@ -64,25 +62,31 @@ class Recogniser:
         return self._seen[key]
 
     def _expression(self, cells: Cells) -> ArrayExpr | None:
-        core, owners = _core(cells), {self.owner.get(i) for i in cells.ravel().tolist()}
-        if owners == {None} and all(self.records[i].is_leaf for i in cells.ravel().tolist()):
-            if not (adopted := self.arrays.adopt(core)):
-                values = self.arrays.data[cells]
-                core = _core(values)
-                if core.size == 1:
-                    return number(core.item())
-                return self.plain.match(values) or self.plain.called(core)
-            owners = {adopted}
-        owner = next(iter(owners)) if len(owners) == 1 else None
-        if found := self.arranged(cells, owner, self._views):
-            return found
-        if len(owners) > 1:
+        core, positions = _core(cells), cells.ravel().tolist()
+        if self.arrays.is_plain[cells].all():
+            core = _core(values := self.arrays.data[cells])
+            if core.size == 1:
+                return number(core.item())
+            return self.plain.match(values) or self.plain.called(core)
+        if all(self.records[i].is_leaf and i not in self.owner for i in positions):
+            self.arrays.adopt(core)
+        owner, *others = {self.owner.get(i) for i in positions}
+        sources = [owner, *self._views] if owner and not others else self._views
+        for source in sorted(sources, key=lambda m: not np.array_equal(m.cells, cells)):
+            if found := rearranged(self._whole(source), source.cells, cells):
+                return found
+        if others:
             return self._masked(cells)
+        if owner:
+            places = _places(owner.positions, positions, cells)
+            found = taken(self._whole(owner), places, self.plain.indices)
+            # Indices that no variable holds may be only a broadcast, or Python's own choice.
+            is_in_doubt = core.size < cells.size or self._were_compared(positions)
+            if found and not (is_in_doubt and found.has("list", "slice")):
+                return found
         if core.size < cells.size:
-            return self.expression(
-                core.reshape(core.shape[np.argmax(np.greater((*core.shape, 2), 1)) :])
-            )
-        return None if owner else self._computed(cells)
+            return self.expression(core.reshape(tuple(dropwhile(lambda n: n == 1, core.shape))))
+        return None if owner or self._were_compared(positions) else self._computed(cells)
 
     def _unknown(self, cells: Cells) -> ArrayExpr:
         return ArrayExpr("unknown", np.asarray(self.arrays.data[cells]), (), cells)
@@ -90,68 +94,47 @@ class Recogniser:
     def _whole(self, matrix: Matrix) -> ArrayExpr:
         return self._seen.setdefault(matrix, array(matrix.name, self.arrays.data[matrix.cells]))
 
-    def arranged(self, cells: Cells, owner: Matrix | None, views: list[Matrix]) -> ArrayExpr | None:
-        """As an array that has a box: the array itself, or else rearranged, or else a part."""
-        sources = [owner, *views] if owner else views
-        for source in sorted(sources, key=lambda m: not np.array_equal(m.cells, cells)):
-            if found := rearranged(self._whole(source), source.cells, cells):
-                return found
-        if not owner:
-            return None
-        places = _places(owner.positions, cells.ravel().tolist(), cells)
-        found = taken(self._whole(owner), places, self.plain.indices)
-        is_a_broadcast = found and found.has("list") and _core(cells).size < cells.size
-        return None if is_a_broadcast else found
+    def _were_compared(self, positions: list[int]) -> bool:
+        """After `if` or `max`, the graph has only the branch taken, which is no formula."""
+        return any(hasattr(self.records[i].node, "_compared") for i in positions)
+
+    def _computed(self, cells: Cells) -> ArrayExpr:
+        nodes = [self.records[i].node for i in cells.ravel().tolist()]
+        if softmax := self.softmaxes.read(cells):
+            scores = stretched(self.expression(softmax.scores), softmax.scores.shape)
+            whole = make(softmax.kind, scores, detail=softmax.axes)
+            found = taken(whole, softmax.places, self.plain.indices)
+        elif (note := note_on(nodes[0])) and all(note_on(x) is note for x in nodes):
+            places = _places(note.ids, list(map(id, nodes)), cells)
+            found = (told := self._from_note(note)) and taken(told, places, self.plain.indices)
+        else:
+            found = self._masked(cells) or self._from_nodes(cells)
+        return found or self._unknown(cells)
 
     def _masked(self, cells: Cells) -> ArrayExpr | None:
         """An array with one plain number written over some cells, as by S[mask] = -np.inf."""
         records = [self.records[i] for i in cells.ravel().tolist()]
         mask = np.reshape([r.is_leaf and not r.takes_gradient for r in records], cells.shape)
-        if mask.all() or len(fill := set(self.arrays.data[cells[mask]].tolist())) != 1:
+        kept, fill = cells[~mask].tolist(), set(self.arrays.data[cells[mask]].tolist())
+        if len(fill) != 1 or not kept or self._were_compared(kept):
             return None
-        before: ArrayExpr | None
-        kept, at = cells[~mask].tolist(), np.flatnonzero(~mask).tolist()
+
+        def held_them(before: list[int], wanted: list[int]) -> bool:
+            return len(before) == mask.size and list(compress(before, ~mask.ravel())) == wanted
+
         owner, note = self.owner.get(kept[0]), note_on(self.records[kept[0]].node)
-        if (
-            owner
-            and owner.cells.size == cells.size
-            and owner.cells.ravel()[at].tolist() == kept
-            and not np.array_equal(owner.cells, cells)
-        ):
-            before = self._whole(owner)
-        elif note and len(note.ids) == cells.size and [note.ids[k] for k in at] == self._ids(kept):
-            before = self._from_note(note)
+        if owner and owner.cells is not cells and held_them(owner.positions, kept):
+            before: ArrayExpr | None = self._whole(owner)
         else:
-            return None
-        where = self.plain.match(mask, "b")
-        if not where and mask.ndim == 2 and (mask.sum(axis=1) == 1).all():
-            where = make("onehot", self.plain.indices(mask.argmax(axis=1)), detail=mask[0].size)
-        where = where or array(self.arrays.new_name("M"), mask * 1.0)
-        return before and make("where", where, number(fill.pop()), reshaped(before, cells.shape))
-
-    def _ids(self, positions: list[int]) -> list[int]:
-        return [id(self.records[i].node) for i in positions]
-
-    def _computed(self, cells: Cells) -> ArrayExpr:
-        positions = cells.ravel().tolist()
-        if softmax := self.softmaxes.read(cells):
-            scores = stretched(self.expression(softmax.scores), softmax.scores.shape)
-            whole = make(softmax.kind, scores, detail=softmax.axes)
-            if found := taken(whole, softmax.places, self.plain.indices):
-                return found
-        note = note_on(self.records[positions[0]].node)
-        if note and all(note_on(self.records[i].node) is note for i in positions):
-            told, places = self._from_note(note), _places(note.ids, self._ids(positions), cells)
-            found = told and taken(told, places, self.plain.indices)
-            return found or self._unknown(cells)
-        return self._masked(cells) or self._from_nodes(cells) or self._unknown(cells)
+            ids = [id(self.records[i].node) for i in kept]
+            before = self._from_note(note) if note and held_them(note.ids, ids) else None
+        before = before and reshaped(before, mask.shape)
+        return before and make("where", self.plain.mask(mask), number(*fill), before)
 
     # What NumPy has told us
 
     def _from_note(self, note: Note) -> ArrayExpr | None:
-        if note.kind == "unknown" or (
-            isinstance(note.kind, Op) and note.kind not in {*KNOWN, more_ops.copy}
-        ):
+        if note.kind == "unknown":
             return None
         args = [self._operand(x, given) for x, given in zip(note.operands, note.given)]
         if isinstance(note.kind, Op):
@@ -177,26 +160,15 @@ class Recogniser:
         are_sums = all(record.op in (ops.add, ops.dot) and record.operands for record in records)
         if are_sums and (found := self._sum(cells)):
             return found
-        constants = {tuple(record.numbers[1 + arity :]) for record in records}
-        if not (arity and len(constants) == 1) or any(
-            record.op is not op or len(record.operands) != arity for record in records
-        ):
+        kinds = {(r.op, len(r.operands), *r.numbers[1 + arity :]) for r in records}
+        if len(kinds) > 1 or not arity or not op or op not in KNOWN:
             return None
         operands = np.array([record.operands for record in records]).T.reshape(-1, *cells.shape)
-        if op in (more_ops.largest, more_ops.smallest):
-            rows = np.moveaxis(operands, 0, -1)
-            axes = Axes((cells.ndim,), rows.ndim, False)
-            return make(op.name, stretched(self.expression(rows), rows.shape), detail=axes)
-        if op not in (*KNOWN, more_ops.copy, ops.require):
-            return None
-        args = [
-            self.expression(np.asarray(x)) for x in operands[: 1 if op is ops.require else None]
-        ]
+        args = [self.expression(np.asarray(x)) for x in operands]
+        args += map(number, records[0].numbers[1 + arity :])  # such as an exponent with no node
         if op is ops.where:
             args[0] = positive(args[0])
-        return (op is ops.mul and _outer(*args)) or _cell_by_cell(
-            op, [*args, *map(number, constants.pop())]
-        )
+        return (op is ops.mul and _outer(*args)) or _cell_by_cell(op, args)
 
     def _terms(self, i: int) -> Iterator[tuple[int, int]]:
         """The two factors of each term of a sum, however its additions were grouped."""
@@ -205,8 +177,8 @@ class Recogniser:
             if not waiting:
                 return
             record = self.records[j := waiting.pop()]
-            is_closed = j != i and (j in self.owner or note_on(record.node))
-            op, operands = None if is_closed else record.op, record.operands
+            is_closed = j in self.owner or note_on(record.node) or self._were_compared([j])
+            op, operands = None if is_closed and j != i else record.op, record.operands
             if op is ops.add and len(operands) == 2:
                 waiting += operands[::-1]
             elif op is ops.dot and operands:
@@ -240,8 +212,6 @@ class Recogniser:
         if i in self.owner or not depth:
             return self.owner.get(i)
         record = self.records[i]
-        if record.op in (ops.add, ops.take) or record.op is ops.shift:  # a term's own place varies
-            return record.name, *{self._recipe(j, depth - 1) for j in record.operands[-1:]}
         return record.name, *(self._recipe(j, depth - 1) for j in record.operands[:2])
 
     def _family(self, a: Cells, b: Cells) -> ArrayExpr:
@@ -277,25 +247,17 @@ class Recogniser:
                 found.append((left[..., 0, :], right[first_row].T))
             if a.ndim == 2 and self._repeats(right, right[0]):
                 found.append((left, right[0]))
-        products = [make("@", *map(self._side, sides)) for sides in found]
-        # One term is a product only if it reads as one, and the halves in Σ ½e² are no vector.
-        products = [
-            x
-            for x in products
-            if not x.has("ones", "unknown")
-            and (a.shape[-1] > 1 or x.length <= 4)
-            and (a.ndim > 1 or not x.has("reshape"))
-        ]
-        return min(products, key=lambda x: x.length, default=None)
+        products = (make("@", *map(self._side, sides)) for sides in found)
+        # The halves in Σ ½e² are no vector, and one term is a product only if it reads as one.
+        clumsy = ("ones", "unknown", "reshape") if a.ndim == 1 else ("ones", "unknown")
+        longest = LONGEST if a.shape[-1] > 1 else 4
+        fitting = [x for x in products if not x.has(*clumsy) and x.length <= longest]
+        return min(fitting, key=lambda x: x.length, default=None)
 
     def _side(self, cells: Cells) -> ArrayExpr:
-        found = self.expression(cells)
-        if found.shape != cells.shape and cells.ndim > 1 and self._are_plain(cells).all():
-            return self.plain.called(self.arrays.data[cells])
-        return stretched(found, cells.shape)
-
-    def _are_plain(self, cells: Cells) -> NDArray[np.bool_]:
-        return self.arrays.is_plain[cells]
+        if cells.ndim > 1 and self.arrays.is_plain[cells].all():  # even if its rows are all alike
+            return stretched(self.plain.called(self.arrays.data[cells]), cells.shape)
+        return stretched(self.expression(cells), cells.shape)
 
     def _repeats(self, cells: Cells, part: Cells) -> bool:
         """A plain number gets a new node for each use, so those count as one if they are equal."""

@@ -9,10 +9,10 @@ import numpy as np
 
 from micrograd._shared.array_types import Array
 from micrograd.graph.readers.sweep import Slopes, gradients
+from micrograd.viz.matrices.arranging import PlainNumbers, listed
 from micrograd.viz.matrices.derivatives import scaled
 from micrograd.viz.matrices.expressions import ArrayExpr, Axes, array, make, reshaped, transposed
 from micrograd.viz.matrices.finding import Arrays, Matrix
-from micrograd.viz.matrices.plain import PlainNumbers, listed
 
 EXPONENTIALS = {"exp", "sigmoid", "softplus", "logaddexp"}
 FAR_OUT = 35  # a score whose probability is too small to survive a guard such as log(P + 1e-15)

@@ -18,7 +18,7 @@ Slip = tuple[str, Array]  # what it is, and the numbers that it leads to
 
 
 def slips(form: MatrixForm, target: Matrix) -> Iterator[Slip]:
-    """Each slip on the way from the root to the target, with how far it moves that gradient."""
+    """Each slip on the way from the root to the target, with the gradient that it leads to."""
     way = [target, *form.later(target)]
     links = [link for link in form.links if link.source in way]
     for words, wrong in _slips_among(form, links):
@@ -27,7 +27,7 @@ def slips(form: MatrixForm, target: Matrix) -> Iterator[Slip]:
             upstream = form.gradient(link.user).value + errors.get(link.user, 0)
             share = wrong[link] if link in wrong else form.share(link, upstream)
             errors[link.source] += share - form.share(link)
-        yield words, errors[target]
+        yield words, form.gradient(target).value + errors[target]
 
 
 def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dict[Link, Any]]]:
@@ -46,7 +46,7 @@ def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dic
         others = [x for x in form.into(link.source) if x is not link]
         if short := form.shortcuts.get(link.source):
             targets = next(short.formula.parts("-")).args[1]
-            change = _swapped(short.formula, targets, number(0)) - short.formula.value
+            change = short.formula.swapped(targets, number(0)).value - short.formula.value
             yield f"forgets to subtract the targets in d{name}.", {link: own + change}
         many = f"{name} is used several times, and the gradients add up"
         for use in [x.value for x in link.terms] or [own] if others or link.terms[1:] else []:
@@ -60,12 +60,8 @@ def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dic
         for term in link.terms:
             for words, part, instead in _wrong_parts(form, link, term):
                 with suppress(ValueError):  # the shapes do not fit, so nobody would get this far
-                    if (wrong := _swapped(term, part, instead)).shape == term.shape:
+                    if (wrong := term.swapped(part, instead).value).shape == term.shape:
                         yield words, {link: own - term.value + wrong}
-
-
-def _swapped(expr: ArrayExpr, part: ArrayExpr, instead: ArrayExpr) -> Array:
-    return expr.replacing(lambda x: instead if x is part else None).value
 
 
 def _wrong_steps(form: MatrixForm, link: Link) -> Iterator[Slip]:

@@ -33,32 +33,30 @@ def variables_in(namespace: Mapping[str, Any], graph: Graph) -> tuple[list[Named
         within: list[_Held] = []
         for held in (x for x in level if not x.name.startswith("_")):
             thing = in_a_graph(held.thing)
-            first = _first(thing)
-            is_array = isinstance(thing, np.ndarray) or not held.is_in_object
-            if is_array and not isinstance(first, Real | type) and is_node(first):
-                is_a_stack = isinstance(thing, list | tuple) and getattr(thing[0], "ndim", 0) > 1
-                if not is_a_stack and (nodes := as_nodes(thing)) is not None:
-                    is_used = any(id(x) in graph.index for x in nodes.flat)
-                    arrays += (
-                        [(held, nodes)] if is_used and not getattr(thing, "chosen_by", 0) else []
-                    )
-                    continue
-            if id(thing) not in seen:
+            if (nodes := _nodes_of(thing, held.is_in_object)) is not None:
+                if any(id(x) in graph.index for x in nodes.flat):
+                    arrays.append((held, nodes))
+            elif id(thing) not in seen:
                 seen.add(id(thing))
-                if isinstance(first, Real | np.bool_) and first is not thing:
+                if isinstance(_first(thing), Real | np.bool_) and hasattr(thing, "__len__"):
                     with suppress(ValueError):  # its rows differ in length
                         plain.append((held.name, np.asarray(thing)))
-                if (
-                    not isinstance(thing, list | tuple)
-                    or first is not next(iter(thing), None)
-                    or not isinstance(first, Real)
-                ):
-                    within += _parts(held, namespace)
+                within += _parts(held, namespace)
         level = within
     # The last `z` of a loop should not stand out from the `zs[0]` and `zs[1]` before it.
     series = {held.series for held, _ in arrays if id(held.thing) not in variables} - {None}
     arrays.sort(key=lambda pair: pair[0].series not in series)
     return [(held.name, nodes) for held, nodes in arrays], plain
+
+
+def _nodes_of(thing: Any, is_in_object: bool) -> NDArray[Any] | None:
+    """A list of matrices is several arrays, and Z[Z > 0] would be another for other numbers."""
+    first = _first(thing)
+    if isinstance(first, Real | type) or not is_node(first) or getattr(thing, "chosen_by", None):
+        return None
+    is_a_stack = isinstance(thing, list | tuple) and getattr(thing[0], "ndim", 0) > 1
+    is_a_neurons = is_in_object and not isinstance(thing, np.ndarray)
+    return None if is_a_stack or is_a_neurons else as_nodes(thing)
 
 
 def _parts(held: _Held, namespace: Mapping[str, Any]) -> Iterable[_Held]:
@@ -77,7 +75,8 @@ def _parts(held: _Held, namespace: Mapping[str, Any]) -> Iterable[_Held]:
         while namespace.get(name, part) is not part:
             name = f"{held.name}_{name}"
         series = None if isinstance(key, str) or isinstance(thing, tuple) else id(thing)
-        yield _Held(name, part, series, is_in_object)
+        if not isinstance(part, int | float | str):
+            yield _Held(name, part, series, is_in_object)
 
 
 def _first(thing: Any) -> Any:

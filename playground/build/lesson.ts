@@ -37,7 +37,8 @@ export function lesson(): { setup: string; stages: Stage[] } {
       return {
         id,
         title: found(heading?.replace(/^#+ /, ""), `a heading for ${id}`),
-        note: marked.parse([task.join("\n"), tagged(id, "hints"), answer].join("\n\n"), { async: false }),
+        note: marked.parse([task.join("\n"), tagged(id, "hints")].join("\n\n"), { async: false }),
+        answer: marked.parse(answer, { async: false }),
         draft: { code: `${starter}\n` },
         solution: [solution, ...bindings].join("\n"),
       };

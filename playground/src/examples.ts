@@ -6,6 +6,8 @@ export interface Example {
   title: string;
   /** HTML that says what to look for. */
   note: string;
+  /** HTML that follows the note, but not in a teacher's exercise. */
+  answer?: string;
   draft: Draft;
   /** The build checks that the other presets of Graph run without that download. */
   needsNumPy?: boolean;

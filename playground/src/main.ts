@@ -15,19 +15,22 @@ async function main() {
   const bench = new Bench(store);
   const picker: Picker = new Picker(bench, {
     graph: new GraphView(bench),
-    build: new BuildView(bench, (id) => picker.open("build", id)),
+    build: new BuildView(bench, (id) => picker.goTo(id, "build")),
     train: new TrainView(bench),
   });
-  new Sharing(bench);
-  new MyWork(bench, picker);
+  new Sharing(bench, picker.catalogue);
+  const myWork = new MyWork(bench, picker);
 
   byId("dismiss").onclick = () => byId("notice").toggleAttribute("hidden", true);
   for (const button of document.querySelectorAll<HTMLButtonElement>("dialog [data-closes]"))
     button.onclick = () => button.closest("dialog")?.close();
-  store.onOtherTab = () => {
-    if (bench.draft.code === bench.editor.code) return;
-    bench.editor.open(bench.draft.code);
-    bench.pane.fade();
+  store.onSave = () => {
+    myWork.showBanner();
+    picker.fill();
+  };
+  store.onOtherTab = (before) => {
+    picker.follow(before);
+    myWork.showBanner();
   };
   addEventListener("hashchange", () => location.reload());
   addEventListener("beforeunload", (event) => store.unsaved && event.preventDefault());

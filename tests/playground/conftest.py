@@ -1,4 +1,7 @@
-"""The site in Chromium. The tests build it first, unless PLAYGROUND_DIST names a built one."""
+"""The site in Chromium, or in the Firefox that PLAYGROUND_BROWSER names.
+
+The tests build the site first, unless PLAYGROUND_DIST names a built one.
+"""
 
 import os
 import shutil
@@ -33,32 +36,50 @@ def host(dist):
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def browser(tmp_path_factory):
     from playwright.sync_api import expect, sync_playwright
     from visiting import PATIENCE
 
-    program = shutil.which("chromium")
-    assert program, "These tests need chromium on the PATH."
+    name = os.environ.get("PLAYGROUND_BROWSER", "chromium")
+    program = shutil.which(name)
+    assert program, f"These tests need {name} on the PATH."
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        if "firefox" in name:  # this channel drives an ordinary Firefox, through WebDriver BiDi
+            folder = tmp_path_factory.mktemp("downloads")
+            firefox = playwright.firefox.launch(
+                executable_path=program, channel="moz-firefox", downloads_path=folder
+            )
+            firefox.downloads = folder
+            yield firefox
+        else:
+            yield playwright.chromium.launch(executable_path=program)
     expect.set_options(timeout=None)
 
 
 @pytest.fixture
-def visit(chromium, host):
+def visit(browser, host):
     """Opens tabs in a new browser profile."""
     from visiting import Profile
 
-    with Profile(chromium, host) as profile:
+    with Profile(browser, host) as profile:
         yield profile.visit
 
 
-@pytest.fixture(scope="module")
-def long_visit(chromium, host):
+@pytest.fixture
+def elsewhere(browser, host):
+    """Opens tabs on another computer, by default without Python."""
     from visiting import Profile
 
-    with Profile(chromium, host) as profile:
+    with Profile(browser, host) as profile:
+        yield lambda fragment="", **options: profile.visit(fragment, **{"python": False} | options)
+
+
+@pytest.fixture(scope="module")
+def long_visit(browser, host):
+    from visiting import Profile
+
+    with Profile(browser, host) as profile:
         yield profile.visit().ready()
 
 

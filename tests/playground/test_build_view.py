@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from visiting import expect
+from visiting import expect, store, work_of
 
 from micrograd.graph.lesson_check import check_stage
 
@@ -56,7 +56,8 @@ def test_a_slip_gets_the_desktop_s_report_and_the_learner_s_graph(site):
 def test_the_lesson_from_start_to_finish_with_a_reload(visit, tmp_path):
     site = visit("#build")
     for stage in range(1, 9):
-        site.press(f"Go to stage {stage}")
+        site.page.get_by_role("button", name=f"Go to stage {stage}").press("Enter")
+        expect(site["note"]).to_be_focused()
         expect(site["note"]).to_contain_text("Hint 1")
         expect(site["report"]).to_contain_text(f"Stage {stage} is not finished yet.")
         expect(site["report"].locator("h2")).not_to_have_class("right")
@@ -79,6 +80,29 @@ def test_an_error_in_an_earlier_stage_names_it(site):
     site.open("Build", "stage-2")
     expect(site["error"]).to_contain_text('"stage 1", line 2')
     site.open("Build", "stage-1")
+
+
+def test_a_tick_stands_only_beside_a_stage_that_passes(visit):
+    drafts = {f"build/stage-{k}": {"code": solved(k), "done": True} for k in range(1, 6)}
+    drafts["build/stage-2"]["code"] = solved(2).replace("self.data * other.data", "0")
+    site = visit("", store(json.dumps(work_of("build", "stage-3", drafts))))
+
+    def expect_ticks(*numbers):
+        ticked = site["example"].locator("option", has_text="✓")
+        expect(ticked).to_have_text([re.compile(f"^Stage {k}") for k in numbers])
+
+    expect_ticks(1, 3, 4, 5)  # stage 3 replaces the faulty method of stage 2
+    site["example"].select_option("stage-2")
+    expect_ticks(1)
+    site.write(solved(2))
+    site["example"].select_option("stage-5")
+    expect_ticks(1, 2, 3, 4, 5)
+    site["example"].select_option("stage-3")
+    site.write("1 / 0")
+    expect_ticks(1, 2)
+    site["example"].select_option("stage-4")
+    expect(site["error"]).to_contain_text("ZeroDivisionError")
+    expect_ticks(1, 2)
 
 
 @pytest.mark.parametrize("line", ['if check(require=["backward"]): pass', "check(1)", ""])

@@ -19,6 +19,7 @@ b.label = "b"
 steps = backprop(y)
 print(steps.grad(a))
 """
+UNSEEN = {"data-slot", "data-box"}  # attributes that only the player's script reads
 
 
 def on_desktop(code):
@@ -52,6 +53,7 @@ def test_the_player_works_before_python_has_come(visit, host):
     assert not [path for path in host.asked if "numpy" in path]
 
 
+@pytest.mark.firefox
 def test_numbers_and_output_are_the_desktop_s(graph):
     names = on_desktop(CODE)
     graph.last_step()
@@ -62,6 +64,7 @@ def test_numbers_and_output_are_the_desktop_s(graph):
     assert printed == pytest.approx(names["steps"].grad(names["a"]), rel=1e-14)
 
 
+@pytest.mark.firefox
 def test_a_slider_changes_the_numbers_and_nothing_else(graph):
     def look():
         outlines = graph.player.locator(".outline").evaluate_all("all => all.map(o => o.outerHTML)")
@@ -122,8 +125,10 @@ def test_an_error_points_to_its_line(graph, line, message):
     expect(graph["error"]).to_contain_text(message)
     expect(graph["error"].get_by_role("button")).to_have_text("Line 5")
     expect(graph.page.locator(".error-line")).to_have_text(line)
+    expect(graph["save-svg"]).to_be_disabled()
     graph.write(CODE)  # no need to press Run
     expect(graph["error"]).to_be_hidden()
+    expect(graph["save-svg"]).to_be_enabled()
 
 
 def test_mistakes_the_update_and_the_quiz(graph):
@@ -150,6 +155,7 @@ def test_mistakes_the_update_and_the_quiz(graph):
     expect(graph.player.locator(".feedback")).to_contain_text("The answer")
 
 
+@pytest.mark.firefox
 def test_saved_files_work_alone(graph, tmp_path):
     picture = ElementTree.parse(graph.download("Save SVG", tmp_path)).getroot()
     assert "h = a * b" in picture.itertext()
@@ -158,6 +164,53 @@ def test_saved_files_work_alone(graph, tmp_path):
     page.get_by_role("button", name="Next").click()
     expect(page.locator(".heading")).to_have_text("Forward: h")
     page.close()
+
+
+def drawn(svg):
+    """The looks of each shape. Its place is left out, since that depends on Graphviz's fonts."""
+    parts = [part for part in ElementTree.fromstring(svg).iter() if not part.tag.endswith("style")]
+    return [
+        (x.tag, x.text, x.get("class"), x.get("data-state"), set(x.keys()) - UNSEEN) for x in parts
+    ]
+
+
+@pytest.mark.parametrize(("example", "steps"), [("neuron", (0, 2, 5)), ("matrices", (2, 6))])
+@pytest.mark.firefox
+def test_save_svg_gives_the_slide_of_the_step_on_show(site, example, steps, tmp_path):
+    site.open("Graph", example)
+    code = site.code.replace("backprop(y)", "backprop(y, names=globals())")
+    slides = list(on_desktop(code.replace("\nbackprop(", "\nsteps = backprop("))["steps"].slides())
+    for step in steps:
+        site.player.get_by_role("slider", name="Step").fill(str(step))
+        saved = site.download("Save SVG", tmp_path).read_text(encoding="utf-8")
+        assert drawn(saved) == drawn(slides[step])
+        assert ".micrograd text" in saved
+        expect(site.player.locator(".counter")).to_contain_text(f"{step} /")
+
+
+@pytest.mark.parametrize(
+    ("lines", "show", "remark"),
+    [
+        ("b = Value(float('nan'))\ny = a * b", "backprop(y)", "not finite comes from line 3"),
+        (
+            "b = a * 1e200 * 1e200\ny = b - b",
+            "draw_dot(y)",
+            "nan comes from line 4, after an inf from line 3",
+        ),
+        ("b = a * 1e200 * 1e200\ny = b * 0", "forward_mode(y, a)", "nan comes from line 4"),
+        ("b = a - a\ny = b.sqrt()", "backprop(y)", "not finite comes from line 4. Backward"),
+        ("b = a + float('-inf')\ny = b.exp()", "backprop(y)", None),
+    ],
+    ids=["a leaf", "inf - inf", "inf * 0", "a gradient", "a mask"],
+)
+def test_a_nan_names_the_line_that_made_it(graph, lines, show, remark):
+    graph.run(f"from micrograd import *\na = Value(2.0, label='a')\n{lines}\n{show}\nprint('ran')")
+    expect(graph["printed"]).to_have_text("ran")
+    expect(graph.ready()["error"]).to_be_hidden()
+    if remark:
+        expect(graph["remarks"]).to_contain_text(remark)
+    else:
+        expect(graph["remarks"]).to_be_empty()
 
 
 def test_every_example_runs(site):
@@ -181,6 +234,7 @@ def test_every_example_runs(site):
     ],
     ids=["ours", "a learner's"],
 )
+@pytest.mark.firefox
 def test_a_long_chain_can_be_freed(graph, definition):
     graph.run(
         f"{definition}\nimport weakref\nfirst = Value(0.0)\nalive = weakref.ref(first)\n"
@@ -191,6 +245,7 @@ def test_a_long_chain_can_be_freed(graph, definition):
     expect(graph["error"]).to_be_hidden()
 
 
+@pytest.mark.firefox
 def test_an_endless_loop_yields_to_typing_and_to_stop(graph):
     endless = "print('started')\nwhile True:\n    print('again' * 99)"
     graph.write(endless)

@@ -12,10 +12,11 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "playground.md").read_text(encodi
 POLICY = "Content-Security-Policy"
 
 
-def test_it_works_with_scripts_as_plain_text_and_the_manual_s_headers(chromium, dist):
+@pytest.mark.firefox
+def test_it_works_with_scripts_as_plain_text_and_the_manual_s_headers(browser, dist):
     headers = dict(re.findall(rf"(?m)^({POLICY}|X-Frame-Options): (.*)", MANUAL))
     assert len(headers) == 2
-    with Host(dist, headers, {".js": "text/plain"}) as host, Profile(chromium, host) as profile:
+    with Host(dist, headers, {".js": "text/plain"}) as host, Profile(browser, host) as profile:
         site = profile.visit().ready()
         site.write(site.code + "print(6 * 7)")
         expect(site["printed"]).to_contain_text("42")
@@ -32,9 +33,9 @@ def test_it_works_with_scripts_as_plain_text_and_the_manual_s_headers(chromium, 
     ],
     ids=["no frames", "no inline script", "no worker", "no eval"],
 )
-def test_a_header_that_blocks_python_is_named(chromium, dist, headers, remedy):
+def test_a_header_that_blocks_python_is_named(browser, dist, headers, remedy):
     with Host(dist, headers) as host:
-        page = chromium.new_page()
+        page = browser.new_page()
         page.goto(host.url)
         expect(page.locator("#error")).to_contain_text(remedy)
         expect(page.locator("#error")).to_contain_text(next(iter(headers)))
@@ -42,25 +43,25 @@ def test_a_header_that_blocks_python_is_named(chromium, dist, headers, remedy):
         page.close()
 
 
-def test_a_script_that_never_starts_leaves_a_message(chromium, dist):
+def test_a_script_that_never_starts_leaves_a_message(browser, dist):
     with Host(dist, {"X-Content-Type-Options": "nosniff"}, {".js": "text/plain"}) as host:
-        page = chromium.new_page()
+        page = browser.new_page()
         page.goto(host.url)
         expect(page.get_by_text("text/javascript")).to_be_visible()
         page.close()
 
 
-def test_opening_it_as_a_file_says_to_serve_it(chromium, dist):
-    page = chromium.new_page()
+def test_opening_it_as_a_file_says_to_serve_it(browser, dist):
+    page = browser.new_page()
     page.goto((dist / "index.html").as_uri())
     expect(page.locator("#error")).to_contain_text("python -m http.server")
     page.close()
 
 
 @pytest.fixture
-def course(chromium, host, tmp_path):
+def course(browser, host, tmp_path):
     """Opens another host's page, which has the playground in a frame."""
-    page = chromium.new_page(viewport={"width": 1366, "height": 768})
+    page = browser.new_page(viewport={"width": 1366, "height": 768})
     with Host(tmp_path) as other:
 
         def embed(flags):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from test_build_view import solved
-from visiting import Profile, expect, link, store, work_of
+from visiting import expect, link, store, work_of
 
 pytestmark = pytest.mark.browser
 
@@ -16,13 +16,6 @@ pytestmark = pytest.mark.browser
 def stages(numbers, change=lambda code: code):
     drafts = {f"build/stage-{k}": {"code": change(solved(k))} for k in numbers}
     return store(json.dumps(work_of("build", "stage-4", drafts)))
-
-
-@pytest.fixture
-def elsewhere(chromium, host):
-    """Opens tabs on another computer."""
-    with Profile(chromium, host) as profile:
-        yield lambda fragment="", **options: profile.visit(fragment, python=False, **options)
 
 
 def test_a_link_from_any_stage_has_all_eight(visit, elsewhere):
@@ -123,6 +116,7 @@ def test_an_exercise_in_build_is_checked_as_its_stage(visit):
     expect(student["report"].locator("h2")).to_have_class("right")
 
 
+@pytest.mark.firefox
 def test_all_work_goes_to_another_computer_in_a_file(visit, elsewhere, tmp_path):
     visit(link("graph", "neuron", code="sent = 1"), python=False).write("edited = 2")
     site = visit("#graph", stages([1, 2]), python=False)
@@ -163,6 +157,7 @@ def test_a_wrong_file_is_refused_and_changes_nothing(visit, tmp_path, content, m
     assert site.code == "mine = 1"
 
 
+@pytest.mark.firefox
 def test_a_table_too_large_for_a_link_or_for_local_storage_is_kept(visit, tmp_path):
     table = {"name": "large.csv", "text": random.Random(0).randbytes(3_500_000).hex()}
     draft = {"code": "x = 1", "shape": "table", "table": table}

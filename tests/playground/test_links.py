@@ -84,6 +84,7 @@ def test_a_link_carries_the_work_waits_for_run_and_spares_what_is_saved(visit):
     expect(reader.editor).to_have_text("mine = 1")
 
 
+@pytest.mark.firefox
 def test_the_first_version_s_link_and_saved_work_open(visit):
     site = visit("", store((STORED / "saved-work-1.json").read_text(encoding="utf-8")))
     expect(site["printed"]).to_have_text("y = 7.5")  # by hand: 3 × 2.5, with b's slider moved
@@ -169,6 +170,7 @@ def test_too_much_for_a_link_is_said(site):
     site.press("Close")
 
 
+@pytest.mark.firefox
 def test_code_reaches_neither_the_network_nor_storage_nor_the_page(site, tmp_path):
     with Host(tmp_path) as other:
         site.run(ESCAPES % f"{other.origin}/reached")
@@ -211,4 +213,18 @@ def test_a_forged_picture_is_neither_shown_nor_saved(site, markup, tmp_path):
         f"    return {markup!r}\nshapes.text = once\nbackprop(Value(1) * 2)"
     )
     expect(site["error"]).to_contain_text("changed Python's reply")
-    assert markup not in site.download("Save SVG", tmp_path).read_text(encoding="utf-8")
+    for button in ("save-svg", "save-html"):
+        expect(site[button]).to_be_disabled()
+
+    site.run(  # this forges only the picture that is saved
+        "from micrograd import Value, backprop\nsteps = backprop(Value(1) * 2)\n"
+        "from playground_glue import graph_view\n"
+        "slide = graph_view.slide\n"
+        "def once(at):\n    graph_view.slide = slide\n"
+        f"    return slide(at).replace('</svg>', '<text>forged</text>' + {markup!r} + '</svg>')\n"
+        "graph_view.slide = once"
+    )
+    saved = site.download("Save SVG", tmp_path).read_text(encoding="utf-8")
+    assert "forged" in saved
+    assert "alert(" not in saved
+    assert "elsewhere" not in saved

@@ -7,8 +7,8 @@ from visiting import Profile, expect
 pytestmark = pytest.mark.browser
 
 
-def test_a_small_laptop_shows_a_slip_with_its_whole_replay(chromium, host):
-    with Profile(chromium, host, 1366, 650) as profile:
+def test_a_small_laptop_shows_a_slip_with_its_whole_replay(browser, host):
+    with Profile(browser, host, 1366, 650) as profile:
         site = profile.visit("#build")
         site["example"].select_option("stage-4")
         expect(site["note"].get_by_text("Hint 1")).to_be_in_viewport(ratio=1)
@@ -35,8 +35,8 @@ def expect_the_whole_graph(site):
             assert stage[start] <= box[start] <= stage[start] + stage[size] - box[size]
 
 
-def test_a_phone_opens_on_the_graph_wraps_lines_and_keeps_drawings_legible(chromium, host):
-    with Profile(chromium, host, 390, 664) as profile:
+def test_a_phone_opens_on_the_graph_wraps_lines_and_keeps_drawings_legible(browser, host):
+    with Profile(browser, host, 390, 664) as profile:
         site = profile.visit()
         for part in (site.player.get_by_role("button", name="Next"), site.player.locator(".stage")):
             box = part.bounding_box()

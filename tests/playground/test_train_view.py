@@ -85,6 +85,7 @@ def test_the_script_repeats_other_models(site, example, code, tmp_path, capsys):
     expect_the_same_losses(site, capsys)
 
 
+@pytest.mark.firefox
 def test_step_and_reset(site):
     begin(site, "moons")
     site["batch"].select_option("10")
@@ -99,6 +100,7 @@ def test_step_and_reset(site):
     expect(site["layers"].get_by_role("img", name="Hidden")).to_have_count(4 + 3)
 
 
+@pytest.mark.firefox
 def test_a_click_opens_that_point_s_backward_pass(site, tmp_path):
     begin(site, "moons")
     play_to(site, 25)

@@ -11,6 +11,12 @@ from pathlib import Path
 
 PATIENCE = 30_000  # milliseconds
 FOLDER = "/class/week-3/"
+KEY = "micrograd-playground"  # of your own work, in localStorage
+PASTE = """(editor, text) => {
+    const event = new ClipboardEvent("paste", { clipboardData: new DataTransfer(), bubbles: true });
+    event.clipboardData.setData("text/plain", text);
+    editor.dispatchEvent(event);
+}"""
 
 
 def expect(locator):
@@ -26,7 +32,7 @@ def link(view, example, **draft):
 
 def store(text):
     """Saved work that is there before the page first loads."""
-    script = f"if (self === top) localStorage['micrograd-playground'] ??= {json.dumps(text)}"
+    script = f"if (self === top && location.host) localStorage[{KEY!r}] ??= {json.dumps(text)}"
     return lambda page: page.add_init_script(script)
 
 
@@ -89,7 +95,7 @@ class Profile(AbstractContextManager):
 
     def __exit__(self, *_):
         self._context.close()
-        assert not self._faults
+        assert not self._faults, [fault.message for fault in self._faults]
 
 
 class Site:
@@ -122,7 +128,7 @@ class Site:
     def write(self, code):
         self.editor.focus()  # just after a scroll, a click can land on the player's frame
         self.page.keyboard.press("ControlOrMeta+a")
-        self.page.keyboard.insert_text(code)
+        self.editor.evaluate(PASTE, code)
 
     def run(self, code):
         self.write(code)
@@ -136,16 +142,20 @@ class Site:
     def saved(self):
         return self.page.evaluate("localStorage.getItem('micrograd-playground')")
 
+    def wait_until(self, condition):
+        for _ in range(PATIENCE // 50):
+            if found := condition():
+                return found
+            self.page.wait_for_timeout(50)
+        raise AssertionError("It did not happen in time.")
+
     def wait_until_saved(self, text):
         """What one tab saves takes a moment to reach another."""
-        for _ in range(PATIENCE // 50):
-            if text in (self.saved or ""):
-                return
-            self.page.wait_for_timeout(50)
-        raise AssertionError(f"{text!r} was not saved.")
+        self.wait_until(lambda: text in (self.saved or ""))
 
-    def share(self):
+    def share(self, name=""):
         self.press("Share")
+        self.page.get_by_label("Your name").fill(name)
         url = self["link"].input_value()
         self.press("Close")
         return url[url.index("#") :]
@@ -172,6 +182,13 @@ class Site:
         choosing.value.set_files(path)
 
     def download(self, button, folder):
+        if downloads := getattr(self.page.context.browser, "downloads", None):
+            # Playwright misses Firefox's event. The file is empty until its ".part" is whole.
+            self.press(button)
+            [path] = self.wait_until(
+                lambda: [p for p in downloads.iterdir() if p.suffix != ".part" and p.stat().st_size]
+            )
+            return path.replace(folder / path.name)
         with self.page.expect_download() as started:
             self.press(button)
         path = folder / started.value.suggested_filename

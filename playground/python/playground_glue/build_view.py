@@ -4,7 +4,7 @@ import io
 from contextlib import redirect_stdout
 
 from micrograd.graph.engine_check import Report
-from micrograd.graph.lesson_check import LAST_STAGE
+from micrograd.graph.lesson_check import LAST_STAGE, check_stage
 from playground_glue import running
 from playground_glue.showing import Screen, picture
 
@@ -16,6 +16,7 @@ def run(
     namespace = running.new_namespace()
     screen = Screen(namespace)
     reports: list[Report | None] = []
+    passed: list[bool] = []
 
     def check_this_stage(*_: object, **__: object) -> object:
         """Whatever the code asks for, it is this stage that earns the tick."""
@@ -27,19 +28,20 @@ def run(
         exec(setup, namespace)
         check = namespace["check"]
         namespace["check"] = lambda *_, **__: False  # the earlier stages only define their classes
-        with redirect_stdout(io.StringIO()):
-            for number, source in enumerate(earlier, 1):
-                running.execute(source, namespace, f"stage {number}")
-        namespace["check"] = check_this_stage
         try:
+            with redirect_stdout(io.StringIO()):
+                for number, source in enumerate(earlier, 1):
+                    running.execute(source, namespace, f"stage {number}")
+                    passed.append("Value" in namespace and check_stage(number, namespace).passed)
+            namespace["check"] = check_this_stage
             running.execute(code, namespace)
             if not reports and "Value" in namespace:
                 check_this_stage()
             drawn, error = picture(screen.graph), None
-        except Exception as caught:
+        except (Exception, SystemExit, running.Advice) as caught:
             drawn, error = None, running.describe(caught)
-    report = reports[-1] if reports else None
-    return {"report": None if report is None else _plain(report), "picture": drawn, "error": error}
+    report = _plain(reports[-1]) if reports and reports[-1] is not None else None
+    return {"report": report, "passed": passed, "picture": drawn, "error": error}
 
 
 def _plain(report: Report) -> dict[str, object]:

@@ -25,6 +25,7 @@ class Screen:
 
     def __init__(self, namespace: dict[str, Any], narrow: bool = False, **choices: object) -> None:
         self.graph: Playable[Any] | Drawing | None = None
+        self.root: Any = None  # of that graph
         self.report: Report | None = None
         self._namespace, self._narrow = namespace, narrow
         self._choices = {name: x for name, x in choices.items() if x is not None}
@@ -58,6 +59,7 @@ class Screen:
             if still:  # the code may go on to change its drawing, so that is the one to show
                 options.setdefault("names", self._namespace)
             self.graph = result = function(*arguments, **options)
+            self.root = arguments[0] if arguments else options.get("root", options.get("y"))
             defaults: dict[str, object] = {"names": self._namespace}
             if self._narrow and not still and options.get("fold") != "matrices":
                 defaults["rankdir"] = "TB"

@@ -26,8 +26,8 @@ export interface View {
   halt?(): void;
   /** The draft has been discarded, and `open` follows. */
   startOver?(): void;
-  /** The drafts that a link carries beside the open one. */
-  belongsWith?(): string[];
+  /** What a link holds, in words, if that is not the code and the settings. */
+  contents?(asExercise: boolean): string[];
   playing?: boolean;
 }
 
@@ -100,7 +100,7 @@ export class Bench {
 
   /** What Start over returns to. */
   get original(): Draft {
-    return this.entry.exercise?.start ?? this.store.sent?.drafts[this.key] ?? this.entry.draft;
+    return this.store.sent?.drafts[this.key] ?? this.entry.draft;
   }
 
   get draft(): Draft {
@@ -111,13 +111,6 @@ export class Bench {
     this.store.put(this.key, { ...this.draft, ...changes });
     this.offerUndo(null);
     byId<HTMLButtonElement>("restore").disabled = false;
-  }
-
-  /** A tick is the page's doing, and so it is no edit. */
-  tick(done: boolean, key = this.key) {
-    const { drafts } = this.store.work;
-    drafts[key] = { ...(drafts[key] ?? this.original), done };
-    this.store.save();
   }
 
   /** Until the next edit, Undo takes the place of Start over. */

@@ -32,15 +32,16 @@ export class MyWork {
     };
     byId("open-work").onclick = () => chooser.click();
     byId("save-work").onclick = () => this.saveAll();
+    byId("revert").onclick = () => this.revert();
     byId("keep").onclick = () => this.keep();
     byId("framed").hidden = self === top;
-    this.store.onSave = () => this.showBanner();
     this.showBanner();
     this.mentionKeptExercise();
   }
 
-  private showBanner() {
-    const { address, edited } = this.store;
+  showBanner() {
+    const { address, edited, sent } = this.store;
+    byId("revert").hidden = !edited || !sent;
     byId("from-link").hidden = !address;
     const state = edited ? "has your edits" : "runs only once you press Run";
     byId("provenance").textContent =
@@ -110,6 +111,15 @@ export class MyWork {
     this.picker.open();
   }
 
+  private async revert() {
+    const { address, sent } = this.store;
+    const question = `Go back to what came from ${kindOf(address)}? This discards all your edits to it.`;
+    if (!sent || !(await agreed(question, "Discard them"))) return;
+    this.store.forget(address);
+    this.store.switchTo(address, sent);
+    this.picker.goTo();
+  }
+
   private async keep() {
     const { store, bench } = this;
     const { address } = store;
@@ -118,7 +128,7 @@ export class MyWork {
     store.switchTo("", joined);
     history.replaceState(null, "", `#${joined.view}`);
     bench.allow();
-    this.picker.open();
+    this.picker.goTo();
     if (!(await store.save())) return;
     store.forget(address);
     const kept = copies.length ? ` The list also has ${copies.map((title) => `“${title}”`).join(", ")}.` : "";

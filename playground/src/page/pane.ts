@@ -2,7 +2,6 @@
 import type { Showing } from "../frames/player.ts";
 import { byId, download } from "./dom.ts";
 import type { Picture } from "./replies.ts";
-import { shapesOnly } from "./svg.ts";
 
 export class Pane {
   private element = byId("pane");
@@ -10,7 +9,8 @@ export class Pane {
   private drawing = byId<HTMLImageElement>("drawing");
   private loaded = new Promise((resolve) => this.frame.addEventListener("load", resolve));
   private picture: Picture = null;
-  private at = 0;
+  /** The step on show. */
+  at = 0;
 
   constructor(private onLine: (line: number | null | undefined) => void) {
     this.frame.src = SITE.player;
@@ -20,7 +20,6 @@ export class Pane {
       this.markLine();
     });
     byId("save-html").onclick = () => this.saveHtml();
-    byId("save-svg").onclick = () => this.saveSvg();
     this.drawing.onload = () => {
       this.element.style.setProperty("--width", `${this.drawing.naturalWidth}`);
       this.element.style.setProperty("--height", `${this.drawing.naturalHeight}`);
@@ -32,7 +31,7 @@ export class Pane {
   }
 
   private markLine() {
-    this.onLine(this.playable?.lines[this.at]);
+    this.onLine(this.element.matches(".stale") ? null : this.playable?.lines[this.at]);
   }
 
   /** With no picture, it shows `instead`. */
@@ -59,12 +58,8 @@ export class Pane {
   fade() {
     this.element.classList.add("stale");
     byId("instead").textContent = "There is no graph, since the code did not finish.";
-  }
-
-  private saveSvg() {
-    const { picture } = this;
-    if (picture)
-      download("graph.svg", "drawing" in picture ? shapesOnly(picture.drawing) : picture.player.svg);
+    for (const id of ["save-html", "save-svg"]) byId<HTMLButtonElement>(id).disabled = true;
+    this.markLine();
   }
 
   /** The file is the site's own player with the data inside: Python has no say in its script. */

@@ -42,6 +42,8 @@ export const GraphResult = v.object({
   /** The variables that hold a leaf with no label. */
   unlabelled: v.array(v.string()),
   gradsAreZero: v.boolean(),
+  /** Where a nan or an inf comes from. */
+  nonFinite: v.string(),
   /** The code fails with the sliders where they are. */
   error: v.nullable(Failure),
 });
@@ -58,6 +60,8 @@ export type Report = v.InferOutput<typeof Report>;
 export type BuildResult = v.InferOutput<typeof BuildResult>;
 export const BuildResult = v.object({
   report: v.nullable(Report),
+  /** Whether each earlier stage passes. After an error in one, the list stops short. */
+  passed: v.array(v.boolean()),
   picture: Picture,
   error: v.nullable(Failure),
 });

@@ -1,5 +1,6 @@
 // The Share dialog: a link to the open work, or to an exercise made of it.
 import type { Bench } from "./bench.ts";
+import type { Catalogue } from "./catalogue.ts";
 import { byId } from "./dom.ts";
 import { saveWork } from "./my-work.ts";
 import { tablesIn } from "./shelf.ts";
@@ -17,15 +18,19 @@ function toSend({ wording: _, table, ...draft }: Draft): Draft {
 export class Sharing {
   private link = byId<HTMLInputElement>("link");
   private words = byId("link-words");
+  private name = byId<HTMLInputElement>("sender");
   private asExercise = byId<HTMLInputElement>("as-exercise");
   private title = byId<HTMLInputElement>("exercise-title");
   private task = byId<HTMLTextAreaElement>("exercise-task");
 
-  constructor(private bench: Bench) {
+  constructor(
+    private bench: Bench,
+    private catalogue: Catalogue,
+  ) {
     byId("share").onclick = () => this.open();
     byId("copy").onclick = () => this.copy();
     byId("share-file").onclick = () => saveWork("micrograd-shared.json", this.work());
-    this.asExercise.onchange = () => this.show();
+    this.asExercise.onchange = this.name.oninput = () => this.show();
     this.title.oninput = this.task.oninput = () => {
       bench.change({ wording: { title: this.title.value, task: this.task.value } });
       this.show();
@@ -39,7 +44,6 @@ export class Sharing {
     this.task.value = draft.wording?.task ?? entry.exercise?.task ?? "";
     this.show();
     byId<HTMLDialogElement>("sharing").showModal();
-    if (!this.link.hidden) this.copy();
   }
 
   private work(): Work {
@@ -53,11 +57,17 @@ export class Sharing {
       const id = idOf(exercise);
       return { ...work, open: { [view]: id }, exercises: { [`${view}/${id}`]: exercise } };
     }
-    for (const other of [key, ...(this.bench.view?.belongsWith?.() ?? [])])
-      if (drafts[other]) work.drafts[other] = toSend(drafts[other]);
-    // A preset goes along whole, since a later version of the site may have changed it.
-    if (entry.exercise) work.exercises[key] = entry.exercise;
-    else work.drafts[key] = toSend(draft);
+    const name = this.name.value.trim();
+    if (entry.exercise || name) {
+      const { open, exercises } = this.catalogue.copy(view, store.work, entry.id, name);
+      for (const exercise of Object.values(exercises)) exercise.start = toSend(exercise.start);
+      return { ...work, open: { [view]: open }, exercises };
+    }
+    for (const { id } of this.catalogue.family(view, store.work)) {
+      const other = drafts[`${view}/${id}`];
+      if (other) work.drafts[`${view}/${id}`] = toSend(other);
+    }
+    work.drafts[key] = toSend(draft); // a preset goes whole, since a later site may have changed it
     return work;
   }
 
@@ -67,6 +77,7 @@ export class Sharing {
     const fragment = tables.some(({ text }) => text.length > HOPELESS) ? undefined : toFragment(work);
     const fits = fragment !== undefined && fragment.length <= LONGEST_LINK;
     byId("wording").hidden = !this.asExercise.checked;
+    byId("signature").hidden = this.asExercise.checked;
     this.link.hidden = byId("copy").hidden = !fits;
     this.link.value = fits ? new URL(fragment, location.href).href : "";
     if (fits) {
@@ -82,10 +93,11 @@ export class Sharing {
   }
 
   private contents(work: Work) {
-    const parts = Object.keys(work.exercises).length ? ["the task"] : [];
+    const { checked } = this.asExercise;
+    const parts = !checked && this.name.value.trim() ? ["your name"] : [];
+    if (Object.values(work.exercises).some(({ task }) => task)) parts.push("the task");
     if (tablesIn(work).length) parts.push("the whole table");
-    const stages = work.view === "build" && !this.asExercise.checked;
-    parts.push(...(stages ? ["every stage that you have begun"] : ["the code", "the settings"]));
+    parts.push(...(this.bench.view?.contents?.(checked) ?? ["the code", "the settings"]));
     return new Intl.ListFormat("en-GB").format(parts);
   }
 

@@ -2,21 +2,26 @@
 // address: for as long as the tab while it is only read, and for good once it is edited.
 import { notify } from "./dom.ts";
 import { shelve, sweep, unshelve } from "./shelf.ts";
-import { type Draft, emptyWork, fromFragment, LINK_PREFIX, VIEWS, type Work } from "./work.ts";
+import { type Draft, emptyWork, fromFragment, gatherStages, LINK_PREFIX, VIEWS, type Work } from "./work.ts";
 
 const KEY = "micrograd-playground";
 export const FILE_PREFIX = "#file=";
 const NOT_SAVING = "This browser is not saving your work. To keep it, save a file under My work.";
 
+async function unpack(address: string, text: string) {
+  const work = await unshelve(text);
+  return address.startsWith(LINK_PREFIX) ? gatherStages(work) : work;
+}
+
 export class Store {
   work = emptyWork();
   /** Of the link or file that is open. Your own work has none. */
   address = "";
-  /** What the link itself holds. */
+  /** What the link itself holds. A file's is known until the page is loaded again. */
   sent?: Work;
   edited = false;
   onSave = () => {};
-  onOtherTab = () => {};
+  onOtherTab = (_before: Work["drafts"]) => {};
   /** The keys of the edits that are not saved yet. */
   private changed = new Set<string>();
   private saving = Promise.resolve();
@@ -56,7 +61,8 @@ export class Store {
 
   /** Go on with other work, which is your own if it has no address. */
   switchTo(address: string, work: Work) {
-    Object.assign(this, { address, work, sent: undefined, edited: false, known: "" });
+    const sent = address ? structuredClone(work) : undefined;
+    Object.assign(this, { address, work, sent, edited: false, known: "" });
     // A file is still there if the tab closes, while work that is kept as your own is new.
     this.changed = new Set(address ? [] : Object.keys({ ...work.drafts, ...work.exercises }));
   }
@@ -77,7 +83,7 @@ export class Store {
       const storage = key in localStorage ? localStorage : sessionStorage;
       const text = storage.getItem(key);
       if (text === null) return;
-      return await unshelve(text).catch((error) => {
+      return await unpack(address, text).catch((error) => {
         const spare = `unread-${Date.now()}-${KEY}`;
         localStorage.setItem(spare, text);
         storage.removeItem(key);
@@ -130,7 +136,7 @@ export class Store {
   private async takeIn(address: string, work: Work) {
     const text = localStorage.getItem(KEY + address);
     if (!text || text === this.known) return;
-    const theirs = await unshelve(text);
+    const theirs = await unpack(address, text);
     if (work !== this.work) return;
     const merge = <Item>(into: Record<string, Item>, ours: Record<string, Item>) => {
       for (const key of this.changed) {
@@ -139,14 +145,16 @@ export class Store {
       }
       return into;
     };
-    work.drafts = merge(theirs.drafts, work.drafts);
+    const before = work.drafts;
+    work.drafts = merge(theirs.drafts, before);
     work.exercises = merge(theirs.exercises, work.exercises);
     [this.known, this.edited] = [text, true];
-    this.onOtherTab();
+    this.onOtherTab(before);
   }
 
-  private catchUp() {
+  catchUp() {
     const look = () => this.takeIn(this.address, this.work).catch(() => {}); // the next save reports it
     this.saving = this.saving.then(look);
+    return this.saving;
   }
 }

@@ -1,8 +1,8 @@
 // A drawing comes from the reader's code, and a saved SVG file may run scripts. So it loses all but
-// its shapes and text before it is saved.
-const ELEMENT = /^(svg|g|title|path|polygon|polyline|ellipse|text|tspan)$/;
+// its shapes and text before it is saved, and a player's picture gets the site's own style.
+const ELEMENT = /^(svg|g|title|rect|path|polygon|polyline|ellipse|text|tspan)$/;
 const ATTRIBUTE =
-  /^(xml:space|width|height|viewBox|id|class|transform|d|points|[cr]?[xy]|fill|stroke(-\w+)?|font-\w+|text-(anchor|decoration))$/;
+  /^(xml:space|width|height|viewBox|id|class|transform|d|points|data-state|[cr]?[xy]|fill|opacity|stroke(-\w+)?|font-\w+|text-(anchor|decoration))$/;
 
 export function shapesOnly(svg: string): string {
   const { documentElement: root } = new DOMParser().parseFromString(svg, "image/svg+xml");
@@ -17,5 +17,7 @@ export function shapesOnly(svg: string): string {
     return into;
   };
   const blank = (name: string) => document.createElementNS("http://www.w3.org/2000/svg", name);
-  return new XMLSerializer().serializeToString(copy(root, blank("svg")));
+  const clean = copy(root, blank("svg"));
+  if (clean.matches(".micrograd")) clean.appendChild(blank("style")).append(SITE.graphStyle);
+  return new XMLSerializer().serializeToString(clean);
 }

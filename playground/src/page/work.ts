@@ -36,7 +36,7 @@ const Draft = v.object({
 });
 export type Draft = v.InferOutput<typeof Draft>;
 
-/** An example that is not the site's: a teacher's, or a copy that saved a draft from being replaced. */
+/** An example that is not the site's: a teacher's, a hand-in, or a copy of a draft that was replaced. */
 const Exercise = v.object({
   title: v.string(),
   /** Plain text. A copy has none, and shows its preset's note. */
@@ -56,7 +56,7 @@ const Work = v.object({
   view: v.picklist(VIEWS),
   /** The example that each view has open. */
   open: v.record(v.picklist(VIEWS), v.string()),
-  /** Both by "view/example". */
+  /** Both by "view/example". The other stages of an exercise in Build are "build/example/stage". */
   drafts: v.record(v.string(), Draft),
   exercises: v.optional(v.record(v.string(), Exercise), () => ({})),
 });
@@ -76,9 +76,11 @@ function essence({ done: _, moved = {}, ...rest }: Draft) {
 export const same = (a: Draft, b?: Draft) => a === b || (b !== undefined && essence(a) === essence(b));
 
 /** The id follows the content (FNV-1a), so the same exercise always gets the same link. */
-export function idOf(exercise: Exercise) {
+export function idOf(...parts: Exercise[]) {
   let hash = 0x811c9dc5;
-  const bytes = strToU8([exercise.title, exercise.task, exercise.preset, essence(exercise.start)].join());
+  const bytes = strToU8(
+    parts.map(({ title, task, preset, start }) => [title, task, preset, essence(start)]).join(),
+  );
   for (const byte of bytes) hash = Math.imul(hash ^ byte, 0x01000193);
   return `exercise-${(hash >>> 0).toString(36)}`;
 }
@@ -95,6 +97,21 @@ export function readWork(read: () => unknown): Work {
   }
 }
 
+/** Links from micrograd 0.3 have the lesson's stages beside an exercise, and not inside it. */
+export function gatherStages(work: Work): Work {
+  const { drafts, exercises, open } = work;
+  const [key, exercise] = Object.entries(exercises).find(([key]) => key.startsWith("build/")) ?? [];
+  for (const [from, draft] of Object.entries(drafts)) {
+    const stage = /^build\/(stage-\d+)$/.exec(from)?.[1];
+    const to = stage === exercise?.preset ? key : `${key}/${stage}`;
+    if (!key || !stage || !to || drafts[to]) continue;
+    drafts[to] = draft;
+    delete drafts[from];
+    if (open.build === stage) open.build = to.slice("build/".length);
+  }
+  return work;
+}
+
 export function toFragment(work: Work): string {
   const bytes = deflateSync(strToU8(JSON.stringify(work)), { level: 9 });
   const base64 = btoa(strFromU8(bytes, true));
@@ -106,5 +123,5 @@ export function fromFragment(fragment: string): Work {
     throw new Error(`is longer than the limit of ${LONGEST_LINK.toLocaleString("en")} characters`);
   }
   const base64 = fragment.slice(LINK_PREFIX.length).replaceAll("-", "+").replaceAll("_", "/");
-  return readWork(() => JSON.parse(strFromU8(inflateSync(strToU8(atob(base64), true)))));
+  return gatherStages(readWork(() => JSON.parse(strFromU8(inflateSync(strToU8(atob(base64), true))))));
 }

@@ -1,6 +1,7 @@
 // The Build view: the lesson's stages, with check_engine's report on each.
 import { BUILD_GOAL, type Examples } from "../examples.ts";
 import { type Bench, UNASKED, type View } from "../page/bench.ts";
+import { Catalogue } from "../page/catalogue.ts";
 import { agreed, byId, download, make } from "../page/dom.ts";
 import { BuildResult, type Report } from "../page/replies.ts";
 import { engineFile } from "./engine-file.ts";
@@ -8,8 +9,12 @@ import { engineFile } from "./engine-file.ts";
 const { setup, stages } = SITE.lesson;
 const MARKS = { right: "✓", wrong: "✗", "not reached": "·" };
 
+const isDone = ({ report, error }: BuildResult) => Boolean(report?.done && !error);
+const numbers = (list: { number: number }[]) => list.map(({ number }) => number).join(", ");
+
 export class BuildView implements View {
   examples: Examples = [BUILD_GOAL, ...stages];
+  private catalogue = new Catalogue(() => this.examples);
   private report = byId("report");
 
   constructor(
@@ -24,8 +29,11 @@ export class BuildView implements View {
     return stages.findIndex(({ id }) => id === this.bench.preset);
   }
 
-  belongsWith() {
-    return stages.map(({ id }) => `build/${id}`);
+  contents(asExercise: boolean) {
+    const list = asExercise ? this.foundation : this.progress.filter(({ own }) => own);
+    const named = `${list.length > 1 ? "stages" : "stage"} ${numbers(list)}`;
+    if (asExercise) return ["the code in the editor", ...(list.length ? [`our solution to ${named}`] : [])];
+    return [list.length ? `your code for ${named}` : "no stage yet"];
   }
 
   open(rehearsed: unknown) {
@@ -39,19 +47,33 @@ export class BuildView implements View {
   }
 
   edited() {
-    this.bench.change({ done: false });
+    if (this.index >= 0) this.tick(this.index, []); // the later stages build on this one
     this.report.classList.add("stale");
   }
 
-  /** Each stage, with the learner's draft if they have begun it. An open exercise is its stage's draft. */
+  /** Each stage of the lesson, or of the exercise that is open, with its draft if it has been begun. */
   private get progress() {
-    const { bench } = this;
-    const open = bench.store.work.view === "build" ? this.index : -1;
-    return stages.map(({ id, title, draft, solution }, k) => {
-      const own = k === open ? bench.draft : bench.store.work.drafts[`build/${id}`];
-      const blank = draft.code;
-      return { id, number: k + 1, title, blank, solution, own: own?.code === blank ? undefined : own };
+    const { work } = this.bench.store;
+    const family = this.catalogue.family("build", work);
+    const set = family[0]?.exercise;
+    const firstSet = set?.task === undefined ? 0 : stages.findIndex(({ id }) => id === set.preset);
+    return stages.map((stage, k) => {
+      const { id, draft } = family.find(({ id, exercise }) => (exercise?.preset ?? id) === stage.id) ?? stage;
+      const [latest, blank] = [work.drafts[`build/${id}`] ?? draft, stage.draft.code];
+      const own = latest.code === blank ? undefined : latest;
+      return { ...stage, id, number: k + 1, blank, own, given: k < firstSet, exercise: set?.title };
     });
+  }
+
+  /** Sets the ticks from stage `first` on, and clears the rest. It is the page's doing, and no edit. */
+  private tick(first: number, passed: boolean[]) {
+    const { store } = this.bench;
+    for (const [k, { id, own }] of this.progress.slice(first).entries()) {
+      const done = Boolean(passed[k]);
+      if (own && done !== Boolean(own.done)) store.work.drafts[`build/${id}`] = { ...own, done };
+    }
+    // A tab that only follows another must not write over what is being typed there.
+    if (document.hasFocus()) store.save();
   }
 
   /** The stages before this one. */
@@ -75,8 +97,7 @@ export class BuildView implements View {
       return this.atFault(report).map(({ id, number }) =>
         button(`Back to stage ${number}`, () => this.openStage(id)),
       );
-    if (this.bench.entry.exercise) return [];
-    const next = stages[this.index + 1];
+    const next = this.progress[this.index + 1];
     if (next) return [button(`Go to stage ${this.index + 2}`, () => this.openStage(next.id))];
     return [button("Download your engine", () => this.saveEngine())];
   }
@@ -84,21 +105,23 @@ export class BuildView implements View {
   private async saveEngine() {
     const { progress } = this;
     const reached = progress.slice(0, progress.findLastIndex(({ own }) => own) + 1);
-    const skipped = reached.filter(({ own }) => !own).map(({ number }) => number);
+    const skipped = reached.filter(({ own, given }) => !own && !given);
     if (!reached.length) {
       if (await agreed("You have not begun a stage, so there is no engine to save yet.", "Go to stage 1")) {
         byId<HTMLDialogElement>("keeping").close();
-        this.openStage(stages[0]?.id ?? "");
+        this.openStage(progress[0]?.id ?? "");
       }
       return;
     }
-    const question = `The file holds only your own work, so it leaves blank each stage that you have not begun: ${skipped.join(", ")}. The stages after a blank one may not pass.`;
+    const question = `The file holds only your own work, so it leaves blank each stage that you have not begun: ${numbers(skipped)}. The stages after a blank one may not pass.`;
     if (skipped.length && !(await agreed(question, "Save it"))) return;
-    const parts = reached.map(({ title, own, blank }) => ({
-      title: own ? title : `${title} (not begun)`,
-      code: own?.code ?? blank,
-    }));
-    download("engine.py", engineFile(parts));
+    const parts = reached.map(({ title, own, given, blank, solution }) => {
+      if (own) return { title, code: own.code };
+      return given
+        ? { title: `${title} (our solution, given with the exercise)`, code: solution }
+        : { title: `${title} (not begun)`, code: blank };
+    });
+    download("engine.py", engineFile(parts, progress[0]?.exercise));
   }
 
   private earlier() {
@@ -115,30 +138,31 @@ export class BuildView implements View {
       ),
     };
     return Object.entries(lists).flatMap(([words, list]) =>
-      list.length ? [`${words}: ${list.map(({ number }) => number).join(", ")}.`] : [],
+      list.length ? [`${words}: ${numbers(list)}.`] : [],
     );
   }
 
   private async ask(seconds?: number) {
     const { bench, index } = this;
-    const { code } = bench.draft;
-    const request = { setup, earlier: this.earlier(), code, seconds };
+    const codes = () => [...this.earlier(), bench.draft.code];
+    const asked = JSON.stringify(codes());
+    const request = { setup, earlier: this.earlier(), code: bench.draft.code, seconds };
     this.report.classList.add("stale");
     const result = await bench.ask("build_view.run", request, BuildResult);
     if (!result) return;
-    const done = this.show(result);
-    if (index >= 0 && code === bench.draft.code && done !== Boolean(bench.draft.done)) bench.tick(done);
-    for (const { id } of this.atFault(result.report)) bench.tick(false, `build/${id}`);
+    if (index >= 0 && asked === JSON.stringify(codes())) {
+      const later = isDone(result) ? this.progress.slice(index + 1).map(({ own }) => Boolean(own?.done)) : [];
+      this.tick(0, [...result.passed, isDone(result), ...later]);
+    }
+    this.show(result);
   }
 
-  /** True if the stage is done. */
-  private show({ report, picture, error }: BuildResult) {
-    const done = Boolean(report?.done && !error);
+  private show(result: BuildResult) {
+    const { report, picture, error } = result;
     this.bench.pane.show(picture, "Your graph appears here once the stage works.");
     this.bench.fail(error);
     this.report.classList.remove("stale");
-    this.report.replaceChildren(...(report ? this.describe(report, done) : []));
-    return done;
+    this.report.replaceChildren(...(report ? this.describe(report, isDone(result)) : []));
   }
 
   private describe(report: Report, done: boolean) {

@@ -26,9 +26,10 @@ function withoutChecks(code: string) {
   return kept.trim();
 }
 
-export function engineFile(parts: Part[]): string {
+export function engineFile(parts: Part[], title?: string): string {
   const body = parts.map(({ title, code }) => `# ${title}\n\n${withoutChecks(code)}`).join("\n\n\n");
   const needed = Object.entries(PROVIDED).filter(([name]) => new RegExp(`\\b${name}[.(]`).test(body));
   const heading = '"""An autograd engine, built in stages. To mark it: micrograd check engine.py"""';
-  return `${[heading, ...needed.map(([, line]) => line), body].join("\n\n")}\n`;
+  const from = title ? [`# From ${JSON.stringify(title)}`] : []; // quoted, so that it stays on one line
+  return `${[heading, ...from, ...needed.map(([, line]) => line), body].join("\n\n")}\n`;
 }

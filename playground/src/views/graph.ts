@@ -1,8 +1,10 @@
 // The Graph view. It runs as you type, and at each move of a slider.
+import * as v from "valibot";
 import { GRAPH_EXAMPLES } from "../examples.ts";
 import { type Bench, UNASKED, type View } from "../page/bench.ts";
-import { byId, isNarrow, make } from "../page/dom.ts";
+import { byId, download, isNarrow, make } from "../page/dom.ts";
 import { GraphResult } from "../page/replies.ts";
+import { shapesOnly } from "../page/svg.ts";
 import type { Draft } from "../page/work.ts";
 import { Sliders } from "./sliders.ts";
 
@@ -13,6 +15,8 @@ export class GraphView implements View {
   private mistake = byId<HTMLSelectElement>("mistake");
   private update = byId<HTMLSelectElement>("update");
   private putBack = byId("put-back");
+  /** The life of Python in which the graph on show was made. A preset's was made with the site. */
+  private life?: number;
   private sliders = new Sliders(byId("sliders"), (key, value) =>
     this.set({ moved: { ...this.bench.draft.moved, [key]: value } }),
   );
@@ -22,9 +26,11 @@ export class GraphView implements View {
       this.set({ mistake: (this.mistake.value || null) as Draft["mistake"] }, true);
     this.update.onchange = () => this.set({ lr: Number(this.update.value) || null });
     this.putBack.onclick = () => this.set({ moved: {} });
+    byId("save-svg").onclick = () => this.saveSvg();
   }
 
   open(rehearsed: unknown) {
+    this.life = undefined;
     this.mistake.value = this.bench.draft.mistake ?? "";
     this.update.value = String(this.bench.draft.lr ?? "");
     this.mistake.disabled = this.update.disabled = false; // either may be what makes the code fail
@@ -54,7 +60,18 @@ export class GraphView implements View {
     this.offerPutBack();
     const request = { code, moved, mistake, lr, seconds, narrow: isNarrow() };
     const result = await this.bench.ask("graph_view.run", request, GraphResult, { typing });
-    if (result) this.show(result, afresh);
+    if (!result) return;
+    this.life = this.bench.runtime.lives;
+    this.show(result, afresh);
+  }
+
+  private async saveSvg() {
+    const { bench } = this;
+    const { at } = bench.pane;
+    if (this.life !== bench.runtime.lives) await this.ask();
+    if (this.life !== bench.runtime.lives) return;
+    const svg = await bench.ask("graph_view.slide", { at }, v.string(), { follows: true });
+    if (svg) download("graph.svg", shapesOnly(svg));
   }
 
   private offerPutBack() {
@@ -72,8 +89,8 @@ export class GraphView implements View {
   }
 
   /** Answers to what a newcomer is about to ask. */
-  private remarks({ picture, unlabelled, gradsAreZero }: GraphResult) {
-    const remarks = [];
+  private remarks({ picture, unlabelled, gradsAreZero, nonFinite }: GraphResult) {
+    const remarks = nonFinite ? [nonFinite] : [];
     if (picture && "drawing" in picture)
       remarks.push("draw_dot gives a still picture. For sliders and steps, use backprop.");
     if (unlabelled.length) {

@@ -12,6 +12,8 @@ from micrograd.compiler.runners.evaluator import Evaluator
 from micrograd.compiler.runners.learner import Learner, Plan
 
 RUNNERS = [("numpy", 8), ("native", 1), ("native", 8)]
+# Given by name, as importing it compiles the kernels, which no test file may do as it loads.
+TWO_SHARDS_FROM = "micrograd.compiler.runners.native.training.TWO_SHARDS_FROM"
 RAISED = (ArithmeticError, ValueError, IndexError)
 
 

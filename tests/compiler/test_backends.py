@@ -25,7 +25,6 @@ from micrograd import Value, dot, fit, losses, models, nn, ops, optim, softmax, 
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners import backend_name
 from micrograd.compiler.runners.evaluator import Evaluator
-from micrograd.compiler.runners.native.interpreter import OPCODES
 from micrograd.compiler.runners.portable.instructions import PLAIN, WITH_PARAMETERS
 from micrograd.compiler.tape import CAN_FAIL, PRIMITIVE
 
@@ -41,6 +40,8 @@ def backend(request):
 
 
 def test_both_backends_know_every_instruction():
+    from micrograd.compiler.runners.native.interpreter import OPCODES
+
     assert {*PLAIN, *WITH_PARAMETERS} == {op for op, _ in OPCODES} >= PRIMITIVE - {ops.detach}
     assert {op for op, checked in OPCODES if checked} == CAN_FAIL
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from both_backends import TWO_SHARDS_FROM
 
 from micrograd import DivergenceError, Value, dot, fit, grad, losses, nn, optim, predict, take
 from micrograd.compiler.runners import learner
-from micrograd.compiler.runners.native import training
 
 RNG = np.random.default_rng(0)
 X, CLASSES, NUMBERS = RNG.normal(size=(37, 5)), RNG.integers(3, size=37), RNG.normal(size=37)
@@ -31,7 +31,7 @@ quiet_fit = partial(fit, progress=False)
 @pytest.fixture(params=["numpy", "one shard", "two shards"])
 def runner(request, monkeypatch):
     monkeypatch.setenv("MICROGRAD_BACKEND", "numpy" if request.param == "numpy" else "native")
-    monkeypatch.setattr(training, "TWO_SHARDS_FROM", 0 if request.param == "two shards" else 10**18)
+    monkeypatch.setattr(TWO_SHARDS_FROM, 0 if request.param == "two shards" else 10**18)
 
 
 def snapshot(optimizer):

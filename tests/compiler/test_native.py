@@ -12,17 +12,18 @@ from unittest import mock
 import numba
 import numpy as np
 import pytest
-from both_backends import assert_totals_agree, learner_for, on, traced
+from both_backends import TWO_SHARDS_FROM, assert_totals_agree, learner_for, on, traced
 from numba.core import caching, event
 
 from micrograd import nn, optim
 from micrograd.compiler.passes.lower import lower
-from micrograd.compiler.runners.native import assemble, compilation, steps, threads, training
-from micrograd.compiler.runners.native.verify import verify
+from micrograd.compiler.runners.native import compilation
 from micrograd.compiler.tape import Instruction
 
 
 def program_of_every_shape():
+    from micrograd.compiler.runners.native import assemble
+
     table, model = nn.Embedding(3, 2), nn.MLP(3, [5, 4, 2], "tanh")
     tape = traced(lambda x: sum(y * y for y in model([*table(x[0]), x[1]])), [1, 1])
     program = assemble.assemble(lower(tape, list(tape.parameters)), 8)
@@ -31,6 +32,8 @@ def program_of_every_shape():
 
 @pytest.mark.parametrize("wrong", [-8, 2**20])
 def test_the_verifier_notices_any_word_that_is_out_of_range(wrong):
+    from micrograd.compiler.runners.native.verify import verify
+
     code, sizes = program_of_every_shape()
     for i in range(len(code.words) - 3):  # nothing reads past the last opcode
         words = code.words.copy()
@@ -40,6 +43,8 @@ def test_the_verifier_notices_any_word_that_is_out_of_range(wrong):
 
 
 def test_the_verifier_notices_arrays_that_are_too_short():
+    from micrograd.compiler.runners.native.verify import verify
+
     code, (inputs, memory, weights) = program_of_every_shape()
     with pytest.raises(RuntimeError, match="slot"):
         verify(code, inputs, memory - 1, weights)
@@ -50,6 +55,8 @@ def test_the_verifier_notices_arrays_that_are_too_short():
 
 
 def test_an_encoding_bug_is_an_exception(monkeypatch):
+    from micrograd.compiler.runners.native import assemble
+
     monkeypatch.setattr(assemble.Placement, "place", lambda *_: 1000)
     with pytest.raises(RuntimeError, match="matrix out of bounds"):
         program_of_every_shape()
@@ -130,6 +137,8 @@ needs_two_threads = pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reaso
 
 @needs_two_threads
 def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
+    from micrograd.compiler.runners.native import steps
+
     model, X = nn.MLP(5, [60, 60, 1], init="he"), np.random.default_rng(0).normal(size=(370, 5))
     tape, start = traced(lambda x: model(x) ** 2, X[0]), model.state_dict()
 
@@ -145,7 +154,7 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
         learner.close()
         return epochs, signals[steps.ASSISTED], learner.weights.tobytes()
 
-    monkeypatch.setattr(training, "TWO_SHARDS_FROM", 0)
+    monkeypatch.setattr(TWO_SHARDS_FROM, 0)
     epochs, assisted, weights = train(lambda epochs, assisted: assisted >= 50 or epochs == 20_000)
     assert assisted >= 50
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
@@ -154,6 +163,8 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
 
 @needs_two_threads
 def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
+    from micrograd.compiler.runners.native import steps, threads
+
     clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
     monkeypatch.setattr(threads, "time", clock)
     signals = np.zeros(steps.SIGNAL_COUNT, np.int64)
@@ -175,6 +186,8 @@ def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
 
 @needs_two_threads
 def test_a_helper_that_has_left_is_replaced_before_its_thread_ends():
+    from micrograd.compiler.runners.native import steps, threads
+
     signals, starts, may_end = np.zeros(steps.SIGNAL_COUNT, np.int64), Semaphore(0), Event()
 
     def leave_but_linger():

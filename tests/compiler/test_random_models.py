@@ -13,10 +13,16 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from both_backends import assert_close, assert_rows_agree, assert_totals_agree, on, traced
+from both_backends import (
+    TWO_SHARDS_FROM,
+    assert_close,
+    assert_rows_agree,
+    assert_totals_agree,
+    on,
+    traced,
+)
 
 from micrograd import Value, dot, fit, losses, nn, optim, softmax, take, where
-from micrograd.compiler.runners.native import training
 from micrograd.training import eager
 
 OPTIMIZERS = [
@@ -153,7 +159,7 @@ def test_training_agrees(seed):
     for backend in ("numpy", "native"):
         with (
             on(backend),
-            mock.patch.object(training, "TWO_SHARDS_FROM", random.choice([0, 10**18])),
+            mock.patch(TWO_SHARDS_FROM, random.choice([0, 10**18])),
             mock.patch.object(eager.Trainer, "step", side_effect=AssertionError("ran eagerly")),
         ):
             assert_close(train(compiled=True), expected, backend)

@@ -41,7 +41,7 @@ orphan: true  # any file that a page links to is shown, though the menu lists on
 {code}````
 """
 PLAYER_PICTURE = re.compile(r"!\[.*\]\(\S*images/player\.png\)")
-PLAYGROUND_LINK = re.compile(r"\[([^\]]+)\]\(\.\./docs/playground\.md#(graph|build|train)\)")
+BUILD_VIEW_LINK = re.compile(r"\[Build view\]\(\.\./docs/playground\.md(#build)?\)")
 
 
 def adapt(app: Sphinx, page: str, source: list[str]) -> None:
@@ -50,7 +50,8 @@ def adapt(app: Sphinx, page: str, source: list[str]) -> None:
     if page.startswith("micrograd/"):
         source[0] = SOURCE_PAGE.format(page=page, code=source[0])
     if page.startswith("notebooks/"):  # here a lesson can open the view itself, not its manual
-        source[0] = PLAYGROUND_LINK.sub(r"<a href='../playground/index.html#\2'>\1</a>", source[0])
+        live_view = "<a href='../playground/index.html#build'>Build view</a>"
+        source[0] = BUILD_VIEW_LINK.sub(live_view, source[0])
 
 
 def setup(app: Sphinx) -> None:

@@ -160,7 +160,7 @@ def test_the_install_command_names_the_wheel_on_this_site(page, address, site):
 @pytest.mark.browser
 def test_lesson_2_leads_to_the_build_view_and_the_playground_leads_back(page, address):
     page.goto(f"{address}notebooks/{LESSONS[1].stem}.html")
-    page.locator("article a[href*='playground/']").first.click()
+    page.get_by_role("link", name="Build view").first.click()
     page.locator("body[data-view='build']").wait_for()
     page.get_by_role("link", name="Course", exact=True).click()
     page.wait_for_url(f"{address}docs/index.html")

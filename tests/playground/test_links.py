@@ -125,7 +125,7 @@ def test_the_second_version_s_link_file_and_saved_work_open(visit, tmp_path):
     site = visit(python=False)
     expect_the_exercise(site)
     whole = json.loads(site.save_work(tmp_path).read_bytes())
-    assert whole == json.loads((STORED / "work-file-2.json").read_bytes())
+    assert whole == json.loads((STORED / "work-file-2.json").read_bytes()) | {"format": 3}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+from pathlib import Path
 
 import pytest
 from visiting import expect
@@ -403,6 +404,13 @@ def test_a_table_s_layout_is_corrected_in_the_preview(site):
     site.press("Your table")
     expect(site["table-skip"]).to_have_value("5")
     site.press("Cancel")
+
+
+def test_a_stored_link_keeps_every_choice_about_its_table(visit):
+    site = visit((Path(__file__).parent / "stored/link-3.txt").read_text(encoding="utf-8").strip())
+    site.press("Run")
+    expect(site["parameters"]).to_have_text("21")  # by hand: 4 × (EU, NA, weight, 1) + (4 + 1)
+    expect(site["baseline-name"]).to_have_text("Baseline: always 6")
 
 
 def test_the_rule_and_a_fault_are_shown_and_an_error_leaves_nothing_stale(site):

@@ -4,7 +4,7 @@ import { deflateSync, inflateSync, strFromU8, strToU8 } from "fflate";
 import * as v from "valibot";
 import { TRAIN_SETTINGS } from "../train/settings.ts";
 
-const FORMAT = 2;
+const FORMAT = 3;
 export const LONGEST_LINK = 8000; // characters after the #
 export const LINK_PREFIX = "#share=";
 
@@ -47,10 +47,10 @@ const Exercise = v.object({
 });
 export type Exercise = v.InferOutput<typeof Exercise>;
 
-/** Format 1 is the same, but has no exercises and no tables. */
+/** Format 2 has fewer choices about a table, and format 1 has no exercises and no tables. */
 const Work = v.object({
   format: v.pipe(
-    v.picklist([1, FORMAT]),
+    v.picklist([1, 2, FORMAT]),
     v.transform(() => FORMAT),
   ),
   view: v.picklist(VIEWS),

@@ -20,7 +20,7 @@ ARROW_ROOM = 15  # between a box and the callout beside it
 HEADING = {"LR": (1, 0), "RL": (-1, 0), "TB": (0, 1), "BT": (0, -1)}
 ON_EDGES = ("backward", "tangent")  # in the other phases, a callout sits above its box
 WIDEST_MAP = 1660  # pixels that can still be read on a screen 1280 wide
-SHORTER_NOTES = (22, 16, 10)  # characters, tried in turn until a map is that narrow
+NOTE_LENGTHS = (22, 16, 10, 40)  # tried in turn until a map is that narrow; the last gives up
 
 WIDEST_NUMBER = "-1.234e-56"
 NUMBER = re.compile(r"(?<![\w.\[])\(?-?(\d[\d.]*(e-?\d+)?|inf|nan)\)?(?!\w)")
@@ -76,7 +76,7 @@ class Geometry:
         self.notes = whole = [box.notes for box in timeline.diagram.boxes]
         self._is_map = timeline.selection.fold == "matrices"  # over a board, which needs the room
         self._lay_out()
-        for longest in SHORTER_NOTES:  # a click on the box still shows its note whole
+        for longest in NOTE_LENGTHS:  # a click on the box still shows its note whole
             if self._is_map and self.width > WIDEST_MAP:
                 self.notes = [[_cut(note, longest) for note in notes] for notes in whole]
                 self._lay_out()

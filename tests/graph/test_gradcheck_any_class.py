@@ -33,7 +33,7 @@ def test_a_right_class_passes(source, x):
         ((STORED, "+=", "="), r"write \+= and not ="),
         ((CLOSURES, "def backward", "def _later"), r"V has no backward\(\)"),
         ((STORED, "def backward", "def _later"), r"V has no backward\(\)"),
-        ((CLOSURES, "self * -1 + other", "self - other"), r"(?s)1 - a.*should be -2, and is 2"),
+        ((CLOSURES, "self * -1 + other", "self - other"), r"(?s)4 - a.*should be 1, and is -1"),
     ],
 )
 def test_a_wrong_class_fails(recipe, message):

@@ -25,8 +25,8 @@ def to_values(numbers: Any, requires_grad: bool = True) -> NDArray[Any]:
     [[10.0, 20.0], [10.0, 20.0]]
     """
     leaves = _each(lambda x: Value(x, requires_grad=requires_grad), numbers, object)
-    values = ValueArray(leaves.shape, object)
-    values.view(np.ndarray)[...] = leaves
+    values: ValueArray = leaves.view(ValueArray).copy()  # a copy is the base of its own views
+    values.is_original = True
     return values
 
 

@@ -22,17 +22,16 @@ _ARITHMETIC: dict[Any, Callable[[Any, Any], Any]] = {
 }  # fmt: skip
 _WITHOUT_A_GRADIENT = {  # these are given the plain numbers
     np.isnan, np.isinf, np.isfinite, np.sign, np.floor, np.ceil, np.rint, np.round, np.around,
-    np.argmax, np.argmin, np.argsort, np.allclose, np.isclose, np.array_equal,
+    np.argmax, np.argmin, np.argsort, np.allclose, np.isclose, np.array_equal, np.isin,
+    np.logical_and, np.logical_or, np.logical_not, np.count_nonzero, np.nonzero,
 }  # fmt: skip
 
 
 class ValueArray(np.ndarray[Any, Any]):
     __array_priority__ = 1.0  # so that X.dot(W) is one too, if only W is
+    is_original = False  # True if to_values made it, or it was read from a pickle
     chosen_by: Any = None  # for Z[Z > 0], the mask and Z
-    _update_of: Any = None  # for the W[rows] in `W[rows] -= step`, the leaves that it held
-
-    def __array_finalize__(self, source: Any) -> None:
-        self._is_original = source is None  # it was made by to_values, or read from a pickle
+    _update_of: Any = None  # the leaves that it has new numbers for, as in `W[rows] -= step`
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         return on_ufunc(ufunc, method, *inputs, **options)
@@ -93,15 +92,16 @@ class ValueArray(np.ndarray[Any, Any]):
 
     def __setitem__(self, index: Any, new: Any) -> None:
         cells = np.asarray(self)
-        old = np.asarray(cells[index])
+        old, self._update_of = np.asarray(cells[index]), None
+        is_masked = isinstance(index, Mask) and index.shape == self.shape and not np.ndim(new)
+        if is_masked and not self._owns(cells):  # even where no cell is chosen this time
+            index, old, new = ..., cells, np.where(index, new, self)
         if not holds_values(old):
             cells[index] = new.item() if isinstance(new, ValueArray) and not old.ndim else new
             return
         is_update = not holds_values(new) or _same_cells(getattr(new, "_update_of", None), old)
         if self._owns(old) and (is_update or (np.ndim(new) and not is_recording())):
             return _move(old, numbers_in(new))
-        if isinstance(index, Mask) and index.shape == self.shape and not np.ndim(new):
-            index, old, new = ..., cells, np.where(index, new, self)
         spread = np.empty(old.shape, object)
         spread[...] = new
         cells[index] = mapped(_written_over, old, spread)[()]
@@ -110,7 +110,7 @@ class ValueArray(np.ndarray[Any, Any]):
         """True if these are leaves, in the array that made them or in a view of it. A copy such as
         E[rows] holds the same leaves, and must not move them."""
         original = self if self.base is None else self.base
-        is_original = getattr(original, "_is_original", False)
+        is_original = getattr(original, "is_original", False)
         return is_original and all(isinstance(x, Value) and is_leaf(x) for x in cells.flat)
 
     def copy(self, order: Any = "C") -> Any:
@@ -118,13 +118,18 @@ class ValueArray(np.ndarray[Any, Any]):
         result = super().copy(order)
         if self._owns(np.asarray(self)):
             np.asarray(result)[...] = each(more_ops.copy, self)
+            result._update_of = np.array(self)
         return result
 
     __copy__ = copy
 
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        self.is_original = True
+
     def __deepcopy__(self, memo: Any) -> Any:
         result = super().__deepcopy__(memo)
-        result._is_original = True
+        result.is_original = True
         return result
 
     def __repr__(self) -> str:
@@ -141,9 +146,16 @@ def on_function(function: Any, arguments: Any, options: dict[str, Any]) -> Any:
         result = _FUNCTIONS[function](*map(in_a_graph, arguments))
         if result is not None:
             return _wrapped(result)
-    result = np.empty(0).__array_function__(function, (), tuple(arguments), options)
-    if function in (np.sort, np.median) and holds_values(result):  # choices with no formula
+    if function.__name__.startswith("nan") and not np.isfinite(arguments[0]).all():
+        raise TypeError(
+            f"For Values, write np.where(np.isfinite(x), x, 0), not {function.__name__}."
+        )
+    if function in (np.sort, np.median) and holds_values(
+        arguments[0]
+    ):  # these choices have no formula
+        result = function(np.asarray(arguments[0]), *arguments[1:], **options)
         return _wrapped(noted("unknown", mapped(more_ops.copy, result)))
+    result = np.empty(0).__array_function__(function, (), tuple(arguments), options)
     return _wrapped(result) if isinstance(result, np.ndarray) and result.ndim else result
 
 
@@ -153,6 +165,9 @@ def on_ufunc(ufunc: Any, method: str, *inputs: Any, out: Any = None, **options: 
         changed = np.array(inputs[0])
         ufunc.at(changed, inputs[1], *map(np.asarray, inputs[2:]))
         return _store(inputs[0], lambda: changed, inputs[2:])
+    if out is None and any(hasattr(x, "iloc") for x in inputs):  # pandas keeps its labels
+        inputs = tuple(x if hasattr(x, "iloc") else np.asarray(x) for x in inputs)
+        return getattr(ufunc, method)(*inputs, **options)
     if out is None:
         return _computed(ufunc, method, inputs, options)
     others = [x for x in inputs if x is not out[0]]
@@ -238,7 +253,7 @@ def _wrapped(result: Any) -> Any:
 
 def _where(condition: Any, *choices: Any) -> Any:
     if not choices:
-        return None
+        return np.nonzero(condition)
     if not holds_values(condition):
         return each(ops.where, np.asarray(condition, bool), *choices)
     is_mask = isinstance(condition, np.ndarray) and not isinstance(condition, ValueArray)

@@ -139,6 +139,14 @@ def test_an_update_moves_the_leaves_themselves(update, how):
     assert np.array_equal(data_of(before), POINT)
 
 
+def test_a_copy_can_be_put_back():
+    W = to_values(POINT)
+    leaves, best = list(W.flat), W.copy()
+    W += 9
+    W[:] = best
+    assert np.array_equal(data_of(leaves), POINT.ravel()) and W[0, 0] is leaves[0]
+
+
 def test_training_by_hand_matches_the_optimiser():
     A, B = to_values(POINT), to_values(POINT)
     optimizer = optim.SGD([A, B], lr=0.1)
@@ -164,6 +172,8 @@ def test_a_change_to_a_copy_leaves_the_weights_alone():
     E = to_values(POINT)
     rows, whole = E[[1, 1]], E.copy()
     rows += 10
+    for joined in (np.stack([E[0], E[1]]), np.concatenate([E, E]), np.r_[E[0], E[1]]):
+        joined += 1
     whole[0] = 0
     (rows.sum() + whole.sum()).backward()
     assert np.array_equal(data_of(E), POINT)
@@ -221,6 +231,15 @@ def test_pandas_still_multiplies_by_a_value():
     w = Value(2.0)
     (pd.Series([1.0, 3.0]) * w + w * pd.Series([1.0, 1.0])).sum().backward()
     assert w.grad == 6
+    assert data_of((to_values([1, 2]) * pd.DataFrame([[1, 2], [3, 4]])).sum()).tolist() == [4, 12]
+
+
+def test_questions_about_the_numbers():
+    H = np.maximum(to_values(POINT), 0)
+    assert np.count_nonzero(H) == len(np.where(H)[0]) == 4 and not np.all(H) and H.any()
+    assert np.nan_to_num(H).sum().data == pytest.approx(3.3)
+    with pytest.raises(TypeError, match="np.where"):
+        np.nansum(H + np.nan)
 
 
 def test_our_functions_keep_the_kind_of_their_matrix():

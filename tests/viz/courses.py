@@ -95,6 +95,22 @@ Z = np.dot(w.T, X) + b
 A = 1.0 / (1.0 + np.exp(-Z))
 loss = np.squeeze((1.0 / m) * (-np.dot(Y, np.log(A).T) - np.dot(1 - Y, np.log(1 - A).T)))
 """,
+    "logistic regression": """
+X, Y, w, b = N(2, 5), rng.integers(2, size=(1, 5)), V(2, 1), Value(0.0)
+A = 1 / (1 + np.exp(-(np.dot(w.T, X) + b)))
+loss = -np.mean(Y * np.log(A) + (1 - Y) * np.log(1 - A))
+""",
+    "one example": """
+S, y = V(1, 3), rng.integers(3, size=1)
+P = softmax(S)
+loss = -np.log(P[range(1), y]).mean()
+""",
+    "hinge, in place": """
+y, S = rng.choice([-1.0, 1.0], 8), V(8)
+margins = 1 - y * S
+margins[margins < 0] = 0
+loss = margins.mean()
+""",
     "softmax over columns": """
 X, Y, W = N(2, 5), np.eye(3)[rng.integers(3, size=5)].T, V(3, 2)
 Z = W @ X

@@ -40,6 +40,8 @@ def run(code, seed=0, scale=1.0, **options):
         ("hinge", ["dS = −y ⊙ (1 − y ⊙ S > 0) / 8"]),
         ("examples as columns", ["dZ2 = (A2 − Y) / 5", "dW2 = dZ2 A1ᵀ", "dA1 = W2ᵀ dZ2"]),
         ("examples as columns, with dot", ["A = sigmoid(Z)", "dZ = (A − Y) / 5", "dw = X dZᵀ"]),
+        ("logistic regression", ["dw = X (A − Y)ᵀ / 5", "db = (A − Y).sum() / 5"]),
+        ("one example", ["dP = −onehot(y) / P"]),
         ("softmax over columns", ["A = softmax(Z, axis=0)", "dZ = (A − Y) / 5"]),
         ("a loop over layers", ["dweights_1 = dzs_1 activations_1ᵀ", "dbiases_0 = dzs_0"]),
         ("batch normalisation, in stages", ["dxmu = dxhat ⊙ ivar + 2·dvar ⊙ xmu / 5"]),
@@ -100,6 +102,15 @@ def test_formula_is_the_short_one_only_where_that_is_true():
     assert "dP" in steps.formula(names["S"]) and "P − " not in str(steps).replace("dP − ", "")
 
 
+def test_a_short_formula_rests_on_no_other_weight_and_hides_no_term():
+    code = "X, W, b = N(4, 2), V(2, 3), V(3); S = X @ W + b; P = softmax(S)\n"
+    code += "loss = -np.log(P[range(4), [0, 2, 1, 0]]).mean()"
+    names, steps = run(code, scale=0)
+    assert steps.formula(names["b"]) == "dS.sum(axis=0)" and "≈" not in str(steps)
+    names, steps = run(code + " + 0.1 * S.sum()")
+    assert "Y" not in steps.arrays
+
+
 def test_a_made_up_name_is_never_the_users():
     code = "S, Y, P, C = V(2, 3), np.array([2, 0]), 'text', 3\n"
     names, steps = run(code + "loss = -np.log(softmax(S * N(2, 3))[range(2), Y]).sum()")
@@ -140,7 +151,7 @@ CENTRED = "(dxhat - dxhat.mean(0)) / np.sqrt(var + 1e-5)"
     ("program", "name", "answer", "diagnosis"),
     [
         (SQUARE, "B", "A @ dO", "transpose"),
-        ("examples as columns", "Z1", "dA1 * (1 - Z1**2)", "from its input"),
+        ("examples as columns", "Z1", "dA1 * (1 - Z1**2)", "uses the input of tanh"),
         ("examples as columns", "Z2", "A2 / 5", "subtract the targets"),
         ("examples as columns", "Z2", "A2 - Y", "Some courses divide by the 5"),
         ("two layers, with a function", "Z", "dH * (dH > 0)", "mask from the gradient"),
@@ -155,6 +166,10 @@ CENTRED = "(dxhat - dxhat.mean(0)) / np.sqrt(var + 1e-5)"
         ("batch normalisation", "x", CENTRED, "takes var as a constant"),
         ("batch normalisation, in stages", "x", "dxmu", "takes mu as a constant"),
         ("batch normalisation, in stages", "x", "dxhat * ivar", "mean and the variance as"),
+        ("two layers, with a function", "W2", "Z.T @ dS + 0.1 * W2", "input of ReLU"),
+        ("two layers, with a function", "W2", "5 * H.T @ dS + 0.1 * W2", "factor 5"),
+        ("two layers, with a function", "W2", "H.T @ dS", "such as a penalty"),
+        ("two layers, with a function", "Z", "dH * (Z < 0)", "wrong way round"),
         ("makemore", "C", "assigned(C, Xb, demb)", "repeated index once"),
         ("attention, with where", "masked", "dA * A * (1 - A)", "only the diagonal"),
         ("attention, with where", "Vs", "A @ dO", "transpose"),

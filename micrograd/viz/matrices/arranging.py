@@ -115,7 +115,9 @@ def taken(source: ArrayExpr, places: Cells, indices: Indices) -> ArrayExpr | Non
             found = reshaped(found, wanted.shape)
             lookups.append(transposed(found) if is_flipped else found)
     best = min(lookups, key=lambda x: x.length, default=None)
-    is_plain = best and not best.has("T") and (not best.has("list") or places.size == own[0].size)
+    is_plain = (
+        best and not best.has("T") and (not best.has("list") or places.size in (1, own[0].size))
+    )
     return best if is_plain else _slice(source, places) or best
 
 
@@ -142,7 +144,7 @@ def _rows(source: ArrayExpr, own: Cells, places: Cells, indices: Indices) -> Arr
 
 def _picks(source: ArrayExpr, own: Cells, places: Cells, indices: Indices) -> ArrayExpr | None:
     """One cell from each row, as in P[range(n), y]."""
-    if own.ndim != 2 or places.size != len(own) or len(own) == 1:
+    if own.ndim != 2 or places.size != len(own):
         return None
     chosen = own == places.reshape(-1, 1)
     if not chosen.any(axis=1).all():

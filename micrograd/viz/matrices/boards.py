@@ -105,7 +105,8 @@ class _Setter:
         is_whole = expr.shape == self.board.grids[0].values.shape and len(self.board.indices) == 1
         is_stacked = expr.kind == "@" and len(expr.args[1].shape) > 2
         if (expr.kind in WHOLE or is_stacked) and depth == DEEPEST:  # its cells have no sum to show
-            return expr.written([self._grid(x, "")[0] for x in expr.args]), Text("")
+            args = (Text(x.detail) if x.kind == "list" else self._grid(x, "")[0] for x in expr.args)
+            return expr.written(list(args)), Text("")
         is_closed = expr.kind in CLOSED + WHOLE or is_stacked
         if not depth or is_closed or (expr.kind == "reshape" and not is_whole):
             return self._grid(expr, own)

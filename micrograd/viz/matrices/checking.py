@@ -83,7 +83,7 @@ def _judged(
         return False, [*exact, fitting[0][0]][0]
     if any(np.array_equal(mine, right.round(places)) for places in range(10)):
         return False, "is rounded too far to be judged. Give more digits."
-    if factor and abs(factor - 1) > NEARLY:
+    if factor and abs(factor - 1) > 10 * NEARLY:
         lengths = {n for matrix in form.definitions for n in matrix.cells.shape}
         return False, _wrong_size(factor, lengths, numeral)
     return False, ""
@@ -108,13 +108,15 @@ def _wrong_cells(mine: Array, right: Array) -> list[int]:
     """Those that are neither the right number nor a fair rounding of it."""
     largest = _largest(right)
     is_float32 = (mine == mine.astype(np.float32)).all() and (mine != mine.round(6)).any()
-    fits = np.isclose(mine, right, 0, largest * (FLOAT32 if is_float32 else 1e3 * EXACT), True)
+    share = FLOAT32 if is_float32 else 1e3 * EXACT
+    fits = np.isclose(mine, right, share, share * largest / 10, equal_nan=True)
     # The unit of the last digit: for three significant digits or more in the cell itself, or for
-    # three decimals or more if that leaves the largest cell with three digits.
+    # three decimals or more in every cell, if that leaves the largest with three digits.
     own, top = (np.floor(np.log10(x)) + 1 - FEWEST_DIGITS for x in (np.abs(right), largest))
     for more in range(10):
         for unit in (10 ** (own - more), 10 ** (min(top, -FEWEST_DIGITS) - more)):
             is_rounded = np.abs(mine / unit - np.round(mine / unit)) < 1e-4
+            is_rounded = is_rounded if np.ndim(unit) else is_rounded.all()
             fits |= is_rounded & (np.abs(mine - right) <= 0.5001 * unit)
     return np.flatnonzero(~fits).tolist()
 
@@ -191,6 +193,6 @@ def _first_wrong_cell(
                 symbols.append(f"∂{moved}/∂{cell}·{'1' if user is form.root else f'd{moved}'}")
                 numbers.append(f"{numeral.factor(slope)}·{numeral.factor(upstream.flat[k])}")
     lines += equation(f"d{cell}", [symbols, numbers]) if symbols else []
-    if np.abs(mine - right).max() < NEARLY * _largest(right):
+    if np.abs(mine - right).max() < 10 * NEARLY * _largest(right):
         lines.append("It is close. Did you work from rounded numbers, or leave out a small term?")
     return "\n".join(lines)

@@ -75,6 +75,8 @@ def terms(
     The gradient of `expr` is top × upstream / bottom, where `upstream` may have yet to be
     broadcast. `result` is the shortest way to write `expr`, such as its name.
     """
+    over, upstream, under = _factors(upstream)
+    top, bottom = top * over, bottom * under
     if expr.kind == "log" and (same := _log_moved_inside(expr.args[0])):
         yield from terms(same, upstream, same, top, bottom)
     elif expr.kind in ("array", "unknown"):
@@ -91,8 +93,7 @@ def terms(
     elif expr.args and expr.kind != "onehot":
         shares = _reduced if isinstance(expr.detail, Axes) else _rearranged
         for arg, share in zip(expr.args, shares(expr, upstream, result)):
-            over, share, under = _factors(share)
-            yield from terms(arg, share, arg, top * over, bottom * under)
+            yield from terms(arg, share, arg, top, bottom)
 
 
 def _log_moved_inside(x: ArrayExpr) -> ArrayExpr | None:
@@ -112,7 +113,8 @@ def _slopes(expr: ArrayExpr, result: ArrayExpr) -> list[ArrayExpr]:
     if op is ops.absolute:
         return [make("sign", a)]
     if op is ops.where:
-        return [number(0), a, make("-", ONE, a)]
+        opposite = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}.get(a.kind)
+        return [number(0), a, make(opposite, *a.args) if opposite else make("-", ONE, a)]
     if op in (ops.maximum, ops.minimum) and not np.any(a.value == b.value):
         masks = [make(">", a, b), make("<", a, b)]
         return masks if op is ops.maximum else masks[::-1]
@@ -129,6 +131,7 @@ def _reduced(expr: ArrayExpr, g: ArrayExpr, result: ArrayExpr) -> Sequence[Array
     if expr.kind == "log_softmax":
         over, g, under = _factors(stretched(g, x.shape))
         share = times(make("softmax", x, detail=expr.detail), summed(g, axes, True))
+        share = share.args[0] if g.kind == "onehot" else share  # each of its rows sums to 1
         return [scaled(make("-", g, share), over, under)]
 
     def spread(y: ArrayExpr) -> ArrayExpr:

@@ -54,13 +54,13 @@ class Arrays:
             raise TooLarge(MOST_NUMBERS, "numbers in its arrays")
         self.graph = _with_operands(graph.extended(x for _, nodes in chosen for x in nodes.flat))
         self.data = np.array(self.graph.data)
-        own = {(name, _key(nodes)) for name, nodes in theirs}
+        own = {(name, nodes.tobytes()) for name, nodes in theirs}
 
         def matrix(name: str, nodes: NDArray[Any], is_view: bool = False) -> Matrix:
             cells = self.cells_of(nodes)
             # The X of a model may be the user's X, if that holds the same plain numbers.
             is_theirs = np.array_equal(dict(self.plain).get(name, ()), self.data[cells])
-            is_theirs |= (name, _key(nodes)) in own
+            is_theirs |= (name, nodes.tobytes()) in own
             return Matrix(self.new_name(name, is_theirs), cells, is_view=is_view)
 
         self.matrices = [matrix(name, nodes) for name, nodes in chosen]
@@ -192,7 +192,7 @@ def _without_overlaps(found: list[Named]) -> list[Named]:
             continue
         parts = [own for own in arrays if own < ids[k]]
         singles = [own for own in ids if len(own) == 1] if parts else []
-        is_original = getattr(found[k][1], "_is_original", False)  # from to_values
+        is_original = getattr(found[k][1], "is_original", False)  # from to_values
         if is_original or not ids[k] <= set().union(*parts, *singles):
             used |= ids[k]
             kept.append(k)

@@ -75,6 +75,7 @@ class MatrixForm:
             found[matrix] = reader.definition(matrix, views)
             if found[matrix].has("unknown") and views:
                 found[matrix] = reader.definition(matrix, [])
+        self._cells_of = reader.cells_of
         boxed = {matrix.name: matrix for matrix in self.matrices + views}
         self.definitions: dict[Matrix, ArrayExpr] = {}
 
@@ -132,14 +133,32 @@ class MatrixForm:
     def shortcuts(self) -> dict[Matrix, Shortcut]:
         found = {}
         for matrix in (m for m in reversed(self.matrices) if self.into(m) and not m.is_view):
-            users = self.later(matrix)
-            trained = {m.name for m in self.matrices if self.has_gradient(m)}
-            parts = (x for user in users for x in self.definitions[user].parts("array"))
-            given = [x for x in parts if x.detail not in trained]
-            short = shortcuts.cross_entropy(self.arrays, self.plain, matrix, given)
+            short = self._cross_entropy(matrix, self.later(matrix))
             if short and not ((long := self.chain(matrix)) and long.code() == short.formula.code()):
                 found[matrix] = short
+        # In A = sigmoid(X @ W) the scores have no box, so the short form goes into dW itself.
+        for link in self.links:
+            expr, source = self.definitions[link.user], link.source
+            if expr.kind not in ("sigmoid", "softmax") or source in found or not self.chain(source):
+                continue
+            cells, later = self._cells_of.get(scores := expr.args[0]), self.later(source)
+            if cells is not None and (short := self._cross_entropy(Matrix("", cells), later)):
+                own = [
+                    x
+                    for use, x in terms(scores, short.formula, scores)
+                    if use.detail == source.name
+                ]
+                others = [
+                    x for other in self.into(source) if other is not link for x in other.terms
+                ]
+                found[source] = short._replace(formula=added(own + others))
         return found
+
+    def _cross_entropy(self, scores: Matrix, later: list[Matrix]) -> Shortcut | None:
+        trained = {m.name for m in self.matrices if self.has_gradient(m)}
+        parts = (x for user in later for x in self.definitions[user].parts("array"))
+        given = [x for x in parts if x.detail not in trained]
+        return shortcuts.cross_entropy(self.arrays, self.plain, scores, given)
 
     def later(self, source: Matrix) -> list[Matrix]:
         """The arrays that are made from it, directly or not."""

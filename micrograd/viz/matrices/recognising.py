@@ -44,6 +44,7 @@ class Recogniser:
         self._views: list[Matrix] = []
         self._seen: dict[Hashable, ArrayExpr] = {}
         self._depth = 0
+        self.cells_of: dict[ArrayExpr, Cells] = {}  # for each expression that has been read
 
     def definition(self, matrix: Matrix, views: list[Matrix]) -> ArrayExpr:
         """In the arrays that have boxes, and these views of them."""
@@ -59,6 +60,7 @@ class Recogniser:
             found = self._expression(cells) if self._depth < DEEPEST else None
             self._depth -= 1
             self._seen[key] = found if found and found.length <= LONGEST else self._unknown(cells)
+            self.cells_of[self._seen[key]] = cells
         return self._seen[key]
 
     def _expression(self, cells: Cells) -> ArrayExpr | None:

@@ -11,7 +11,15 @@ from micrograd._shared.array_types import Array
 from micrograd.graph.readers.sweep import Slopes, gradients
 from micrograd.viz.matrices.arranging import PlainNumbers, listed
 from micrograd.viz.matrices.derivatives import scaled
-from micrograd.viz.matrices.expressions import ArrayExpr, Axes, array, make, reshaped, transposed
+from micrograd.viz.matrices.expressions import (
+    ArrayExpr,
+    Axes,
+    array,
+    make,
+    number,
+    reshaped,
+    transposed,
+)
 from micrograd.viz.matrices.finding import Arrays, Matrix
 
 EXPONENTIALS = {"exp", "sigmoid", "softplus", "logaddexp"}
@@ -35,10 +43,12 @@ def trials(arrays: Arrays, matrix: Matrix) -> Iterator[Trial]:
     far out. There are none if it is not the last layer before a softmax or a sigmoid."""
     graph, later = arrays.graph, list(matrix.positions)
     seen = set(later)
+    if any(graph.ops[user] == "dot" for user in graph.users[later[0]]):
+        return
     for i in later:
         for user in set(graph.users[i]) - seen:
-            others = (graph.records[j] for j in graph.inputs[user] if j not in seen)
-            is_weighted = any(x.is_leaf and x.takes_gradient for x in others)
+            beside = (graph.records[j] for j in graph.inputs[user] if j not in seen)
+            is_weighted = any(x.is_leaf and x.takes_gradient for x in beside)
             if not graph.records[user].op or (is_weighted and graph.ops[user] in ("*", "dot")):
                 return
             seen.add(user)
@@ -46,10 +56,13 @@ def trials(arrays: Arrays, matrix: Matrix) -> Iterator[Trial]:
     later = sorted(later[matrix.cells.size :])
     if EXPONENTIALS.isdisjoint(graph.ops[i] for i in later):
         return
-    near = np.random.default_rng(0).normal(size=(3, *matrix.cells.shape))
+    others = {j for i in later for j in graph.inputs[i] if graph.records[j].takes_gradient} - seen
+    random = np.random.default_rng(0)
+    near = random.normal(size=(3, *matrix.cells.shape))
     with suppress(ArithmeticError, ValueError, IndexError):  # these numbers do not suit the program
         for scores in (*near, FAR_OUT * np.sign(near[0]), -FAR_OUT * np.sign(near[0])):
             data = dict(zip(matrix.positions, np.ravel(scores).tolist()))
+            data |= {j: random.normal() for j in others}  # a short formula must not rest on these
             slopes: dict[int, Slopes] = defaultdict(lambda: ((), ()))
             for i in later:
                 _, _, op, operands, (_, *numbers), *_ = graph.records[i]
@@ -96,9 +109,10 @@ def cross_entropy(
         boxes = [
             (array(m.name, arrays.data[m.cells]), tried[0].data[m.cells]) for m in arrays.matrices
         ]
-        p = _holder(chances[0], boxes, 1e-12) or plain.stand_in("P" if axes else "A", meant)
         y = _holder(found[0], [(x, x.value) for x in later], 1e-4)
-        y = y or _targets(plain, np.asarray(found[0]), axes, later)
+        if not (y := y or _targets(plain, np.asarray(found[0]), axes, later)):
+            continue
+        p = _holder(chances[0], boxes, 1e-12) or plain.stand_in("P" if axes else "A", meant)
         slack = 1e-10, 1e-10, 1e-10, 0.2, 0.2  # far out, 1 − A has lost most of its digits
         fits = [np.allclose(targets, y.value, 0, x) for targets, x in zip(found, slack)]
         return Shortcut(scaled(make("-", p, y), top, bottom), fits == [True] * 5, kind)
@@ -118,10 +132,13 @@ def _holder(
 
 def _targets(
     plain: PlainNumbers, targets: Array, axes: Axes | None, later: list[ArrayExpr]
-) -> ArrayExpr:
-    targets = targets.round(3 if np.allclose(targets, targets.round(), 0, 1e-4) else 12) + 0.0
-    if not axes or targets.ndim > 2 or set(targets.flat) != {0, 1}:
-        return plain.called(np.asarray(targets), "Y")
+) -> ArrayExpr | None:
+    """Only 0s and 1s. Any other numbers would hide a further term of the loss."""
+    if not np.allclose(targets, targets > 0.5, 0, 1e-4):
+        return None
+    targets = np.asarray(targets > 0.5, float)
+    if not axes or targets.ndim > 2:
+        return plain.called(targets, "Y") if targets.ndim else number(float(targets))
     (axis,) = axes.summed
     classes = targets.argmax(axis).squeeze()
     named = (x for x in later if x.value.dtype.kind == "i" and np.array_equal(x.value, classes))

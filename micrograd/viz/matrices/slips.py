@@ -8,8 +8,15 @@ from typing import Any
 import numpy as np
 
 from micrograd._shared.array_types import Array
-from micrograd.viz.matrices.derivatives import positive
-from micrograd.viz.matrices.expressions import COMPARISONS, ArrayExpr, array, number, transposed
+from micrograd.viz.matrices.derivatives import ONE, positive
+from micrograd.viz.matrices.expressions import (
+    COMPARISONS,
+    ArrayExpr,
+    array,
+    make,
+    number,
+    transposed,
+)
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import Link, MatrixForm
 
@@ -41,20 +48,24 @@ def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dic
     for link in statistics:
         yield f"takes {link.user.name} as a constant, but {link.source.name} moves it.", {link: 0}
     yield "takes the mean and the variance as constants.", dict.fromkeys(statistics, 0)
-    for link in links:
+    lengths = {n for matrix in form.definitions for n in matrix.cells.shape[:2]} - {1}
+    for link in reversed(links):
         user, name, own = link.user.name, link.source.name, form.share(link)
         others = [x for x in form.into(link.source) if x is not link]
         if short := form.shortcuts.get(link.source):
             targets = next(short.formula.parts("-")).args[1]
             change = short.formula.swapped(targets, number(0)).value - short.formula.value
-            yield f"forgets to subtract the targets in d{name}.", {link: own + change}
+            yield "forgets to subtract the targets from the probabilities.", {link: own + change}
         many = f"{name} is used several times, and the gradients add up"
         for use in [x.value for x in link.terms] or [own] if others or link.terms[1:] else []:
-            yield f"forgets a use: {many}. One through {user} is missing.", {link: own - use}
+            such = ", such as a penalty," if form.gradient(link.user) is ONE else ""
+            yield f"forgets a use: {many}. One through {user}{such} is missing.", {link: own - use}
             yield f"has the wrong sign in a term through {user}.", {link: own - 2 * use}
-            for change in (use, -use / 2):
-                yield f"is out by a factor 2 in a term through {user}.", {link: own + change}
-        yield f"counts only one use, through {user}: {many}.", dict.fromkeys(others, 0)
+            for n in sorted({2, *lengths}):
+                for change in ((n - 1) * use, use / n - use):
+                    yield f"is out by a factor {n} in a term through {user}.", {link: own + change}
+        if len(others) > 1:
+            yield f"counts only one use, through {user}: {many}.", dict.fromkeys(others, 0)
         for words, share in _wrong_steps(form, link):
             yield words, {link: share}
         for term in link.terms:
@@ -68,9 +79,8 @@ def _wrong_steps(form: MatrixForm, link: Link) -> Iterator[Slip]:
     user, source, upstream = link.user, link.source, form.gradient(link.user).value
     expr = form.definitions[user]
     if user.cells.shape == source.cells.shape and upstream.shape and not source.is_view:
-        if expr.kind != "@":
-            what = expr.kind if expr.kind in (*CURVES, "softmax") else user.name
-            yield f"leaves out the slope of {what}, on the way back from {user.name}.", upstream
+        what = f" of {expr.kind}" if expr.kind in (*CURVES, "softmax") else ""
+        yield f"leaves out the slope{what}, on the way back from {user.name}.", upstream
         if expr.has("unknown", "softmax", "sum", "mean", "var"):
             diagonal = [dict(column).get(k, 0.0) for k, column in enumerate(form.columns(link))]
             words = (
@@ -92,16 +102,24 @@ def _wrong_parts(
     step = f"on the way back from {user}"
     for x in (x for part in term.parts("@") for x in part.args):
         yield f"has a transpose missing or extra, {step}.", x, transposed(x)
-    for curve in expr.parts(*CURVES):
+    for words in [f"the slope of {curve.kind}" for curve in expr.parts(*CURVES)] or ["a factor"]:
         for part in term.parts("*"):
             for x in (x for x in part.args if gradient in x.parts("array")):
-                yield f"leaves out the slope of {curve.kind}, {step}.", part, x
+                yield f"leaves out {words}, {step}.", part, x
     for part in term.parts(*COMPARISONS):
         words = f"takes a mask from the gradient, and not from the forward pass, {step}."
         yield words, part, positive(gradient)
-    for part in (x for x in term.parts("array") if x.detail == user and expr.kind in CURVES):
-        words = f"works out the slope of {expr.kind} from its input, where it needs its output."
-        yield words, part, expr.args[0]
+        yield f"has a mask the wrong way round, {step}.", part, make("-", ONE, part)
+    curves = {m.name: x for m, x in form.definitions.items() if x.kind in CURVES}
+    for part in (x for x in term.parts("array") if x.detail in curves):
+        curve = curves[part.detail]
+        words = f"uses the input of {curve.kind} where it needs its output, {part.detail}."
+        yield words, part, curve.args[0]
+        yield (
+            f"applies {curve.kind} to {part.detail} again.",
+            part,
+            make(curve.kind, part, *curve.args[1:]),
+        )
     for part in (x for x in term.parts("onehot") if term.has("@")):
         rows = part.value.reshape(-1, part.shape[-1])
         for order in (1, -1):

@@ -48,7 +48,11 @@ def browser(tmp_path_factory):
         if "firefox" in name:  # this channel drives an ordinary Firefox, through WebDriver BiDi
             folder = tmp_path_factory.mktemp("downloads")
             firefox = playwright.firefox.launch(
-                executable_path=program, channel="moz-firefox", downloads_path=folder
+                executable_path=program,
+                channel="moz-firefox",
+                downloads_path=folder,
+                # The panel of downloads would take the keys.
+                firefox_user_prefs={"browser.download.alwaysOpenPanel": False},
             )
             firefox.downloads = folder
             yield firefox

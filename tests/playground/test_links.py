@@ -183,6 +183,8 @@ def test_code_reaches_neither_the_network_nor_storage_nor_the_page(site, tmp_pat
         assert other.asked == []
         site.page.request.get(f"{other.origin}/control")
         assert other.asked == ["/control"]
+    # Firefox reports each attempt that it blocks as an error of the page.
+    site.faults[:] = [fault for fault in site.faults if "/reached" not in fault.message]
 
 
 def test_labels_and_output_stay_text(site):

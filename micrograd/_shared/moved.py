@@ -14,6 +14,9 @@ _MOVED = {  # the old module: its place now, and the names from it that a pickle
     "graph.reading": ("graph.readers.reading", {"Graph"}),
     "graph.records": ("graph.readers.records", {"Misfit", "Record"}),
     "pickling": ("_support.pickling", {"_refuse"}),
+    "viz.diagram.parameters": ("viz.diagram.naming", {"Parameter"}),
+    "viz.diagnosis.layer_gradients": ("viz.diagnosis", {"LayerGradient", "LayerGradients"}),
+    "viz.diagnosis.non_finite": ("viz.diagnosis", {"NonFinite"}),
 }
 
 

@@ -1,7 +1,6 @@
 """Seeing a computation graph: draw it, step through its backward pass, and diagnose it."""
 
-from micrograd.viz.diagnosis.layer_gradients import gradients_by_layer
-from micrograd.viz.diagnosis.non_finite import first_non_finite
+from micrograd.viz.diagnosis import first_non_finite, gradients_by_layer
 from micrograd.viz.drawing import draw_dot
 from micrograd.viz.forward import ForwardSteps, forward_mode
 from micrograd.viz.stepping import Steps, backprop

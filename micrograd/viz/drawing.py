@@ -13,8 +13,7 @@ from micrograd.graph.readers.reading import Graph, GraphTooLarge, Node, only_nod
 from micrograd.graph.readers.rules import gradient_of
 from micrograd.graph.readers.structure import number_of
 from micrograd.viz import graphviz_process
-from micrograd.viz.diagram.box_numbers import Row, data_rows, gradient_rows
-from micrograd.viz.diagram.boxes import Box
+from micrograd.viz.diagram.boxes import Box, Row, data_rows, gradient_rows
 from micrograd.viz.diagram.selection import FOLD_OR_CROP, MOST_BOXES, Selection
 from micrograd.viz.matrices.limits import graph_within_limit
 from micrograd.viz.player.geometry import arrange

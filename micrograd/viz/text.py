@@ -37,7 +37,6 @@ class Numerals:
 
 
 numeral = Numerals(4)
-factor = numeral.factor
 
 
 def count(n: int, noun: str) -> str:

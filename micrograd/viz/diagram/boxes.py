@@ -1,14 +1,16 @@
-"""What a picture shows: boxes and arrows. `drawing` and the player each paint one."""
+"""What a picture shows: boxes of numbers, and arrows. `drawing` and the player each paint one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from micrograd import ops
+from micrograd.graph.readers.comparing import close
 from micrograd.graph.readers.reading import Graph
-from micrograd.viz.diagram.naming import MOST_PRODUCTS, Names
-from micrograd.viz.diagram.parameters import Parameter
-from micrograd.viz.text import count
+from micrograd.viz.diagram.naming import MOST_PRODUCTS, Names, Parameters
+from micrograd.viz.text import Numerals, count
+
+Row = tuple[str, str]
 
 
 class Weight(NamedTuple):
@@ -43,8 +45,8 @@ class Diagram:
     columns: list[list[int]] = field(default_factory=list)  # boxes that line up, in this order
 
 
-def node_box(graph: Graph, names: Names, parameters: dict[int, Parameter], i: int) -> Box:
-    record = graph.records[i]
+def node_box(names: Names, parameters: Parameters, i: int) -> Box:
+    graph, record = names.graph, names.graph.records[i]
     box = Box("leaf", names[i], names[i], [], [i], [i], [], record.takes_gradient)
     if graph.inputs[i]:
         box.kind = "computed"
@@ -82,12 +84,10 @@ def _products(graph: Graph, names: Names, i: int) -> list[str]:
     ]
 
 
-def unfolded(
-    graph: Graph, names: Names, parameters: dict[int, Parameter], shown: Iterable[int]
-) -> Diagram:
+def unfolded(names: Names, parameters: Parameters, shown: Iterable[int]) -> Diagram:
     """A box for each node in `shown`, and a stub wherever the graph carries on out of sight."""
-    box_of = {i: b for b, i in enumerate(sorted(shown))}
-    boxes = [node_box(graph, names, parameters, i) for i in box_of]
+    graph, box_of = names.graph, {i: b for b, i in enumerate(sorted(shown))}
+    boxes = [node_box(names, parameters, i) for i in box_of]
     edges = [(box_of[j], b) for i, b in box_of.items() for j in graph.inputs[i] if j in box_of]
     if len(box_of) < len(graph):
         for i, b in box_of.items():
@@ -110,3 +110,40 @@ def neighbourhood(graph: Graph, centre: int, depth: int) -> set[int]:
         if len(graph.inputs[user]) <= 3:  # not the hundreds of a wide `dot`
             shown.update(graph.inputs[user])
     return shown
+
+
+def mean_size(numbers: Sequence[float], indices: Sequence[int]) -> float:
+    return sum(abs(numbers[i]) / len(indices) for i in indices)
+
+
+def data_rows(
+    numeral: Numerals, box: Box, data: Sequence[float], now: Sequence[float] | None = None
+) -> list[Row]:
+    """The numbers of the forward pass, then whatever `now` says has changed since."""
+    rows = number_rows(numeral, "data", data, box.outputs)
+    if now is not None:
+        moved = {i for i in box.nodes if not close(data[i], now[i], rel_tol=0)}
+        if moved.intersection(box.outputs):
+            ((_, text),) = number_rows(numeral, "data", now, box.outputs)
+            rows.append(("changed to", text))
+        elif moved:
+            rows.append(("changed since", count(len(moved), "number")))
+    return rows
+
+
+def gradient_rows(
+    numeral: Numerals, box: Box, grads: Sequence[float], in_full: bool = False
+) -> list[Row]:
+    rows = number_rows(numeral, "grad", grads, box.outputs) if box.has_gradient else []
+    if box.parameters and (in_full or not box.brief):
+        rows.append(("mean |param grad|", numeral(mean_size(grads, box.parameters))))
+    return rows
+
+
+def number_rows(
+    numeral: Numerals, key: str, numbers: Sequence[float], indices: Sequence[int]
+) -> list[Row]:
+    """Where a box stands for many numbers, it shows their mean size."""
+    if len(indices) > 1:
+        return [(f"mean |{key}|", numeral(mean_size(numbers, indices)))]
+    return [(key, numeral(numbers[i])) for i in indices]

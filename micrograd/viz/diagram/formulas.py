@@ -1,7 +1,7 @@
 """Derivatives as formulas: an Op's own `derivatives`, run on symbols in place of numbers."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from itertools import zip_longest
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from micrograd import ops
 from micrograd.engine import Value
 from micrograd.ops import Op
+from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.diagram.naming import Names, bracketed
 from micrograd.viz.text import printable
 
@@ -53,9 +54,10 @@ def formulas(names: Names, i: int) -> list[str]:
     return [f"{left} = {_finished(names, right)}" for left, right in zip(lefts, rights)]
 
 
-def written_out(names: Names, nodes: Sequence[int], known: Mapping[int, str]) -> list[str]:
-    """A formula for the last of `nodes` in terms of the `known` ones, and any that it needs."""
+def written_out(names: Names, nodes: Sequence[int], boxes: Sequence[Box]) -> list[str]:
+    """A formula for the last of `nodes` in terms of the other boxes, and any that it needs."""
     graph, own, lines = names.graph, set(nodes), []
+    known = {box.outputs[0]: box.name for box in boxes if len(box.outputs) == 1}
     symbols = {i: Symbol(bracketed(name)) for i, name in known.items() if i not in own}
     for i in nodes:
         record, name = graph.records[i], Symbol(bracketed(names[i]))
@@ -86,17 +88,12 @@ def _symbol(x: Any) -> Symbol:
     return Symbol(f"\0{x!r}\0", SUM if x < 0 else ATOM, x)
 
 
-def _applied(op: Op, xs: Sequence[Symbol]) -> Symbol:
-    simpler = _simplified(op, *xs)
-    return _written(op, *xs) if simpler is None else simpler
-
-
 def _call(name: str, xs: Sequence[Symbol]) -> Symbol:
     return Symbol(f"{printable(name or '?')}({', '.join(x.text for x in xs)})")
 
 
-def _simplified(op: Op, *xs: Symbol) -> Symbol | None:
-    """Just enough algebra that the slope of x² reads 2·x and not 2·x^(2 − 1)."""
+def _applied(op: Op, xs: Sequence[Symbol]) -> Symbol:
+    """`op` on symbols, with just enough algebra that x² has the slope 2·x, not 2·x^(2 − 1)."""
     constants = [x.constant for x in xs]
     if op in (ops.add, ops.sub, ops.neg, ops.absolute, ops.equal) and None not in constants:
         return _symbol(op.forward(*constants))
@@ -115,10 +112,10 @@ def _simplified(op: Op, *xs: Symbol) -> Symbol | None:
         return _symbol(0)
     if op in (ops.mul, ops.chain) and 1 in constants:
         return xs[1 - constants.index(1)]
-    return None
+    return _written(op, xs)
 
 
-def _written(op: Op, *xs: Symbol) -> Symbol:
+def _written(op: Op, xs: Sequence[Symbol]) -> Symbol:
     a, b = xs[0], xs[-1]
     if op is ops.add:
         has_sign = b.text.lstrip("\0")[0] in "-−"

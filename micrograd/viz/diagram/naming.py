@@ -1,19 +1,98 @@
-"""What to call each node, and how to write the operation that made it."""
+"""What to call each node, and how to write the operation that made it.
+
+A parameter's name, layer and neuron are read off the model's attributes. Nothing here looks at a
+class, so it serves our layers and yours alike.
+"""
 
 import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from micrograd import ops
 from micrograd.graph.readers.op_names import BINARY
 from micrograd.graph.readers.reading import Graph, label_of
-from micrograd.viz.diagram.parameters import Parameter
+from micrograd.graph.readers.structure import Node, is_leaf, is_node
+from micrograd.nn.parts import Path, dotted, is_module, members, walk
 from micrograd.viz.text import Numerals, printable
 
 MOST_PRODUCTS = 6  # a `dot` with more is not written out
 LONGEST_EXPRESSION = 32
 MOST_INDICES = 4  # in a name such as W[0][1]
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    node: Node
+    name: str  # layers.0.neurons.1.w.2
+    short: str  # w.2
+    layer: str  # layers.0
+    kind: str  # the layer's class: Layer
+    neuron: str  # layers.0.neurons.1
+
+
+Parameters = dict[int, Parameter]  # by their number in the graph
+
+
+def parameters_in(graph: Graph, model: Any) -> Parameters:
+    """The model's parameters that the graph uses."""
+    used = {graph.index[key]: p for key, p in parameters_of(model).items() if key in graph.index}
+    if not used:
+        raise ValueError(
+            "None of this model's parameters is in the graph. Was the result computed by another "
+            "model, or inside no_grad()?"
+        )
+    return used
+
+
+def parameters_of(model: Any) -> dict[int, Parameter]:
+    """The model's parameters, by id()."""
+    if not is_module(model):
+        raise TypeError(f"Expected a model with a parameters() method, got {model!r:.60}.")
+    parts = walk(model, lambda x: () if is_node(x) else members(x))  # a node may be a dataclass
+    modules = {path: part for path, part in parts if is_module(part)}
+
+    def holder(path: Path) -> Path:
+        """The innermost module on the way to `path`."""
+        return next(path[:n] for n in reversed(range(len(path))) if path[:n] in modules)
+
+    owned: dict[Path, list[tuple[Path, Node]]] = defaultdict(list)
+    for path, part in parts:
+        if is_node(part) and is_leaf(part):
+            owner = holder(path)
+            owned[owner].append((path[len(owner) :], part))
+    visited = {id(part) for _, part in parts}
+    for k, p in enumerate(model.parameters()):  # add any that the walk did not find
+        if id(p) not in visited:
+            owned[()].append((("parameters", k), p))
+
+    found = {}
+    for owner, items in owned.items():
+        is_neuron = _is_neuron([path for path, _ in items])
+        layer = owner
+        if is_neuron and owner and isinstance(owner[-1], int):
+            layer = holder(owner)
+        kind = type(modules[layer]).__name__
+        layer_name = _shown(layer) or kind
+        for path, node in items:
+            row = next((key for key in path if isinstance(key, int)), None)
+            whole = is_neuron or row is None  # or else weight[i][j] and bias[i] make neuron i
+            neuron = (_shown(owner) or kind) if whole else f"{layer_name}[{row}]"
+            name = _shown(owner + path)
+            found[id(node)] = Parameter(node, name, _shown(path), layer_name, kind, neuron)
+    return found
+
+
+def _is_neuron(paths: list[Path]) -> bool:
+    """True for one flat list of weights, and perhaps a bias."""
+    lists = {path[0] for path in paths if len(path) > 1}
+    return len(lists) == 1 and all(len(path) <= 2 for path in paths)
+
+
+def _shown(path: Path) -> str:
+    return printable(dotted(path))
 
 
 class Names:
@@ -23,11 +102,7 @@ class Names:
     """
 
     def __init__(
-        self,
-        graph: Graph,
-        namespace: Mapping[str, Any] | None,
-        parameters: dict[int, Parameter],
-        digits: int,
+        self, graph: Graph, namespace: Mapping[str, Any] | None, parameters: Parameters, digits: int
     ) -> None:
         self.graph, self.numeral = graph, Numerals(digits)
         self.given: dict[int, str] = {}

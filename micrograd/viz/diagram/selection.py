@@ -6,10 +6,8 @@ from typing import Any
 
 from micrograd.graph.readers.reading import Graph, Node
 from micrograd.viz.diagram.boxes import Diagram, neighbourhood, unfolded
-from micrograd.viz.diagram.folding import folded
-from micrograd.viz.diagram.grouping import places_of
-from micrograd.viz.diagram.naming import Names
-from micrograd.viz.diagram.parameters import parameters_in
+from micrograd.viz.diagram.folding import folded, places_of
+from micrograd.viz.diagram.naming import Names, parameters_in
 
 MOST_BOXES, MOST_EDGES = 1000, 2500  # Graphviz needs minutes for much more
 READABLE_NODES, READABLE_NEURONS, READABLE_EDGES = 30, 30, 80  # past these, fold further
@@ -57,7 +55,7 @@ class Selection:
         if self.near is not None:
             shown = neighbourhood(graph, self.near, self.depth)
             _check_size(len(shown), 0, "Try a smaller depth.")
-            diagram = unfolded(graph, self.names, self.parameters, shown)
+            diagram = unfolded(self.names, self.parameters, shown)
             _check_size(len(shown), len(diagram.edges), "Try a smaller depth.")
             return diagram
         crowded = self.fold is None and self.parameters and len(graph) > READABLE_NODES
@@ -66,16 +64,16 @@ class Selection:
             _check_size(len(diagram.boxes), len(diagram.edges), "Try fold='layers', or near=.")
             return diagram
         _check_size(len(graph), sum(map(len, graph.inputs)), FOLD_OR_CROP)
-        return unfolded(graph, self.names, self.parameters, range(len(graph)))
+        return unfolded(self.names, self.parameters, range(len(graph)))
 
     def _folded(self) -> Diagram:
         places = places_of(self.graph, self.parameters)
         few = len(set(places)) <= READABLE_NEURONS
         if self.fold == "neurons" or (few and self.fold != "layers"):
-            diagram = folded(self.graph, self.names, self.parameters, places, by_neuron=True)
+            diagram = folded(self.names, self.parameters, places, by_neuron=True)
             if self.fold == "neurons" or len(diagram.edges) <= READABLE_EDGES:
                 return diagram
-        return folded(self.graph, self.names, self.parameters, places, by_neuron=False)
+        return folded(self.names, self.parameters, places, by_neuron=False)
 
     def called(self, i: int) -> str:
         """What the reader of the diagram knows node `i` as, since it may be folded into a box."""
@@ -90,11 +88,6 @@ class Selection:
         if i in box.outputs:
             return self.names.given.get(i, f"an output of {box.name}")
         return f"a node inside {box.name}"
-
-    @property
-    def effort(self) -> dict[str, str]:
-        """Graphviz settings that trade tidiness for speed when there is much to place."""
-        return {"nslimit": "2", "mclimit": "0.3"} if len(self.diagram.edges) > 300 else {}
 
 
 def _check_size(boxes: int, edges: int, remedy: str) -> None:

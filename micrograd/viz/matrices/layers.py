@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from micrograd._support.arguments import ACTIVATIONS
 from micrograd.graph.readers.reading import Graph
-from micrograd.viz.diagram.parameters import parameters_of
+from micrograd.viz.diagram.naming import parameters_of
 from micrograd.viz.matrices.variables import Named
 
 LETTERS = {"w": "W", "weight": "W", "weights": "W", "bias": "b"}

@@ -12,8 +12,7 @@ from micrograd._shared.array_types import Array
 from micrograd.graph.readers.reading import GraphTooLarge
 from micrograd.graph.readers.rules import gradient_of
 from micrograd.graph.readers.sweep import gradients
-from micrograd.viz.diagram.box_numbers import Row
-from micrograd.viz.diagram.boxes import Diagram
+from micrograd.viz.diagram.boxes import Diagram, Row
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import grids
 from micrograd.viz.matrices.boards import Board, Grid

@@ -5,7 +5,7 @@ from copy import copy
 import numpy as np
 
 from micrograd._shared.array_types import Array
-from micrograd.viz.diagram.box_numbers import Row
+from micrograd.viz.diagram.boxes import Row
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import boards, grids
 from micrograd.viz.matrices.boards import Board

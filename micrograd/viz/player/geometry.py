@@ -47,7 +47,9 @@ def arrange(
     dot: graphviz.Digraph, selection: Selection, labels: dict[tuple[int, int], str] | None = None
 ) -> None:
     """Add the edges between the nodes n0, n1, …, and keep each layer's neurons in order."""
-    dot.graph_attr.update(rankdir=selection.rankdir, **selection.effort)
+    dot.graph_attr.update(rankdir=selection.rankdir)
+    if len(selection.diagram.edges) > 300:  # with so much to place, trade tidiness for speed
+        dot.graph_attr.update(nslimit="2", mclimit="0.3")
     for a, b in selection.diagram.edges:
         dot.edge(f"n{a}", f"n{b}", (labels or {}).get((a, b)))
     for column in selection.diagram.columns:

@@ -30,10 +30,9 @@ def wrapped(lines: list[str], width: float) -> list[str]:
 def definitions(timeline: Timeline) -> Iterator[str]:
     """The formulas that boxes have no room for, and the numbers of any operation of your own."""
     graph, names, boxes = timeline.graph, timeline.names, timeline.diagram.boxes
-    known = {box.outputs[0]: box.name for box in boxes if len(box.outputs) == 1}
     for box in boxes:
         if len(box.outputs) == 1 and LEFT_OUT.search(" ".join([box.title, *box.notes])):
-            yield f"{box.name} {';  '.join(written_out(names, box.nodes, known))}"
+            yield f"{box.name} {';  '.join(written_out(names, box.nodes, boxes))}"
         for i in box.nodes:
             if graph.inputs[i] and graph.records[i].op not in BUILT_IN:
                 call, slopes = names.expression(i, graph.recorded(i)), graph.records[i].slopes

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from micrograd.viz.diagram.box_numbers import Row, gradient_rows
+from micrograd.viz.diagram.boxes import Row, gradient_rows
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.chain_rule import chain_rules
 from micrograd.viz.steps.flows import Flow, Step

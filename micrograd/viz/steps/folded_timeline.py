@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from micrograd.graph.readers.comparing import close
-from micrograd.viz.diagram.box_numbers import gradient_rows, mean_size
+from micrograd.viz.diagram.boxes import gradient_rows, mean_size
 from micrograd.viz.diagram.naming import bracketed
 from micrograd.viz.steps.backward_timeline import BackwardTimeline
 from micrograd.viz.steps.chain_rule import MOST_TERMS, equation, slopes_through

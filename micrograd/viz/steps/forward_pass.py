@@ -5,8 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from micrograd import ops
-from micrograd.viz.diagram.box_numbers import data_rows
-from micrograd.viz.diagram.boxes import Box
+from micrograd.viz.diagram.boxes import Box, data_rows
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.text import MOST_ROWS, count
 

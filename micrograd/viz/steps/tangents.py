@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from micrograd import ops
-from micrograd.viz.diagram.box_numbers import Row, number_rows
+from micrograd.viz.diagram.boxes import Row, number_rows
 from micrograd.viz.diagram.formulas import formulas
 from micrograd.viz.diagram.naming import Names, bracketed
 from micrograd.viz.diagram.selection import Selection

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import NamedTuple
 
-from micrograd.viz.diagram.box_numbers import Row, data_rows
+from micrograd.viz.diagram.boxes import Row, data_rows
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.flows import BaseStep, Flow
 from micrograd.viz.steps.forward_pass import Numbers, working

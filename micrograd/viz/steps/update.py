@@ -9,7 +9,7 @@ from micrograd import ops
 from micrograd._support.walking import inputs_first
 from micrograd.graph.readers.comparing import close
 from micrograd.graph.readers.reading import Node
-from micrograd.viz.diagram.box_numbers import data_rows
+from micrograd.viz.diagram.boxes import data_rows
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality, first_misfit

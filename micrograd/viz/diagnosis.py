@@ -1,24 +1,77 @@
-"""How much gradient reaches each layer: the view that shows dead ReLUs and vanishing gradients."""
+"""Reports on gradients that have gone wrong: where an inf or a nan first appears, and how much
+gradient reaches each layer, which shows dead ReLUs and vanishing gradients."""
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 from micrograd._support import messages
 from micrograd.graph.readers.reading import Graph, Node, check_node, takes_gradient
-from micrograd.viz.diagram.box_numbers import mean_size
-from micrograd.viz.diagram.grouping import Place, places_of
-from micrograd.viz.diagram.parameters import Parameter, parameters_of
+from micrograd.viz.diagram.boxes import mean_size
+from micrograd.viz.diagram.folding import Place, places_of
+from micrograd.viz.diagram.naming import Parameter, parameters_of
 from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.steps.forward_pass import equality
 from micrograd.viz.steps.own_pass import backward_pass
-from micrograd.viz.text import aligned, numeral
+from micrograd.viz.text import TextResult, aligned, numeral
 
 VANISHING = 1e-3  # a gradient vanishes below this share of the last layer's mean size
 FLAT = 0.1  # a curve is flat below this share of its steepest slope: for tanh, past |x| = 1.8
 STEEPEST = {"tanh": 1.0, "sigmoid": 0.25}
 BLUE, ORANGE = "#1668a8", "#c24a00"
+
+
+@dataclass(repr=False)
+class NonFinite(TextResult):
+    node: Node  # the one whose value, or whose backward step, is the first not to be finite
+    phase: str  # "forward" or "backward"
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def first_non_finite(
+    root: Node, *, names: Mapping[str, Any] | None = None, model: Any = None
+) -> NonFinite | None:
+    """The first inf or nan among the values, or else among the gradients. None if all is finite.
+
+    >>> from micrograd import Value
+    >>> first_non_finite(Value(1e200, label="x") * 1e200 - 1)
+    Forward: v1 = x * 1e200 = 1e200 * 1e200 = inf, from finite inputs.
+    """
+    check_node(root, "first_non_finite")
+    selection = Selection(Graph(root), names=names, model=model)
+    graph, called, data = selection.graph, selection.names, selection.graph.data
+    for i, x in enumerate(data):
+        if math.isfinite(x):
+            continue
+        if graph.inputs[i]:
+            message = f"{equality(called, i, graph.recorded(i))}, from finite inputs."
+        else:
+            what = "a constant" if called.is_number(i) else called.definition(i)
+            message = f"{what} is {numeral(x)} from the start."
+            if graph.users[i]:
+                message += f" It is an input of {called.definition(graph.users[i][0])}."
+        return NonFinite(graph.nodes[i], "forward", f"Forward: {message}")
+    recording = backward_pass(called)
+    spoiled = {i for i, grad in enumerate(recording.grads) if not math.isfinite(grad)}
+    for step in recording.steps:
+        if spoiled.isdisjoint(step.inputs):
+            continue
+        for flow in step.flows:
+            if not math.isfinite(flow.after):
+                message = (
+                    f"Backward: {called.definition(step.position)} makes {flow.name}.grad "
+                    f"{numeral(flow.after)}. At {flow.name} = {numeral(data[flow.position])}, "
+                    f"{flow.formula} is {numeral(flow.local)}, so it passes back "
+                    f"{numeral(flow.upstream)} × {numeral.factor(flow.local)}."
+                )
+                return NonFinite(step.node, "backward", message)
+    return None
 
 
 @dataclass
@@ -65,20 +118,19 @@ class LayerGradients(list[LayerGradient]):
 
         if ax is None:
             _, ax = plt.subplots(figsize=(max(6, 0.7 * len(self)), 3.8), layout="constrained")
-        live, silent = [], []
+        xs, sizes, silent = [], [], []
         for k, layer in enumerate(self):
             for n, size in enumerate(layer.neurons.values()):
                 x = k + 0.7 * ((n + 0.5) / len(layer.neurons) - 0.5)
                 if size == 0:
                     silent.append(x)
                 elif math.isfinite(size):
-                    live.append((x, size))
+                    xs.append(x)
+                    sizes.append(size)
         ax.set_yscale("log")
-        if not live:  # with no dots, matplotlib cannot choose the limits
+        if not xs:  # with no dots, matplotlib cannot choose the limits
             ax.set_ylim(1e-3, 1)
-        ax.plot(
-            [x for x, _ in live], [y for _, y in live], ".", color=BLUE, alpha=0.6, label="neuron"
-        )
+        ax.plot(xs, sizes, ".", color=BLUE, alpha=0.6, label="neuron")
         ax.plot([layer.size or math.nan for layer in self], "_-", color="0.2", label="layer mean")
         if silent:  # a log scale has no zero, so these get a strip of their own along the bottom
             low, high = ax.get_ylim()
@@ -130,21 +182,21 @@ def gradients_by_layer(loss: Node, model: Any) -> LayerGradients:
     # Layers in the order of the forward pass; one that is cut off keeps its place in the model.
     used = iter(sorted(filter(finished.__contains__, layers), key=finished.__getitem__))
     order = [next(used) if name in finished else name for name in layers]
-    found = LayerGradients(_measure(name, layers[name], grad_of, fires) for name in order)
-    for layer in found:
-        layer.saturated = fmean(flat[layer.name] or [0])
-    return found
+    return LayerGradients(_measure(layers[name], grad_of, fires, flat[name]) for name in order)
 
 
 def _measure(
-    name: str, parameters: list[Parameter], grad_of: dict[int, float], fires: dict[Place, bool]
+    layer: list[Parameter], grad_of: dict[int, float], fires: dict[Place, bool], flat: list[bool]
 ) -> LayerGradient:
+    name = layer[0].layer
     by_neuron: dict[str, list[float]] = defaultdict(list)
-    for parameter in parameters:
+    for parameter in layer:
         by_neuron[parameter.neuron].append(grad_of.get(id(parameter.node), 0.0))
     grads = [grad for own in by_neuron.values() for grad in own]
     neurons = {neuron: mean_size(own, range(len(own))) for neuron, own in by_neuron.items()}
     dead = [neuron for neuron in neurons if not fires.get(Place(name, neuron), True)]
-    cut = not any(id(parameter.node) in grad_of for parameter in parameters)
+    cut = not any(id(parameter.node) in grad_of for parameter in layer)
     size = mean_size(grads, range(len(grads)))
-    return LayerGradient(name, len(grads), size, grads.count(0), neurons, dead, cut)
+    return LayerGradient(
+        name, len(grads), size, grads.count(0), neurons, dead, cut, fmean(flat or [0])
+    )

@@ -1,1 +1,0 @@
-"""Reports on a graph whose gradients have gone wrong."""

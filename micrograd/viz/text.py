@@ -13,11 +13,12 @@ class Numerals:
     ['0', '0.6667', '12346', '1e-300']
     """
 
+    floor, truly_tiny = 0.0, frozenset[float]()  # up to the floor, all others are noise
+
     def __init__(self, digits: int) -> None:
         if type(digits) is not int or not 1 <= digits <= 17:
             raise ValueError(f"Expected digits to be a whole number from 1 to 17, got {digits!r}.")
         self.digits = digits
-        self.floor, self.truly_tiny = 0.0, set[float]()  # up to the floor, all others are noise
 
     def __call__(self, x: float) -> str:
         if abs(x) <= self.floor and abs(x) not in self.truly_tiny:

@@ -16,7 +16,7 @@ import torch
 from sklearn.datasets import make_moons
 
 from micrograd import Value, batched, jit, losses, nn, optim, softmax, take
-from micrograd.compiler.tracing.state import State
+from micrograd.compiler.tracing.cache import State
 
 ROUNDS = 7
 X, Y = make_moons(100, noise=0.1, random_state=0)

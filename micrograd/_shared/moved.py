@@ -8,7 +8,8 @@ from typing import Any
 
 _MOVED = {  # the old module: its place now, and the names from it that a pickle may hold
     "compiler.function": ("compiler.jit", {"Compiled"}),
-    "compiler.guards": ("compiler.tracing.guards", {"Traced"}),
+    "compiler.guards": ("compiler.tracing.tracer", {"Traced"}),
+    "compiler.tracing.guards": ("compiler.tracing.tracer", {"Traced"}),
     "data": ("training.datum", {"Datum"}),
     "descent": ("training.descent", {"Descent"}),
     "graph.reading": ("graph.readers.reading", {"Graph"}),

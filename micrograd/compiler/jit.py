@@ -1,12 +1,14 @@
 """`jit`: a function of Values as a fast function of floats."""
 
 import copy
+import inspect
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
-from functools import partial
+from functools import partial, update_wrapper
 from itertools import tee
 from numbers import Integral
-from typing import Any
+from types import FunctionType, MethodType
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,19 +16,58 @@ from micrograd import noise
 from micrograd._shared.array_types import Array
 from micrograd._shared.collecting import collection_paused
 from micrograd._shared.nesting import Nesting, flatten, nest, shape_of
+from micrograd._shared.shelves import shelf_of
 from micrograd._support import ieee, messages, scalars
 from micrograd.calculus import grad, jacobian
 from micrograd.compiler.executable import Executable
 from micrograd.compiler.passes.jacobian import Jacobian, gradient_of, jacobian_of
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.tape import EXPANDED, Tape
+from micrograd.compiler.tracing.cache import Cache
 from micrograd.compiler.tracing.tracer import Function, Trace, values_in
 from micrograd.compiler.tracing.verified import Example, as_defined, check_further, trace
-from micrograd.compiler.wrapper import Wrapper
 from micrograd.engine import Value
+
+Keywords = tuple[str, ...]  # the names of the last few arguments
 
 # From the outputs and the inputs to differentiate by, to the numbers that were asked for.
 Answer = Callable[[list[Value], list[Value]], Any]
+
+
+class Wrapper:
+    """What `jit` and `batched` share: they stand in for a function, as a method or by keyword."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise TypeError(f"Compiling needs a function or a model, got {function!r:.40}.")
+        update_wrapper(self, function, updated=())  # type: ignore[arg-type]
+        self._function = function
+        self._cache = Cache[Any]({"function": function})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._function,)  # a copy starts with no traces
+
+    def __get__(self, instance: Any, kind: type | None = None) -> Self:
+        """As a method, it has traces of its own for each instance."""
+        if instance is None or not isinstance(self._function, FunctionType):
+            return self
+        shelf = shelf_of(instance)
+        if self not in shelf:
+            shelf[self] = type(self)(MethodType(self._function, instance))
+        bound: Self = shelf[self]
+        return bound
+
+    def _spread(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Keywords]:
+        """All the arguments in one tuple, in the order of the function's parameters."""
+        if not kwargs:
+            return args, ()
+        bound = inspect.signature(self._function).bind(*args, **kwargs)
+        return (*bound.args, *bound.kwargs.values()), tuple(bound.kwargs)
+
+    def _call(self, arguments: Sequence[Any], names: Keywords) -> Any:
+        """Call the plain function on arguments that `_spread` has laid out."""
+        by_position = len(arguments) - len(names)
+        return self._function(*arguments[:by_position], **dict(zip(names, arguments[by_position:])))
 
 
 class Compiled(Wrapper):

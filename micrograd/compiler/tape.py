@@ -1,5 +1,6 @@
 """The tape: a straight list of steps over numbered registers, for one example."""
 
+import math
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
@@ -37,11 +38,35 @@ LOOKUP_GRAD = Op("lookup_grad", _tape_only, _tape_only)
 ACCUMULATE = Op("accumulate", _tape_only, _tape_only)  # p.grad += upstream × local
 MATRIX_STEPS = DENSE, DENSE_BACK, DENSE_GRAD
 
-# These can raise in eager mode; runners/faults.py says when.
-CAN_FAIL = frozenset(
-    (ops.div, ops.power, ops.fixed_power, ops.exp, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos)
-    + (ops.take, ops.require, SQUARE, LOOKUP)
-)
+
+def _finite(x: Any) -> Any:
+    return abs(x) < math.inf
+
+
+def _overflows(out: Any, x: Any) -> Any:
+    return _finite(x) & ~_finite(out)
+
+
+def _has_no_power(out: Any, a: Any, b: Any) -> Any:
+    return _finite(a) & _finite(b) & ~_finite(out)
+
+
+# Where eager mode raises. A runner gets inf or nan there, and must hand the row back. Each test
+# takes a step's result and its inputs, as NumPy arrays or as the native code's vectors.
+RAISES: dict[Op, Callable[..., Any]] = {
+    ops.div: lambda out, a, b: abs(b) <= 0.0,
+    ops.power: _has_no_power,
+    ops.fixed_power: _has_no_power,
+    SQUARE: _overflows,
+    ops.exp: _overflows,
+    ops.log: lambda out, x: x <= 0.0,
+    ops.log1p: lambda out, x: x <= -1.0,
+    ops.sqrt: lambda out, x: x < 0.0,
+    ops.sin: lambda out, x: abs(x) >= math.inf,
+    ops.cos: lambda out, x: abs(x) >= math.inf,
+    ops.require: lambda out, x, fault: fault > 0.0,
+}
+CAN_FAIL = frozenset((*RAISES, ops.take, LOOKUP))  # the code that reads an index checks its range
 
 # The operations that the runners know. Any other is expanded into these while tracing.
 PRIMITIVE = CAN_FAIL.union(

@@ -12,7 +12,7 @@ from micrograd._shared.array_types import Array
 from micrograd._shared.nesting import flatten
 from micrograd._support import messages
 from micrograd.compiler.executable import Executable
-from micrograd.compiler.wrapper import Keywords, Wrapper
+from micrograd.compiler.jit import Keywords, Wrapper
 from micrograd.engine import Value, as_value
 from micrograd.ops import Op
 from micrograd.training import columns

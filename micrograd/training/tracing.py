@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from micrograd._shared.array_types import Array
 from micrograd._shared.nesting import nest
 from micrograd._support import messages
 from micrograd._support.walking import inputs_first
 from micrograd.compiler.executable import Executable
 from micrograd.compiler.tape import Tape
-from micrograd.compiler.tracing.agreement import distinct_rows
-from micrograd.compiler.tracing.guards import has_own_backward
 from micrograd.compiler.tracing.refusals import refusal
-from micrograd.compiler.tracing.tracer import values_in
+from micrograd.compiler.tracing.tracer import has_own_backward, values_in
 from micrograd.compiler.tracing.verified import Example, check_further, trace
 from micrograd.engine import Value
 from micrograd.optim import SGD, Adam, Optimizer
@@ -84,7 +83,7 @@ class OnRows(NamedTuple):
 
 def _samples(tables: Sequence[Table]) -> list[Table]:
     """Rows that differ in their numbers and types. If all are alike, a second one is made up."""
-    rows = distinct_rows([table.numbers for table in tables])
+    rows = _distinct_rows([table.numbers for table in tables])
     rows += [row for table in tables if len(table.types) > 1 for row in table.types.values()]
     if len(rows) > 1:
         return [table.only(rows) for table in tables]
@@ -93,6 +92,16 @@ def _samples(tables: Sequence[Table]) -> list[Table]:
         pair.given[1] = ~pair.given[0] if pair.given.dtype == bool else pair.given[0] + 1
         pair.numbers[1] = pair.given[1]
     return pairs
+
+
+def _distinct_rows(tables: Sequence[Array]) -> list[int]:
+    """The first row, and up to three that differ. The last column is usually the target."""
+    target = tables[-1][:, -1] if tables[-1].size else np.zeros(1)
+    rows = [0, int(target.argmax()), int(target.argmin()), *range(min(len(tables[0]), 100))]
+    by_content: dict[bytes, int] = {}
+    for row in rows:
+        by_content.setdefault(b"".join(table[row].tobytes() for table in tables), row)
+    return list(by_content.values())[:4]
 
 
 def check_optimizer(optimizer: Optimizer) -> None:

@@ -13,7 +13,7 @@ from micrograd.compiler.runners.learner import Learner, Plan
 
 RUNNERS = [("numpy", 8), ("native", 1), ("native", 8)]
 # Given by name, as importing it compiles the kernels, which no test file may do as it loads.
-TWO_SHARDS_FROM = "micrograd.compiler.runners.native.training.TWO_SHARDS_FROM"
+TWO_SHARDS_FROM = "micrograd.compiler.runners.native.machine.TWO_SHARDS_FROM"
 RAISED = (ArithmeticError, ValueError, IndexError)
 
 

@@ -32,7 +32,7 @@ def program_of_every_shape():
 
 @pytest.mark.parametrize("wrong", [-8, 2**20])
 def test_the_verifier_notices_any_word_that_is_out_of_range(wrong):
-    from micrograd.compiler.runners.native.verify import verify
+    from micrograd.compiler.runners.native.assemble import verify
 
     code, sizes = program_of_every_shape()
     for i in range(len(code.words) - 3):  # nothing reads past the last opcode
@@ -43,7 +43,7 @@ def test_the_verifier_notices_any_word_that_is_out_of_range(wrong):
 
 
 def test_the_verifier_notices_arrays_that_are_too_short():
-    from micrograd.compiler.runners.native.verify import verify
+    from micrograd.compiler.runners.native.assemble import verify
 
     code, (inputs, memory, weights) = program_of_every_shape()
     with pytest.raises(RuntimeError, match="slot"):
@@ -57,7 +57,7 @@ def test_the_verifier_notices_arrays_that_are_too_short():
 def test_an_encoding_bug_is_an_exception(monkeypatch):
     from micrograd.compiler.runners.native import assemble
 
-    monkeypatch.setattr(assemble.Placement, "place", lambda *_: 1000)
+    monkeypatch.setattr(assemble._Placement, "place", lambda *_: 1000)
     with pytest.raises(RuntimeError, match="matrix out of bounds"):
         program_of_every_shape()
 
@@ -109,7 +109,7 @@ def test_a_full_disk_costs_only_the_cache(load_kernel):
     assert [load_kernel(), load_kernel()] == [False, True]
 
 
-@pytest.mark.parametrize("name", ["tape.py", "faults.py", "optim.py", "dense.py"])
+@pytest.mark.parametrize("name", ["tape.py", "optim.py", "instructions.py", "steps.py"])
 def test_editing_what_the_kernels_are_made_from_changes_their_fingerprint(name, monkeypatch):
     before, read = compilation._fingerprint(), Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == name))
@@ -163,20 +163,20 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
 
 @needs_two_threads
 def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
-    from micrograd.compiler.runners.native import steps, threads
+    from micrograd.compiler.runners.native import machine, steps
 
     clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
-    monkeypatch.setattr(threads, "time", clock)
+    monkeypatch.setattr(machine, "time", clock)
     signals = np.zeros(steps.SIGNAL_COUNT, np.int64)
     job = SimpleNamespace(memory=[0, 0], batch_size=10, signals=signals)
-    helper = threads.Helper(lambda: 0, job)
+    helper = machine.Helper(lambda: 0, job)
 
     def share_helped(speed_up):
         helped = []
         for _ in range(1000):
             helper.begin()
             helped.append(not job.signals[steps.DISMISSED])
-            clock.now += 2 * threads.WINDOW / (speed_up if helped[-1] else 1)
+            clock.now += 2 * machine.WINDOW / (speed_up if helped[-1] else 1)
             job.signals[steps.EXAMPLES] += 100
             helper.end()
         return np.mean(helped)
@@ -186,7 +186,7 @@ def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
 
 @needs_two_threads
 def test_a_helper_that_has_left_is_replaced_before_its_thread_ends():
-    from micrograd.compiler.runners.native import steps, threads
+    from micrograd.compiler.runners.native import machine, steps
 
     signals, starts, may_end = np.zeros(steps.SIGNAL_COUNT, np.int64), Semaphore(0), Event()
 
@@ -196,7 +196,7 @@ def test_a_helper_that_has_left_is_replaced_before_its_thread_ends():
         return may_end.wait()
 
     job = SimpleNamespace(memory=[0, 0], batch_size=10, signals=signals)
-    helper = threads.Helper(leave_but_linger, job)
+    helper = machine.Helper(leave_but_linger, job)
     try:
         for _ in range(2):
             helper.begin()

@@ -30,7 +30,7 @@ from micrograd import (
     predict,
 )
 from micrograd._shared.python_state.reach import Reach
-from micrograd.compiler.tracing.state import State
+from micrograd.compiler.tracing.cache import State
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -1,11 +1,12 @@
-"""From a traced tape to the tape that runs: the middle stages in order, and the tidying between."""
+"""From a traced tape to the steps that run: the passes in order, the tidying, and the schedule."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
 from micrograd import ops
 from micrograd.compiler.passes.backward import append_backward
 from micrograd.compiler.passes.fuse import fuse_parameters, fuse_sums
-from micrograd.compiler.tape import EXPANDED, SQUARE, Tape
+from micrograd.compiler.tape import EXPANDED, SQUARE, Instruction, Tape
 
 
 def tidy(tape: Tape) -> None:
@@ -58,3 +59,31 @@ def _simplify(tape: Tape) -> None:
         else:
             kept.append(step)
     tape.steps, tape.outputs = kept, [original.get(y, y) for y in tape.outputs]
+
+
+def schedule(tape: Tape) -> list[list[Instruction]]:
+    """Groups of like steps that do not depend on each other, in an order in which they can run.
+
+    One dispatch then serves many steps. A result is computed as late as it can be, which keeps few
+    results waiting in memory. A step whose result no step reads runs as early as it can.
+    """
+    ready = tape.table(0)
+    earliest = []
+    for step in tape.steps:
+        level = 1 + max(map(ready.__getitem__, step.inputs))
+        earliest.append(level)
+        for out in step.outputs:
+            ready[out] = level
+
+    never = len(tape.steps) + 1
+    first_use = tape.table(never)
+    levels: defaultdict[int, dict[Hashable, list[Instruction]]] = defaultdict(dict)
+    for step, level in zip(reversed(tape.steps), reversed(earliest)):
+        due = min(map(first_use.__getitem__, step.outputs), default=never)
+        if due != never:
+            level = due - 1
+        for x in step.inputs:
+            if level < first_use[x]:
+                first_use[x] = level
+        levels[level].setdefault(step.kind, []).append(step)
+    return [group[::-1] for level in sorted(levels) for group in levels[level].values()]

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Callable, Sequence
-from typing import Protocol
 
 import numpy as np
 
@@ -12,17 +11,6 @@ from micrograd.compiler.runners.portable.machine import NumPyMachine
 from micrograd.compiler.tape import WIDE, Tape
 
 _NO_COLUMNS = np.empty((0, 0))
-
-
-class Machine(Protocol):
-    """What a backend does for an Evaluator. A row is faulty if eager mode raises on it."""
-
-    def load(self, numbers: Sequence[float] | Array) -> None: ...
-
-    def evaluate(self, X: Array, Y: Array, results: Array, first: int) -> int:
-        """Fill in the results from row `first` on. Returns the first faulty row, or the end."""
-
-    def total(self, X: Array, Y: Array) -> tuple[float, Array] | int: ...
 
 
 def width_for(examples: int) -> int:
@@ -51,7 +39,7 @@ class Evaluator:
         if backend_name() == "native":
             from micrograd.compiler.runners.native.machine import NativeMachine
 
-            self._machine: Machine = NativeMachine(tape, width)
+            self._machine: NativeMachine | NumPyMachine = NativeMachine(tape, width)
         else:
             self._machine = NumPyMachine(tape)
 

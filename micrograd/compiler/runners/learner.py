@@ -1,8 +1,7 @@
 """Holds a model's weights and its optimiser's memory in arrays, and trains on them."""
 
-from collections.abc import Sequence
 from itertools import count
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,33 +10,10 @@ from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners import backend_name
 from micrograd.compiler.runners.evaluator import checked_targets, width_for
-from micrograd.compiler.runners.portable.training import NumPyTraining
+from micrograd.compiler.runners.portable.machine import NumPyTraining
 from micrograd.compiler.tape import Tape
 from micrograd.engine import Value
 from micrograd.optim import SGD, Optimizer
-
-
-class Training(Protocol):
-    """What a backend does for a Learner. It lays the parameters out as it likes."""
-
-    homes: Indices  # each parameter's column in `state` and `gradients`
-
-    @property
-    def steps(self) -> int: ...
-
-    @property
-    def state(self) -> Array:
-        """After the last whole step: a row of weights, then the rows of the optimiser's memory."""
-
-    @property
-    def gradients(self) -> Array: ...
-
-    def load(self, weights: Sequence[float]) -> None: ...
-
-    def train(self, order: Indices, first: int) -> tuple[int, float, int | None]:
-        """The `stopped_at`, `total_loss` and `suspect` of a Progress."""
-
-    def stop(self) -> None: ...
 
 
 class Progress(NamedTuple):
@@ -80,12 +56,12 @@ class Learner:
         Y = checked_targets(plan.tape, X, Y)
         task = plan.tape, plan.programs, moves, optimizer, X, Y, batch_size
         if backend_name() == "native":
-            from micrograd.compiler.runners.native.training import NativeTraining
+            from micrograd.compiler.runners.native.machine import NativeTraining
 
-            self._training: Training = NativeTraining(*task, width_for(batch_size))
+            training: NativeTraining | NumPyTraining = NativeTraining(*task, width_for(batch_size))
         else:
-            self._training = NumPyTraining(*task)
-        self._homes = self._training.homes[plan.moving]
+            training = NumPyTraining(*task)
+        self._training, self._homes = training, training.homes[plan.moving]
         self._stored_steps: int | None = None  # None until the arrays are loaded
         self._remembers = False  # is the optimiser's memory in use?
 

@@ -1,9 +1,16 @@
-"""Runs the user's code on one example and writes down every operation."""
+"""Runs the user's code on one example and writes down every operation.
+
+A replay is right only if Python never saw a number. So guards are put on the Value class for the
+length of a trace and then taken off: eager code pays nothing. They act only in the tracing thread.
+"""
 
 import math
 import sys
+import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -12,8 +19,7 @@ from micrograd import noise
 from micrograd._shared.nesting import Nesting, flatten
 from micrograd._support import ieee, messages, scalars
 from micrograd.compiler.tape import CAN_FAIL, EXPANDED, PRIMITIVE, Tape
-from micrograd.compiler.tracing import guards, refusals
-from micrograd.compiler.tracing.guards import Traced
+from micrograd.compiler.tracing import refusals
 from micrograd.engine import Value, as_value, no_grad, recording
 from micrograd.errors import TraceError
 from micrograd.ops import Op
@@ -23,7 +29,14 @@ MAX_OPERANDS = 20_000_000
 
 Function = Callable[[list[Value]], Any]  # from a flat list of inputs to nested outputs
 
-_number_in = guards.DATA.__get__
+DATA: Any = vars(Value)["data"]  # the unguarded slots
+GRAD: Any = vars(Value)["grad"]
+
+
+watcher: ContextVar["Tracer | None"] = ContextVar("watcher", default=None)
+_one_trace_at_a_time = threading.Lock()
+eager_apply = Value._apply
+_number_in = DATA.__get__
 
 
 class Trace(NamedTuple):
@@ -39,7 +52,7 @@ class Tracer:
         self.tape = Tape(input_count, size=input_count)
         self.for_draws = range(example_size, input_count)
         self.draws = 0
-        self.fresh: dict[int, Value] = {}
+        self.fresh: dict[int, Value] = {}  # constants made in the trace: Python may read these
         self.registers: dict[int, int] = {}  # by the Value's id
         self.traced: list[Value] = []
         self.operand_count = 0
@@ -54,7 +67,7 @@ class Tracer:
         noise.source.set(partial(self.draw, noise.source.get()))
         self.frame: object = sys._getframe()  # the user's frames lie inside this one
         try:
-            with guards.watched_by(self):
+            with watched_by(self):
                 leaves, nesting = flatten(function(inputs))
                 outputs = [as_value(y) for y in leaves]
                 self.tape.outputs = [self.register_of(y) for y in outputs]
@@ -95,7 +108,7 @@ class Tracer:
             requires_grad = requires_grad or x.requires_grad
             is_constant = is_constant and register < 0
         if is_constant:
-            constant = guards.eager_apply(operands[0], op, *operands)
+            constant = eager_apply(operands[0], op, *operands)
             registers[id(constant)] = tape.constant(constant.data)
             return constant
 
@@ -141,7 +154,7 @@ class Tracer:
     def register_of(self, value: Value) -> int:
         register = self.registers.get(id(value))
         if register is None:
-            if type(value) is not Value and guards.has_own_backward(type(value)):
+            if type(value) is not Value and has_own_backward(type(value)):
                 raise self.refuse(refusals.OWN_BACKWARD.format(type(value).__name__))
             if id(value) not in self.fresh:  # it outlives the trace, so its number may change
                 register = self.tape.register()
@@ -153,9 +166,6 @@ class Tracer:
                 register = self.tape.constant(value.data)
             self.registers[id(value)] = register
         return register
-
-    def forget(self, constant: Value) -> None:
-        self.registers.pop(id(constant), None)
 
     def refuse(self, problem: str, place: str | None = None) -> TraceError:
         if self.refusal is None:
@@ -171,3 +181,127 @@ class Tracer:
 
 def values_in(outputs: Any) -> list[Value]:
     return [as_value(y) for y in flatten(outputs)[0]]
+
+
+@contextmanager
+def watched_by(tracer: Tracer) -> Iterator[None]:
+    if outer := watcher.get():
+        raise outer.refuse("starts a compilation inside another. Call the plain function")
+    with _one_trace_at_a_time:
+        token = watcher.set(tracer)
+        try:
+            _install(_apply, _guarded_data, _guarded_grad)
+            yield
+        finally:
+            _install(eager_apply, DATA, GRAD)
+            watcher.reset(token)
+
+
+def _install(apply: Any, data: Any, grad: Any) -> None:
+    Value._apply, Value.data, Value.grad = apply, data, grad  # type: ignore[method-assign]
+
+
+def _apply(self: Value, op: Op, *operands: Any) -> Value:
+    tracer = watcher.get()
+    return eager_apply(self, op, *operands) if tracer is None else tracer.apply(op, operands)
+
+
+def _guard(slot: Any, on_read: str, on_write: str) -> property:
+    def read(value: Value) -> Any:
+        tracer = watcher.get()
+        if tracer and id(value) not in tracer.fresh:
+            raise tracer.refuse(on_read)
+        return slot.__get__(value)
+
+    def write(value: Value, number: float) -> None:
+        if tracer := watcher.get():
+            if id(value) in tracer.fresh:
+                tracer.registers.pop(id(value), None)
+            elif _is_set(slot, value):
+                raise tracer.refuse(on_write)
+            tracer.fresh[id(value)] = value
+        slot.__set__(value, number)
+
+    return property(read, write)
+
+
+def _is_set(slot: Any, value: Value) -> bool:
+    try:
+        slot.__get__(value)
+    except AttributeError:  # Value.__init__ is still running
+        return False
+    return True
+
+
+_guarded_data = _guard(DATA, refusals.READS_NUMBER, refusals.WRITES_NUMBER)
+_guarded_grad = _guard(GRAD, refusals.USES_GRAD, refusals.USES_GRAD)
+
+
+class Traced(Value):
+    """An input of a trace, or a result that depends on an input or a parameter.
+
+    In eager mode it might have been a plain number, such as a target, so the ways of looking
+    at a number that never touch `.data` are refused too.
+    """
+
+    __slots__ = ("_operands",)  # their numbers, kept out of `_numbers` so that grad() reads none
+    _unguarded_data, _unguarded_grad = DATA, GRAD
+
+    def __init__(
+        self,
+        data: float,
+        inputs: tuple[Value, ...],
+        op: Op | None,
+        requires_grad: bool,
+        operands: Sequence[float] = (),
+    ) -> None:
+        self._operands = operands
+        self._unguarded_data, self._unguarded_grad = data, 0.0
+        self.label, self.requires_grad = "", requires_grad
+        self._prev, self._op, self._rule, self._numbers = inputs, op.name if op else "", op, ()
+
+    def __eq__(self, other: object) -> bool:
+        if self is not other and isinstance(other, Value):
+            _refuse_while_tracing(refusals.READS_NUMBER)
+        return super().__eq__(other)
+
+    def __hash__(self) -> int:
+        _refuse_while_tracing(refusals.READS_NUMBER)  # as in `target in {1, 2}`
+        return object.__hash__(self)
+
+    def __float__(self) -> Any:
+        _refuse_while_tracing(refusals.NEEDS_FLOAT)
+        raise TypeError(messages.NOT_A_FLOAT)
+
+    def __index__(self) -> Any:
+        _refuse_while_tracing(refusals.NEEDS_INDEX)
+        raise TypeError(messages.NOT_A_FLOAT)
+
+    def backward(self) -> None:
+        _refuse_while_tracing(refusals.USES_GRAD)
+        super().backward()
+
+    @property
+    def _backward(self) -> Any:
+        return super()._backward
+
+    @_backward.setter
+    def _backward(self, closure: Any) -> None:
+        _refuse_while_tracing(refusals.HAND_WRITTEN)
+
+    def _local_derivatives(self) -> Sequence[float]:
+        """If the user's code keeps this Value after the trace, it acts as an ordinary node."""
+        if self._prev and not self._numbers:
+            self._numbers = (self.data, *getattr(self, "_operands", [x.data for x in self._prev]))
+        return super()._local_derivatives()
+
+
+def has_own_backward(thing: Value | type[Value]) -> bool:
+    """True if eager mode would run some `_backward` of the user's on this Value, or this kind."""
+    rule = thing._backward
+    return not isinstance(rule, property) and getattr(rule, "__module__", "") != Value.__module__
+
+
+def _refuse_while_tracing(problem: str) -> None:
+    if tracer := watcher.get():
+        raise tracer.refuse(problem)

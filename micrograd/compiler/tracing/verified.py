@@ -1,5 +1,6 @@
 """Traces a function, and makes sure that replaying the tape is the same as calling it again."""
 
+import copy
 import math
 import random
 import traceback
@@ -15,12 +16,11 @@ from micrograd import noise
 from micrograd._shared.collecting import collection_paused
 from micrograd._shared.python_state import randomness
 from micrograd._shared.python_state.reach import Location
-from micrograd._support import ieee
+from micrograd._support import ieee, messages
 from micrograd.compiler.passes.lower import tidy
 from micrograd.compiler.tape import Tape
 from micrograd.compiler.tracing import refusals
-from micrograd.compiler.tracing.agreement import agrees, agrees_at_other_weights, interpret
-from micrograd.compiler.tracing.state import State
+from micrograd.compiler.tracing.cache import State
 from micrograd.compiler.tracing.tracer import Function, Trace, Tracer
 from micrograd.engine import Value, recording
 from micrograd.errors import TraceError
@@ -31,6 +31,8 @@ Numbered = Iterable[tuple[int, "Example"]]  # number 0 is the example that was t
 
 # Checking a tape with more steps than this on many examples takes a noticeable time.
 LARGE_TAPE = 10_000
+
+ROUNDING = 2.0**-21  # a few times float32's, since eager mode may be given such numbers
 
 
 class Example(NamedTuple):
@@ -175,3 +177,60 @@ def _tape_of(run: Eagerly, draws: int) -> Tape:
 
 def _on_sample_noise(run: Callable[[], T]) -> T:
     return as_defined(run, random.Random(0).random)  # draws nothing from the user's generator
+
+
+def interpret(
+    tape: Tape, inputs: Sequence[float], rounded: Callable[[float], float] = float
+) -> list[float]:
+    """The outputs of a traced tape on one example. Where eager mode raises, they are all nan."""
+    memory = [0.0] * (tape.size + len(tape.constants))
+    numbers = {register: p.data for register, p in tape.parameters.items()}
+    for register, number in (*enumerate(inputs), *tape.constants.items(), *numbers.items()):
+        memory[register] = rounded(float(number))
+    for step in tape.steps:
+        operands = [memory[x] for x in step.inputs]
+        try:
+            memory[step.outputs[0]] = rounded(step.op.forward(*operands))
+        except messages.EXPLAINED:
+            if step.checked:
+                return [math.nan] * len(tape.outputs)
+            memory[step.outputs[0]] = ieee.result(step.op, operands)
+    return [memory[y] for y in tape.outputs]
+
+
+def agrees(
+    tape: Tape, inputs: Sequence[float], found: Sequence[float], expected: Sequence[float]
+) -> bool:
+    """True if what the tape `found` is as near to what was `expected` as rounding allows.
+
+    That depends on the operands: a - b is uncertain by a rounding of a, however small the result.
+    So the tape runs again with an error of that size in each number, to see how far it moves.
+    """
+    if len(found) != len(expected):
+        return False
+    with np.errstate(all="ignore"):
+        gaps = np.where(np.isfinite(found), np.abs(np.subtract(found, expected)), 0.0)
+        if (gaps <= ROUNDING * np.nan_to_num(np.abs(found))).all():
+            return True
+        error = random.Random(0).gauss
+
+        def shaken(x: float) -> float:
+            is_exact = abs(x) < 2**24 and x % 1 == 0  # as an index or an exponent must stay
+            return x if is_exact else x * error(1.0, ROUNDING)
+
+        runs = np.array([interpret(tape, inputs, shaken) for _ in range(4)])
+        moved = np.nan_to_num(np.abs(runs - found), nan=math.inf).max(axis=0)
+        return bool((gaps <= 16 * moved + ROUNDING * np.nan_to_num(np.abs(found))).all())
+
+
+def agrees_at_other_weights(
+    tape: Tape, inputs: Sequence[float], eager: Tape, draws: Sequence[float]
+) -> bool:
+    """Compare two tapes with every parameter moved a little. The real ones stay as they are."""
+    shift = random.Random(0).uniform
+    parameters = *tape.parameters.values(), *eager.parameters.values()
+    moved = {id(p): Value(p.data + shift(0.01, 0.1)) for p in parameters}
+    tape, eager = copy.copy(tape), copy.copy(eager)
+    for each in tape, eager:
+        each.parameters = {register: moved[id(p)] for register, p in each.parameters.items()}
+    return agrees(tape, inputs, interpret(tape, inputs), interpret(eager, draws))

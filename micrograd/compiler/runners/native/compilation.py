@@ -16,7 +16,6 @@ from numba.core import caching, ccallback, event
 
 from micrograd import optim
 from micrograd.compiler import tape
-from micrograd.compiler.runners import faults
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -76,7 +75,7 @@ def _cached(compiled: Any, function: Callable[..., Any]) -> Iterator[None]:
 @cache
 def _fingerprint() -> str:
     """Numba notices edits to a function's own file only, and ours span several."""
-    others = [Path(str(module.__file__)) for module in (faults, optim, tape)]
+    others = [Path(str(module.__file__)) for module in (optim, tape)]
     sources = [*sorted(Path(__file__).parent.glob("*.py")), *others]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 

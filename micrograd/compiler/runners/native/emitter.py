@@ -194,10 +194,8 @@ def loop(stop: Expr, step: Expr | int = 1) -> Iterator[Expr]:
     builder.position_at_end(after)
 
 
-@contextmanager
-def when(condition: Expr) -> Iterator[None]:
-    with condition.builder.if_then(condition.value):
-        yield
+def when(condition: Expr) -> Any:
+    return condition.builder.if_then(condition.value)
 
 
 def in_blocks(stop: Expr, step: Expr | int, size: int) -> Iterator[list[Expr]]:
@@ -217,11 +215,9 @@ def in_blocks(stop: Expr, step: Expr | int, size: int) -> Iterator[list[Expr]]:
         yield [done.value + i]
 
 
-@contextmanager
-def rarely(lanes: Expr) -> Iterator[None]:
+def rarely(lanes: Expr) -> Any:
     """`if any(lanes)`, laid out for the case that none is true."""
-    with lanes.builder.if_then(lanes.any().value, likely=False):
-        yield
+    return lanes.builder.if_then(lanes.any().value, likely=False)
 
 
 def jump(index: Expr, blocks: Sequence[Any], first: int = 0) -> None:

@@ -1,21 +1,20 @@
-"""The interpreter: one loop that reads a group's opcode and runs that code over its steps."""
+"""The interpreter: one loop that reads a group's opcode and runs that code over its steps.
 
-import math
-from collections.abc import Callable
-from functools import partial
-from inspect import signature
-from typing import Any
+It works on one tile of examples at a time, which the functions after `Code` move into its memory.
+"""
 
+from typing import Any, NamedTuple
+
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from micrograd import ops
+from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler import tape
-from micrograd.compiler.runners.faults import RAISES
-from micrograd.compiler.runners.native import dense
-from micrograd.compiler.runners.native.compilation import separately
-from micrograd.compiler.runners.native.elementwise import ELEMENTWISE, chain
+from micrograd.compiler.runners.native.compilation import inlined, native, separately
 from micrograd.compiler.runners.native.emitter import (
     F64,
     I32,
@@ -25,112 +24,27 @@ from micrograd.compiler.runners.native.emitter import (
     Variable,
     in_blocks,
     jump,
-    loop,
-    rarely,
-    vector,
 )
-from micrograd.compiler.runners.native.operands import Operands, SideBySide
-from micrograd.ops import Op
+from micrograd.compiler.runners.native.instructions import (
+    KERNELS,
+    WITH_WEIGHTS,
+    Operands,
+    SideBySide,
+)
 
 FAULT_SLOT = 0  # after a run, 1 for each example on which eager mode raises
+SEED_SLOT = FAULT_SLOT + 1
+FIRST_INPUT_SLOT = SEED_SLOT + 1
+LINE = 8  # floats in a cache line
 HEADER = 4
-ARITY = {op: len(signature(f).parameters) for op, f in ELEMENTWISE.items()} | {tape.ACCUMULATE: 2}
-
-Kernel = Callable[[Operands], Expr | None]  # returns its result, if that is a single one
 
 
-def _elementwise(op: Op, step: Operands) -> Expr:
-    inputs = [step.read(i) for i in range(ARITY[op])]
-    result = ELEMENTWISE[op](*inputs)
-    if op in RAISES:
-        step.fail_where(RAISES[op](result, *inputs))
-    return result
-
-
-def _sum(step: Operands) -> Expr:
-    total = Variable(step.read(0))
-    with loop(step.input_count - 1) as i:
-        total.value += step.read(i + 1)
-    return total.value
-
-
-def _fold_products(step: Operands, add_product: Callable[[Expr, Expr, Expr], Expr]) -> Variable:
-    n = step.input_count // 2
-    total = Variable(step.read(n + n))
-    with loop(n) as i:
-        total.value = add_product(step.read(i), step.read(n + i), total.value)
-    return total
-
-
-def _dot(step: Operands) -> Expr:
-    """Rounds each product as eager mode does, so that a*b - c is exactly 0 when it is there."""
-    return _fold_products(step, lambda a, b, total: total + a * b).value
-
-
-def _chain_sum(step: Operands) -> Expr:
-    """Tries plain products first: 0 × inf, where they differ from chain, shows up as nan."""
-    result = _fold_products(step, Expr.mul_add)
-    with rarely(result.value.differs(result.value)):
-        result.value = _fold_products(step, lambda a, b, total: total + chain(a, b)).value
-    return result.value
-
-
-def _accumulate(step: Operands) -> Expr:
-    return step.memory.load(step.outputs[0], step.width) + chain(step.read(0), step.read(1))
-
-
-def _indices(step: Operands, size: Expr) -> tuple[Expr, list[Expr]]:
-    """Which lanes of the first input are valid indices, and the indices, with 0 for the rest."""
-    index = step.read(0)
-    in_range = (index >= 0.0) & (index < vector([size.to_float()] * step.width))
-    valid = in_range & index.equals(index.call("floor"))
-    step.fail_where(~valid)
-    return valid, [lane.to_int() for lane in valid.choose(index, 0.0).lanes()]
-
-
-def _take(step: Operands) -> Expr:
-    valid, indices = _indices(step, step.input_count - 1)
-    taken = [step.memory[step.inputs[i + 1] + lane] for lane, i in enumerate(indices)]
-    return valid.choose(vector(taken), math.nan)
-
-
-def _lookup(step: Operands) -> Expr:
-    offset, size = step.matrix()
-    valid, indices = _indices(step, size)
-    return valid.choose(vector([step.weights[offset + i] for i in indices]), math.nan)
-
-
-def _lookup_grad(step: Operands) -> None:
-    offset, size = step.matrix()
-    valid, indices = _indices(step, size)
-    for i, g in zip(indices, valid.choose(step.read(1), 0.0).lanes()):
-        step.gradients[offset + i] += g
-
-
-WITH_WEIGHTS: dict[Op, Kernel] = {
-    tape.DENSE: dense.dense,
-    tape.DENSE_BACK: dense.dense_back,
-    tape.DENSE_GRAD: dense.dense_grad,
-    tape.LOOKUP: _lookup,
-    tape.LOOKUP_GRAD: _lookup_grad,
-}
-_KERNELS: dict[Op, Kernel] = {
-    **{op: partial(_elementwise, op) for op in ELEMENTWISE},
-    **WITH_WEIGHTS,
-    ops.dot: _dot,
-    ops.take: _take,
-    tape.SUM: _sum,
-    tape.CHAIN_SUM: _chain_sum,
-    tape.ACCUMULATE: _accumulate,
-}
 # Common or costly enough to be worth gathering into vectors: see SideBySide.
 _GATHERED = frozenset(
     (ops.add, ops.sub, ops.mul, ops.chain, ops.div, ops.maximum, ops.where, ops.relu)
     + (ops.exp, ops.tanh, ops.sigmoid, ops.dot, tape.SUM, tape.CHAIN_SUM, tape.DENSE_GRAD)
 )
-_VARIANTS = [(op, False) for op in _KERNELS] + [
-    (op, True) for op in _KERNELS if op in tape.CAN_FAIL
-]
+_VARIANTS = [(op, False) for op in KERNELS] + [(op, True) for op in KERNELS if op in tape.CAN_FAIL]
 OPCODES = {variant: opcode for opcode, variant in enumerate(_VARIANTS, 1)}
 
 
@@ -157,7 +71,7 @@ def _write_interpreter(width: int, careful: Expr, words: Pointer, arrays: list[P
             view = width, memory, weights, gradients, *slots, careful, fault if checked else None
             distances = [stride * k for k in range(1 + len(others))]
             step = SideBySide(*view, distances) if others else Operands(*view)
-            result = _KERNELS[op](step)
+            result = KERNELS[op](step)
             if result is not None:
                 step.write(0, result)
         builder.branch(dispatch)
@@ -186,3 +100,83 @@ _FLOATS = types.CPointer(types.float64)
 def execute(width: int, careful: int, words: Any, memory: Any, weights: Any, grads: Any) -> None:
     """Run assembled code on one tile of `width` examples: 1 or WIDE."""
     _interpret((width, careful, words, memory, weights, grads))
+
+
+class Code(NamedTuple):
+    """An assembled tape. Slots are given as offsets into memory."""
+
+    words: NDArray[np.int32]
+    width: int
+    outputs: Indices
+    parameters: Indices  # two rows: the slots that hold a parameter, and its home in the weights
+    gradients: Indices  # likewise for the slots that add up a parameter's gradient
+
+
+@native
+def spread_parameters(code: Code, memory: Array, weights: Array) -> None:
+    """Give each example the parameters that are used outside a matrix."""
+    for i in range(code.parameters.shape[1]):
+        slot, weight = code.parameters[0, i], weights[code.parameters[1, i]]
+        for lane in range(code.width):
+            memory[np.uint64(slot + lane)] = weight
+
+
+@native
+def clear_gradients(code: Code, memory: Array, gradients: Array) -> None:
+    for i in range(len(gradients)):
+        gradients[i] = 0.0
+    for i in range(code.gradients.shape[1]):
+        for lane in range(code.width):
+            memory[np.uint64(code.gradients[0, i] + lane)] = 0.0
+
+
+@native
+def collect_gradients(code: Code, memory: Array, gradients: Array) -> None:
+    for i in range(code.gradients.shape[1]):
+        slot, total = code.gradients[0, i], 0.0
+        for lane in range(code.width):
+            total += memory[np.uint64(slot + lane)]
+        gradients[code.gradients[1, i]] += total
+
+
+@native
+def load_tile(
+    code: Code, memory: Array, X: Array, Y: Array, order: Indices, first: int, stop: int,
+    seed: float,
+) -> None:  # fmt: skip
+    """Load the examples from `first` on, counted in `order` unless that is empty.
+
+    Lanes past `stop` repeat the last example, with a seed of 0 so that they add no gradient.
+    """
+    if code.width == tape.WIDE:
+        _load_lanes(tape.WIDE, memory, X, Y, order, first, stop, seed)
+    else:
+        _load_lanes(1, memory, X, Y, order, first, stop, seed)
+
+
+@inlined
+def _load_lanes(
+    width: int, memory: Array, X: Array, Y: Array, order: Indices, first: int, stop: int,
+    seed: float,
+) -> None:  # fmt: skip
+    for lane in range(width):
+        memory[SEED_SLOT * width + lane] = seed if first + lane < stop else 0.0
+        place = np.uint64(min(first + lane, stop - 1))
+        row = np.uint64(order[place]) if len(order) else place
+        slot, stride = np.uint64(FIRST_INPUT_SLOT * width + lane), np.uint64(width)
+        for i in range(X.shape[1]):
+            memory[slot] = X[row, i]
+            slot += stride
+        for i in range(Y.shape[1]):
+            memory[slot] = Y[row, i]
+            slot += stride
+
+
+@native
+def run_tile(code: Code, memory: Array, weights: Array, gradients: Array, careful: int) -> None:
+    execute(code.width, careful, code.words.ctypes, memory.ctypes, weights.ctypes, gradients.ctypes)
+
+
+@native
+def faulted(code: Code, memory: Array, lane: int) -> bool:
+    return bool(memory[FAULT_SLOT * code.width + lane])

@@ -5,10 +5,10 @@ import math
 from numba import types
 
 from micrograd._shared.array_types import Array, Indices
-from micrograd.compiler.runners.native import steps, tiles
+from micrograd.compiler.runners.native import interpreter, steps
 from micrograd.compiler.runners.native.compilation import entry_point
+from micrograd.compiler.runners.native.interpreter import Code
 from micrograd.compiler.runners.native.steps import Job
-from micrograd.compiler.runners.native.tiles import Code
 
 _INT, _INTS, _INT_ROWS = types.int64, types.int64[::1], types.int64[:, ::1]
 _FLOATS, _ROWS, _PAGES = types.float64[::1], types.float64[:, ::1], types.float64[:, :, ::1]
@@ -26,11 +26,11 @@ def evaluate(
     results: Array, first: int, stop: int,
 ) -> int:  # fmt: skip
     """Fill in the results of rows `first` to `stop`. Returns `stop`, or the first faulty row."""
-    tiles.spread_parameters(code, memory, weights)
+    interpreter.spread_parameters(code, memory, weights)
     for start in range(first, stop, code.width):
-        tiles.load_tile(code, memory, X, Y, code.outputs[:0], start, stop, 1.0)
+        interpreter.load_tile(code, memory, X, Y, code.outputs[:0], start, stop, 1.0)
         for careful in range(2):
-            tiles.run_tile(code, memory, weights, gradients, careful)
+            interpreter.run_tile(code, memory, weights, gradients, careful)
             met_nan = False
             for lane in range(min(code.width, stop - start)):
                 for i in range(len(code.outputs)):
@@ -39,7 +39,7 @@ def evaluate(
             if not met_nan:
                 break
         for lane in range(min(code.width, stop - start)):
-            if tiles.faulted(code, memory, lane):
+            if interpreter.faulted(code, memory, lane):
                 return start + lane
     return stop
 
@@ -50,18 +50,18 @@ def total(
     sinks: Indices, sums: Array, first: int, stop: int,
 ) -> int:  # fmt: skip
     """Add the rows' gradients to `sums[sinks]`, and their first output to `sums[-1]`."""
-    tiles.spread_parameters(code, memory, weights)
+    interpreter.spread_parameters(code, memory, weights)
     for careful in range(2):
-        tiles.clear_gradients(code, memory, gradients)
+        interpreter.clear_gradients(code, memory, gradients)
         output = 0.0
         for start in range(first, stop, code.width):
-            tiles.load_tile(code, memory, X, Y, code.outputs[:0], start, stop, 1.0)
-            tiles.run_tile(code, memory, weights, gradients, careful)
+            interpreter.load_tile(code, memory, X, Y, code.outputs[:0], start, stop, 1.0)
+            interpreter.run_tile(code, memory, weights, gradients, careful)
             for lane in range(min(code.width, stop - start)):
-                if tiles.faulted(code, memory, lane):
+                if interpreter.faulted(code, memory, lane):
                     return start + lane
                 output += memory[code.outputs[0] + lane]
-        tiles.collect_gradients(code, memory, gradients)
+        interpreter.collect_gradients(code, memory, gradients)
         nans = 0
         for i in range(len(gradients)):
             nans += math.isnan(gradients[i])

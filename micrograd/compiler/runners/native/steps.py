@@ -6,18 +6,18 @@ come. The cut depends on the work alone, so the bits are the same whoever does i
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from micrograd._shared.array_types import Array, Indices
-from micrograd.compiler.runners.native import tiles
-from micrograd.compiler.runners.native.atomics import peek, swap
+from micrograd.compiler.runners.native import interpreter
 from micrograd.compiler.runners.native.compilation import native
-from micrograd.compiler.runners.native.placement import LINE
-from micrograd.compiler.runners.native.tiles import Code
-from micrograd.compiler.runners.native.updates import update
+from micrograd.compiler.runners.native.interpreter import LINE, Code
+from micrograd.optim import SGD, Adam
 
 # Entries of Job.signals, a cache line apart. Each shard reports to its own VERDICT.
 OFFER, FINISHED, LEADING, DISMISSED, STOP, BATCH, STEPS, VERDICT = range(0, 8 * LINE, LINE)
@@ -30,6 +30,11 @@ DIFFERENTIATE, UPDATE = 1, 2  # the tasks
 FINE, FAILED = -1, -2  # a verdict is one of these, or the position of a faulty example
 PATIENCE = 3_000_000  # turns that a helper waits for the next epoch: about a millisecond
 BLOCK = 512  # weights updated at a time, few enough to stay in the nearest cache
+
+DESCENT, ADAM = range(2)
+
+_sgd: Any = njit(SGD.rule, inline="always")
+_adam: Any = njit(Adam.rule, inline="always")
 
 
 class Job(NamedTuple):
@@ -125,22 +130,24 @@ def _differentiate(shard: int, code: Code, job: Job, X: Array, Y: Array) -> int:
     weights, batch = job.state[job.signals[STEPS] % 2, 0], job.signals[BATCH]
     size = min(job.batch_size, job.signals[ROWS] - batch)
     first, stop = share(size, code.width, shard, len(job.memory))
-    tiles.clear_gradients(code, memory, gradients)
-    tiles.spread_parameters(code, memory, weights)
+    interpreter.clear_gradients(code, memory, gradients)
+    interpreter.spread_parameters(code, memory, weights)
     total, verdict = 0.0, FINE
     while first < stop and verdict == FINE:
         count = min(code.width, stop - first)
-        tiles.load_tile(code, memory, X, Y, job.order, batch + first, batch + stop, 1 / size)
-        tiles.run_tile(code, memory, weights, gradients, job.signals[CAREFUL])
+        interpreter.load_tile(code, memory, X, Y, job.order, batch + first, batch + stop, 1 / size)
+        interpreter.run_tile(code, memory, weights, gradients, job.signals[CAREFUL])
         for lane in range(count):
             loss = memory[code.outputs[0] + lane]
             total += loss
-            if verdict == FINE and (tiles.faulted(code, memory, lane) or not math.isfinite(loss)):
+            if verdict == FINE and (
+                interpreter.faulted(code, memory, lane) or not math.isfinite(loss)
+            ):
                 verdict = batch + first + lane
         if peek(job.signals, STOP):
             verdict = FAILED
         first += count
-    tiles.collect_gradients(code, memory, gradients)
+    interpreter.collect_gradients(code, memory, gradients)
     for i in range(job.copies.shape[1]):
         gradients[job.copies[1, i]] += gradients[job.copies[0, i]]
     job.losses[shard, 0] = total
@@ -163,3 +170,88 @@ def _update(shard: int, job: Job) -> int:
                 mine[i] += theirs[i]
         finite &= update(job.rule, job.settings, old, new, gradients, job.trained, start, end)
     return FINE if finite else FAILED
+
+
+# The optimisers' own rules, from optim.py, run over arrays of weights.
+
+
+@native
+def update(
+    rule: int,
+    settings: Array,
+    old: Array,
+    new: Array,
+    gradients: Array,
+    trained: NDArray[np.bool_],
+    first: int,
+    stop: int,
+) -> bool:
+    """Write the next weights (row 0) and memory (further rows) to `new`. True if all finite.
+
+    `old` stays as it is, so that a step which is not finite can be dropped whole.
+    """
+    moves, g = trained[first:stop], gradients[first:stop]
+    w, w_next = old[0, first:stop], new[0, first:stop]
+    a, b, c, d, e = settings[0], settings[1], settings[2], settings[3], settings[4]
+    not_finite = 0
+    if rule == DESCENT and b == 0:  # no momentum, so no memory
+        for i in range(len(w)):
+            stepped, _ = _sgd(w[i], g[i], (0.0,), (a, 0.0, c))
+            w_next[i], not_finite = _settle(stepped, w[i], moves[i], not_finite)
+    elif rule == DESCENT:
+        v, v_next = old[1, first:stop], new[1, first:stop]
+        for i in range(len(w)):
+            stepped, (v_next[i],) = _sgd(w[i], g[i], (v[i],), (a, b, c))
+            w_next[i], not_finite = _settle(stepped, w[i], moves[i], not_finite)
+    else:
+        m1, m2, m3, m4 = _rows(old, first, stop)
+        n1, n2, n3, n4 = _rows(new, first, stop)
+        for i in range(len(w)):
+            stepped, (n1[i], n2[i], n3[i], n4[i]) = _adam(
+                w[i], g[i], (m1[i], m2[i], m3[i], m4[i]), (a, b, c, d, e)
+            )
+            w_next[i], not_finite = _settle(stepped, w[i], moves[i], not_finite)
+    if not_finite:  # a frozen weight may be -inf; testing for that above would slow the loops
+        for i in range(len(w)):
+            if moves[i] and not math.isfinite(w_next[i]):
+                return False
+    return True
+
+
+@native
+def _settle(stepped: float, kept: float, moves: bool, not_finite: int) -> tuple[float, int]:
+    weight = stepped if moves else kept
+    return weight, not_finite + (not abs(weight) < math.inf)
+
+
+@native
+def _rows(state: Array, first: int, stop: int) -> tuple[Array, Array, Array, Array]:
+    return state[1, first:stop], state[2, first:stop], state[3, first:stop], state[4, first:stop]
+
+
+# Reads and writes of an int64 array that two threads can rely on.
+
+
+def _address(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    return builder.gep(
+        context.make_array(call.args[0])(context, builder, values[0]).data, [values[1]]
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def peek(_: Any, array: Any, index: Any) -> Any:
+    def write(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        return builder.load_atomic(_address(context, builder, call, values), "acquire", 8)
+
+    return types.int64(array, types.int64), write
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def swap(_: Any, array: Any, index: Any, new: Any) -> Any:
+    """Store `new` and return what was there."""
+
+    def write(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        address = _address(context, builder, call, values)
+        return builder.atomic_rmw("xchg", address, values[2], "acq_rel")
+
+    return types.int64(array, types.int64, types.int64), write

@@ -10,10 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from micrograd import losses
 from micrograd._shared.array_types import Array
-from micrograd._shared.plotting import LARGEST, frame_around, grid_over, new_axes, with_legend
 from micrograd._support.arguments import check_size
 from micrograd.engine import number
-from micrograd.training import columns
+from micrograd.training import charts, columns
 from micrograd.training.charts import descent_path, loss_curves
 from micrograd.training.data import check_aligned, read_examples, read_table
 from micrograd.training.loop import predict
@@ -53,9 +52,11 @@ def decision_boundary(
     labels = _labels(y, "decision_boundary")
     check_aligned({"X": len(points), "y": len(labels)})
 
-    across, up, grid = grid_over(frame_around(points, margin=0.12), resolution)
+    across, up, grid = charts.grid_over(charts.frame_around(points, margin=0.12), resolution)
     if is_estimator:
-        scores = estimator.predict_proba(grid if order is None else _named(grid, order))
+        if order is not None:  # an estimator that learnt from a DataFrame expects one
+            grid = import_module("pandas").DataFrame(grid, columns=order)
+        scores = estimator.predict_proba(grid)
         classes = {label: k for k, label in enumerate(estimator.classes_.tolist())}
     else:
         if any(isinstance(label, str) for label in labels):
@@ -72,7 +73,7 @@ def decision_boundary(
         if label not in classes:
             raise ValueError(f"y, row {row}: the model has no output for class {_text(label)}.")
 
-    ax = ax or new_axes()
+    ax = ax or charts.new_axes()
     _draw_regions(ax, across, up, scores.reshape(resolution, resolution, -1))
     for label in sorted(set(labels)):
         k = classes[label]
@@ -83,17 +84,12 @@ def decision_boundary(
     names = inputs.columns or ("x[0]", "x[1]")
     ax.set_xlabel(names[0], parse_math=False)
     ax.set_ylabel(names[1], parse_math=False)
-    return with_legend(ax)
-
-
-def _named(grid: Array, names: Any) -> Any:
-    pandas = import_module("pandas")  # an estimator that learnt from a DataFrame expects one
-    return pandas.DataFrame(grid, columns=names)
+    return charts.with_legend(ax)
 
 
 def _draw_regions(ax: Axes, across: Array, up: Array, scores: Array) -> None:
     for k in range(scores.shape[2]):
-        lead = scores[:, :, k] - np.delete(scores, k, axis=2).max(axis=2, initial=-LARGEST)
+        lead = scores[:, :, k] - np.delete(scores, k, axis=2).max(axis=2, initial=-charts.LARGEST)
         if lead.max() > 0:
             ax.contourf(across, up, lead, [0, 2 * lead.max()], colors=[f"C{k}"], alpha=0.2)
         if lead.max() > 0 > lead.min():
@@ -130,7 +126,7 @@ def confusion_matrix(
     counts = np.zeros((len(classes), len(classes)), int)
     np.add.at(counts, (list(map(classes.index, true)), list(map(classes.index, chosen))), 1)
 
-    ax = ax or new_axes()
+    ax = ax or charts.new_axes()
     image = ax.imshow(counts, cmap="Blues", vmin=0)
     ax.figure.colorbar(image, ax=ax, label="examples", ticks=MaxNLocator(integer=True))
     size = min(10, 130 / len(classes))

@@ -6,6 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+_POOLS = "MaxPool1d", "MaxPool2d", "AvgPool1d", "AvgPool2d"
 _MOVED = {  # the old module: its place now, and the names from it that a pickle may hold
     "compiler.function": ("compiler.jit", {"Compiled"}),
     "compiler.guards": ("compiler.tracing.tracer", {"Traced"}),
@@ -14,10 +15,15 @@ _MOVED = {  # the old module: its place now, and the names from it that a pickle
     "descent": ("training.descent", {"Descent"}),
     "graph.reading": ("graph.readers.reading", {"Graph"}),
     "graph.records": ("graph.readers.records", {"Misfit", "Record"}),
+    "nn.cells": ("nn.recurrent", {"Cell", "RNNCell", "LSTMCell", "GRUCell"}),
+    "nn.pooling": ("nn.conv", {*_POOLS, "_larger", "_ties_go_first"}),
+    "nn.transformer": ("nn.attention", {"TransformerEncoderLayer"}),
     "pickling": ("_support.pickling", {"_refuse"}),
     "viz.diagram.parameters": ("viz.diagram.naming", {"Parameter"}),
     "viz.diagnosis.layer_gradients": ("viz.diagnosis", {"LayerGradient", "LayerGradients"}),
     "viz.diagnosis.non_finite": ("viz.diagnosis", {"NonFinite"}),
+    "training.patience": ("training.monitors", {"Bookmark"}),
+    "training.targets": ("training.datum", {"Whole", "Floats"}),
 }
 
 

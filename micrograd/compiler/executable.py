@@ -10,8 +10,7 @@ import numpy as np
 from micrograd._shared.array_types import Array
 from micrograd._shared.collecting import collection_paused
 from micrograd.compiler.passes.lower import lower
-from micrograd.compiler.runners.evaluator import Evaluator, width_for
-from micrograd.compiler.runners.learner import Plan
+from micrograd.compiler.runners.backends import Evaluator, Plan, width_for
 from micrograd.compiler.tracing.tracer import Trace
 from micrograd.compiler.tracing.verified import as_defined
 

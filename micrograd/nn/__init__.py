@@ -4,20 +4,17 @@ import random
 
 from micrograd.engine import Value
 from micrograd.nn.activations import GELU, ReLU, Sigmoid, Tanh
-from micrograd.nn.attention import MultiheadAttention
-from micrograd.nn.cells import GRUCell, LSTMCell, RNNCell
+from micrograd.nn.attention import MultiheadAttention, TransformerEncoderLayer
 from micrograd.nn.containers import Flatten, Residual, Sequential
-from micrograd.nn.conv import Conv1d, Conv2d
+from micrograd.nn.conv import AvgPool1d, AvgPool2d, Conv1d, Conv2d, MaxPool1d, MaxPool2d
 from micrograd.nn.dropout import Dropout
 from micrograd.nn.embedding import Embedding
 from micrograd.nn.linear import Linear
 from micrograd.nn.mlp import MLP, Layer, Neuron
 from micrograd.nn.module import Module
 from micrograd.nn.normalization import LayerNorm
-from micrograd.nn.pooling import AvgPool1d, AvgPool2d, MaxPool1d, MaxPool2d
 from micrograd.nn.rbm import RBM
-from micrograd.nn.recurrent import GRU, LSTM, RNN
-from micrograd.nn.transformer import TransformerEncoderLayer
+from micrograd.nn.recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNCell
 
 __all__ = [
     "Module", "Neuron", "Layer", "MLP",

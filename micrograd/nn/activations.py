@@ -4,8 +4,7 @@ from typing import Any
 
 from micrograd.engine import Value
 from micrograd.nn.module import Module
-from micrograd.nn.nested import each
-from micrograd.nn.signatures import elementwise
+from micrograd.nn.nested import each, elementwise
 
 
 class Activation(Module):

@@ -5,9 +5,8 @@ from typing import Any, overload
 
 from micrograd.engine import as_value
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Row, added, each, measure, show, values_in
+from micrograd.nn.nested import Row, added, each, elementwise, measure, show, values_in
 from micrograd.nn.parts import Parts, members, saved_parts
-from micrograd.nn.signatures import elementwise
 
 Stage = Callable[[Any], Any]
 

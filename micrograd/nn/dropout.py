@@ -7,8 +7,7 @@ from micrograd._support.arguments import check_probability
 from micrograd.engine import as_value
 from micrograd.functional import where
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Nested, each
-from micrograd.nn.signatures import elementwise
+from micrograd.nn.nested import Nested, each, elementwise
 
 
 def drop(x: Nested, p: float, training: bool = True) -> Nested:

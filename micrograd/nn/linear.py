@@ -8,9 +8,8 @@ from typing import Any
 from micrograd._support.arguments import check_size
 from micrograd.nn import init
 from micrograd.nn.mlp import Layer, Neuron
-from micrograd.nn.nested import Matrix, Row, affine, along_last
+from micrograd.nn.nested import Matrix, Row, affine, along_last, rowwise
 from micrograd.nn.parts import Parts, is_parameter, members, saved_parts, walk
-from micrograd.nn.signatures import rowwise
 
 
 class Linear(Layer):

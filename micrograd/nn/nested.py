@@ -1,13 +1,13 @@
 """Nested lists of Values, which serve the layers as vectors, matrices and images."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, cast, overload
 
 from micrograd._shared import nesting
 from micrograd._shared.nesting import Shape
 from micrograd._support import scalars
 from micrograd.engine import Value, as_value
-from micrograd.functional import as_list, dot
+from micrograd.functional import Scalar, as_list, dot
 
 Row = list[Value]
 Matrix = list[Row]
@@ -96,3 +96,36 @@ def along_last(layer: object, f: Callable[[Any], Any], x: Any, shape: Shape) -> 
         return [descend(p, depth - 1) for p in part] if depth else f(part)
 
     return descend(read(layer, x, *outer, *shape), len(outer))
+
+
+# For type checkers only: how deeply a layer's output is nested follows from its input.
+
+
+class _Elementwise(Protocol):
+    @overload
+    def __call__(self, x: Scalar) -> Value: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, x: Sequence[Scalar]) -> Row: ...
+    @overload
+    def __call__(self, x: Sequence[Sequence[Scalar]]) -> Matrix: ...
+    @overload
+    def __call__(self, x: object) -> list[Any]: ...
+
+
+class _Rowwise(Protocol):
+    @overload
+    def __call__(self, x: Scalar | Sequence[Scalar]) -> Row: ...
+    @overload
+    def __call__(self, x: Sequence[Sequence[Scalar]]) -> Matrix: ...
+    @overload
+    def __call__(self, x: object) -> list[Any]: ...
+
+
+def elementwise(call: Callable[..., Any]) -> _Elementwise:
+    """Marks a `__call__` that turns each number into a number."""
+    return cast(_Elementwise, call)
+
+
+def rowwise(call: Callable[..., Any]) -> _Rowwise:
+    """Marks a `__call__` that turns each innermost list into a list."""
+    return cast(_Rowwise, call)

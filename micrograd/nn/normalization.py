@@ -7,8 +7,7 @@ from micrograd._support.arguments import check_size
 from micrograd.functional import as_list
 from micrograd.nn import init
 from micrograd.nn.module import Module
-from micrograd.nn.nested import along_last, mean, reshape, values_in
-from micrograd.nn.signatures import rowwise
+from micrograd.nn.nested import along_last, mean, reshape, rowwise, values_in
 
 
 class LayerNorm(Module):

@@ -1,5 +1,7 @@
 """The one walk through a model, which finds its parameters, its modules and their names."""
 
+import dis
+import inspect
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import singledispatch
@@ -9,7 +11,7 @@ from types import NoneType, SimpleNamespace
 from typing import Any
 
 from micrograd._shared.shelves import shelf_of
-from micrograd._support.walking import is_leaf
+from micrograd._support.walking import inputs_first, is_leaf
 from micrograd.engine import Value
 
 Path = tuple[Any, ...]  # the attribute names, indices and keys that lead to a part
@@ -135,3 +137,45 @@ def is_parameter(thing: Any) -> bool:
 
 def dotted(path: Path) -> str:
     return ".".join(map(str, path))
+
+
+def check_no_weight_is_lost(model: Any) -> None:
+    """Refuse a weight such as `to_values(numbers) * 0.01`, which is neither trained nor saved.
+
+    It is a result, so not a parameter. Nor is an activation that a model keeps, but that loses
+    nothing. The two are told apart by what they were made from, and by who assigns them.
+    """
+    found = survey(model)
+    for module in filter(is_module, [model, *found.inside] if found.holds_results else ()):
+        for name, part in members(module):
+            if _is_lost(module, name, part, found.parameters):
+                raise ValueError(
+                    f"{type(module).__name__}.{name} was computed from Values that are not the "
+                    "model's parameters, so it would be neither trained nor saved. Do the "
+                    "arithmetic on the numbers first: to_values(r * 0.01), not to_values(r) * 0.01."
+                )
+
+
+def _is_lost(module: Any, name: str, part: Any, parameters: list[Value]) -> bool:
+    values: dict[Any, Value] = {}
+    walk([part], lambda thing: () if is_module(thing) else members(thing), values=values)
+    results = [x for x in values.values() if x._prev]
+    if not results or (assigners := _methods_assigning(module, name)) & {"__call__", "forward"}:
+        return False
+    seen: set[int] = set()
+    nodes = (node for result in results for node in inputs_first(result, seen=seen))
+    leaves = {id(node) for node in nodes if node.requires_grad and not node._prev}
+    own = set(map(id, [*parameters, *module.parameters()]))
+    only_set_at_the_start = assigners == {"__init__"} and not isinstance(part, list | dict)
+    return not leaves <= own and (leaves.isdisjoint(own) or only_set_at_the_start)
+
+
+def _methods_assigning(module: Any, attribute: str) -> set[str]:
+    return {
+        name
+        for kind in type(module).__mro__
+        for name, method in vars(kind).items()
+        if inspect.isfunction(method)
+        for step in dis.get_instructions(inspect.unwrap(method))
+        if step.opname == "STORE_ATTR" and step.argval == attribute
+    }

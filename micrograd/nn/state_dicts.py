@@ -11,8 +11,15 @@ from numpy.typing import NDArray
 from micrograd._shared.array_types import Array
 from micrograd._support.scalars import is_number
 from micrograd.engine import Value
-from micrograd.nn.lost_weights import check_no_weight_is_lost
-from micrograd.nn.parts import Parts, dotted, is_module, is_parameter, saved_parts, walk
+from micrograd.nn.parts import (
+    Parts,
+    check_no_weight_is_lost,
+    dotted,
+    is_module,
+    is_parameter,
+    saved_parts,
+    walk,
+)
 
 Grid = NDArray[Any]  # an array of the model's own Values
 

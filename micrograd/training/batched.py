@@ -17,8 +17,8 @@ from micrograd.engine import Value, as_value
 from micrograd.ops import Op
 from micrograd.training import columns
 from micrograd.training.columns import Columns
+from micrograd.training.compiled import OnRows, signature
 from micrograd.training.data import Table, check_aligned, read_by_shape
-from micrograd.training.tracing import OnRows, signature
 
 
 class _Group(NamedTuple):

@@ -17,8 +17,7 @@ from micrograd._shared.nesting import Nesting, describe, flatten, nest, outline,
 from micrograd._support import scalars
 from micrograd.engine import Value, number
 from micrograd.training.columns import Columns, in_order, names_of
-from micrograd.training.datum import Datum
-from micrograd.training.targets import plain, plain_array
+from micrograd.training.datum import Datum, plain, plain_array
 
 _PLAIN_ROWS = frozenset((float, int, list, tuple, np.ndarray, np.float64, np.int64))
 

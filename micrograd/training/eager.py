@@ -16,9 +16,8 @@ from micrograd._support.walking import inputs_first
 from micrograd.engine import Value, number
 from micrograd.errors import DivergenceError
 from micrograd.optim import Floats, Optimizer
-from micrograd.training.data import Examples
-from micrograd.training.divergence import diverged
-from micrograd.training.targets import indexing_explained
+from micrograd.training.data import Examples, Table
+from micrograd.training.datum import indexing_explained
 
 Model = Callable[[Any], Any]
 Loss = Callable[[Any, Any], Any]
@@ -28,6 +27,9 @@ NOTHING_CAN_LEARN = (
     "frozen. After replacing a layer, make a new optimiser from model.parameters(); and keep "
     ".data, detach() and no_grad() off the way from the parameters to the loss."
 )
+
+RUNAWAY = 1e6  # a loss this many times that at the start has diverged
+FAR = 10  # a column that reaches this is far from ±1
 
 
 @dataclass
@@ -62,10 +64,14 @@ class Trainer:
                 self.learns = self.learns or self._reaches_a_parameter(loss)
         if not math.isfinite(total):
             raise self.diverged(f"the loss is {total}")
-        with _all_or_nothing(optimizer):
+        before = Checkpoint.of(optimizer)
+        try:
             optimizer.step()
             if not all(math.isfinite(p.data) for p in optimizer.params):
                 raise self.diverged("a gradient or a weight is no longer finite")
+        except BaseException:  # Ctrl-C included: a step is all or nothing
+            before.restore(optimizer)
+            raise
         self.steps += 1
         return total
 
@@ -119,21 +125,21 @@ class Trainer:
         return loss
 
     def diverged(self, symptom: str, step: int | None = None) -> DivergenceError:
-        return diverged(symptom, step or self.steps + 1, self.optimizer.lr, self.examples)
+        """The error for a run that has blown up, with the likeliest cause in the data."""
+        causes, targets = [_largest(self.examples.inputs, "X")], self.examples.targets
+        if targets is not None and not _holds_classes(targets):
+            causes.append(_largest(targets, "the target y"))
+        far = ", and ".join(filter(None, causes))
+        scaling = f"data scaled to about ±1: {far}" if far else "inputs scaled to about ±1"
+        return DivergenceError(
+            f"Training diverged at step {step or self.steps + 1}: {symptom}. Try a smaller "
+            f"learning rate than {self.optimizer.lr:g}, and {scaling}. The model keeps the weights "
+            "of the last finite step."
+        )
 
     def _reaches_a_parameter(self, loss: Value) -> bool:
         learners = {id(p) for p in self.optimizer.params if p.requires_grad}
         return not learners.isdisjoint(map(id, inputs_first(loss)))
-
-
-@contextmanager
-def _all_or_nothing(optimizer: Optimizer) -> Iterator[None]:
-    before = Checkpoint.of(optimizer)
-    try:
-        yield
-    except BaseException:  # Ctrl-C included
-        before.restore(optimizer)
-        raise
 
 
 class Checkpoint(NamedTuple):
@@ -171,3 +177,18 @@ def predict_all(model: Model, examples: Examples) -> tuple[Array, Nesting]:
             )
         rows.append(row)
     return np.array(rows), nesting
+
+
+def _largest(table: Table, name: str) -> str:
+    low, high = table.numbers.min(axis=0), table.numbers.max(axis=0)
+    extremes = np.where(-low > high, low, high)
+    k = int(abs(extremes).argmax())
+    if len(extremes) > 1:
+        name = f"column {table.columns[k] if table.columns else k!r} of {name}"
+    return f"{name} reaches {extremes[k]:g}" if abs(extremes[k]) >= FAR else ""
+
+
+def _holds_classes(targets: Table) -> bool:
+    """True for 0, 1, 2 and so on with no gap, which need no scaling."""
+    found = np.unique(targets.numbers)
+    return np.array_equal(found, np.arange(len(found)))

@@ -14,18 +14,15 @@ from micrograd._shared.shelves import shelf_of
 from micrograd._support.arguments import check_size
 from micrograd.engine import recording
 from micrograd.errors import DivergenceError
-from micrograd.nn.lost_weights import check_no_weight_is_lost
 from micrograd.nn.module import Module, in_mode
-from micrograd.nn.parts import is_module
+from micrograd.nn.parts import check_no_weight_is_lost, is_module
 from micrograd.optim import SGD, Optimizer
 from micrograd.training import columns, eager, monitors
 from micrograd.training.columns import Columns
 from micrograd.training.data import Examples, read_examples
 from micrograd.training.eager import Loss, Model
-from micrograd.training.history import History
+from micrograd.training.history import History, shown
 from micrograd.training.monitors import Metric
-from micrograd.training.patience import Patience
-from micrograd.training.progress import shown
 
 __all__ = ["History", "fit", "predict"]  # stored pickles look for History here
 
@@ -100,7 +97,7 @@ def fit(
         closing(_orders(len(examples), shuffle, seed, keeper)) as orders,
         display as report,
     ):
-        waiting = Patience(trainer, patience, held_out, epochs)
+        waiting = monitors.Patience(trainer, patience, held_out, epochs)
         waiting.carry_on(history)
         runaway = monitors.Runaway(trainer)
         history.reason, reason = "interrupted", "patience" if waiting.is_over else ""

@@ -12,11 +12,10 @@ from micrograd._shared.nesting import flatten
 from micrograd.engine import number
 from micrograd.nn.module import in_mode
 from micrograd.optim import Optimizer
-from micrograd.training.compiled import Trainer
+from micrograd.training.compiled import OnRows, Trainer
 from micrograd.training.data import Examples, Table, read_examples
 from micrograd.training.eager import Loss, Model
 from micrograd.training.monitors import Runaway
-from micrograd.training.tracing import OnRows
 
 __all__ = ["Examples", "Probe", "Stepper", "evaluation", "read_examples"]
 

@@ -8,8 +8,7 @@ import numpy as np
 from micrograd import Value
 from micrograd.compiler.jit import Compiled
 from micrograd.compiler.passes.lower import lower
-from micrograd.compiler.runners.evaluator import Evaluator
-from micrograd.compiler.runners.learner import Learner, Plan
+from micrograd.compiler.runners.backends import Evaluator, Learner, Plan
 
 RUNNERS = [("numpy", 8), ("native", 1), ("native", 8)]
 # Given by name, as importing it compiles the kernels, which no test file may do as it loads.

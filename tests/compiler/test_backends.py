@@ -24,7 +24,7 @@ from both_backends import (
 from micrograd import Value, dot, fit, losses, models, nn, ops, optim, softmax, take, where
 from micrograd.compiler.passes.lower import lower
 from micrograd.compiler.runners import backend_name
-from micrograd.compiler.runners.evaluator import Evaluator
+from micrograd.compiler.runners.backends import Evaluator
 from micrograd.compiler.runners.portable.instructions import PLAIN, WITH_PARAMETERS
 from micrograd.compiler.tape import CAN_FAIL, PRIMITIVE
 

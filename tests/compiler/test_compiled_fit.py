@@ -16,7 +16,7 @@ import pytest
 from both_backends import TWO_SHARDS_FROM
 
 from micrograd import DivergenceError, Value, dot, fit, grad, losses, nn, optim, predict, take
-from micrograd.compiler.runners import learner
+from micrograd.compiler.runners import backends
 
 RNG = np.random.default_rng(0)
 X, CLASSES, NUMBERS = RNG.normal(size=(37, 5)), RNG.integers(3, size=37), RNG.normal(size=37)
@@ -203,13 +203,13 @@ def test_ctrl_c_leaves_a_whole_step(rows, batch_size, monkeypatch, runner):
     """Each step adds exactly 1 to every weight, so a torn step would show."""
     weights = [Value(0.0) for _ in range(2000)]
     optimizer = optim.SGD(weights, lr=1.0, momentum=1e-300)
-    load = learner.Learner.load
+    load = backends.Learner.load
 
     def load_and_set_alarm(self):
         load(self)
         threading.Timer(0.15, _thread.interrupt_main).start()
 
-    monkeypatch.setattr(learner.Learner, "load", load_and_set_alarm)
+    monkeypatch.setattr(backends.Learner, "load", load_and_set_alarm)
     with pytest.raises(KeyboardInterrupt):
         quiet_fit(
             lambda x: dot(weights, [x] * len(weights)), np.ones(rows), None, lambda y, _: -y,

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from micrograd import Value, fit, losses, nn, optim, to_values
-from micrograd.compiler.runners import learner
+from micrograd.compiler.runners import backends
 from micrograd.nn.module import submodules
 from micrograd.nn.parts import walk
 
@@ -121,5 +121,5 @@ def test_a_later_fit_follows_every_edit(seed, backend, monkeypatch):
 def test_a_second_fit_does_not_differentiate_again(monkeypatch):
     model = nn.MLP(2, [3, 1])
     fit(model, X, Y, epochs=1, progress=False, compiled=True)
-    monkeypatch.setattr(learner, "lower", None)
+    monkeypatch.setattr(backends, "lower", None)
     assert len(fit(model, X[:7], Y[:7], epochs=2, progress=False, compiled=True).loss) == 2

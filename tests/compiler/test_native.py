@@ -109,7 +109,7 @@ def test_a_full_disk_costs_only_the_cache(load_kernel):
     assert [load_kernel(), load_kernel()] == [False, True]
 
 
-@pytest.mark.parametrize("name", ["tape.py", "optim.py", "instructions.py", "steps.py"])
+@pytest.mark.parametrize("name", ["tape.py", "optim.py", "instructions.py", "kernels.py"])
 def test_editing_what_the_kernels_are_made_from_changes_their_fingerprint(name, monkeypatch):
     before, read = compilation._fingerprint(), Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == name))
@@ -137,7 +137,7 @@ needs_two_threads = pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reaso
 
 @needs_two_threads
 def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
-    from micrograd.compiler.runners.native import steps
+    from micrograd.compiler.runners.native import kernels
 
     model, X = nn.MLP(5, [60, 60, 1], init="he"), np.random.default_rng(0).normal(size=(370, 5))
     tape, start = traced(lambda x: model(x) ** 2, X[0]), model.state_dict()
@@ -148,11 +148,11 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
             learner = learner_for(tape, optim.Adam(model.parameters()), X, None, 24)
         signals, epochs = learner._training._job.signals, 0
         learner.load()
-        while not done(epochs, signals[steps.ASSISTED]):
+        while not done(epochs, signals[kernels.ASSISTED]):
             learner.train(np.arange(len(X)), 0)
             epochs += 1
         learner.close()
-        return epochs, signals[steps.ASSISTED], learner.weights.tobytes()
+        return epochs, signals[kernels.ASSISTED], learner.weights.tobytes()
 
     monkeypatch.setattr(TWO_SHARDS_FROM, 0)
     epochs, assisted, weights = train(lambda epochs, assisted: assisted >= 50 or epochs == 20_000)
@@ -163,11 +163,11 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
 
 @needs_two_threads
 def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
-    from micrograd.compiler.runners.native import machine, steps
+    from micrograd.compiler.runners.native import kernels, machine
 
     clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
     monkeypatch.setattr(machine, "time", clock)
-    signals = np.zeros(steps.SIGNAL_COUNT, np.int64)
+    signals = np.zeros(kernels.SIGNAL_COUNT, np.int64)
     job = SimpleNamespace(memory=[0, 0], batch_size=10, signals=signals)
     helper = machine.Helper(lambda: 0, job)
 
@@ -175,9 +175,9 @@ def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
         helped = []
         for _ in range(1000):
             helper.begin()
-            helped.append(not job.signals[steps.DISMISSED])
+            helped.append(not job.signals[kernels.DISMISSED])
             clock.now += 2 * machine.WINDOW / (speed_up if helped[-1] else 1)
-            job.signals[steps.EXAMPLES] += 100
+            job.signals[kernels.EXAMPLES] += 100
             helper.end()
         return np.mean(helped)
 
@@ -186,12 +186,12 @@ def test_the_second_thread_is_used_while_it_is_measured_to_help(monkeypatch):
 
 @needs_two_threads
 def test_a_helper_that_has_left_is_replaced_before_its_thread_ends():
-    from micrograd.compiler.runners.native import machine, steps
+    from micrograd.compiler.runners.native import kernels, machine
 
-    signals, starts, may_end = np.zeros(steps.SIGNAL_COUNT, np.int64), Semaphore(0), Event()
+    signals, starts, may_end = np.zeros(kernels.SIGNAL_COUNT, np.int64), Semaphore(0), Event()
 
     def leave_but_linger():
-        signals[steps.PRESENT] = 0
+        signals[kernels.PRESENT] = 0
         starts.release()
         return may_end.wait()
 

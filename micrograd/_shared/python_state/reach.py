@@ -26,14 +26,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from micrograd._shared.modes import mode
-from micrograd._shared.python_state import randomness
-from micrograd._shared.python_state.source_code import (
-    IMPURE,
-    NamesUsed,
-    home_of,
-    names_in,
-    owner_of,
-)
+from micrograd._shared.python_state import randomness, source_code
+from micrograd._shared.python_state.source_code import NamesUsed, home_of, names_in, owner_of
 from micrograd._shared.shelves import Opaque
 from micrograd.engine import Value
 
@@ -240,7 +234,8 @@ class Reach:
     def _is_known(self, place: Location, thing: Any, module_name: object) -> bool:
         """True if we can tell what this module, function or class reads. If not, note it."""
         owner = owner_of(module_name)
-        if owner == "unknown" or (owner != "user" and getattr(thing, "__qualname__", "") in IMPURE):
+        is_impure = owner != "user" and getattr(thing, "__qualname__", "") in source_code.IMPURE
+        if owner == "unknown" or is_impure:
             self.unknown.append((place, thing))
             return False
         if owner == "pure" and "random" in str(module_name):

@@ -19,17 +19,6 @@ from micrograd.ops import Op
 _UNCHANGED_BY_ONE = {ops.power, ops.fixed_power, ops.mul, ops.chain}
 
 
-def append_backward(tape: Tape, wanted: Iterable[int]) -> list[int]:
-    """Differentiate the tape's first output with respect to the `wanted` registers.
-
-    Parameters' gradients are added up by the new steps. Inputs' gradients are left in the
-    registers that this returns. Nothing is computed that the wanted gradients do not need.
-    """
-    wanted = list(wanted)
-    tape.learned, tape.seed = frozenset(wanted) - tape.frozen, tape.register()
-    return Differentiator(tape, wanted).backward({tape.outputs[0]: tape.seed})
-
-
 class Differentiator:
     """Writes the steps of one pass, backward or forward, for derivatives by `wanted` registers."""
 
@@ -48,7 +37,10 @@ class Differentiator:
                 self.on_path.update(out for out in step.outputs if out not in tape.frozen)
 
     def backward(self, seeds: dict[int, int]) -> list[int]:
-        """The gradient of each wanted input, given those of some results."""
+        """The gradient of each wanted input, given those of some results.
+
+        Parameters' gradients are added up by the new steps. Nothing unwanted is computed.
+        """
         for y, seed in seeds.items():
             self.flow(y, seed, self.one)
         for step in self.tape.steps[::-1]:

@@ -1,7 +1,7 @@
 """Stage 3: run a lowered tape over rows of numbers.
 
-`evaluator` and `learner` are the way in. Each hands the work to one of two backends: `portable/`,
-which needs only NumPy and defines every instruction, or `native/`, which is faster.
+`backends` is the way in. It hands the work to `portable/`, which needs only NumPy and defines every
+instruction, or to `native/`, which is faster.
 """
 
 import os

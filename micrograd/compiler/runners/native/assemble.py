@@ -16,15 +16,9 @@ from micrograd import ops
 from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler import tape as kinds
 from micrograd.compiler.passes.lower import schedule
+from micrograd.compiler.runners.native import interpreter
 from micrograd.compiler.runners.native.instructions import ARITY, PANEL, WITH_WEIGHTS
-from micrograd.compiler.runners.native.interpreter import (
-    FIRST_INPUT_SLOT,
-    HEADER,
-    LINE,
-    OPCODES,
-    SEED_SLOT,
-    Code,
-)
+from micrograd.compiler.runners.native.interpreter import HEADER, LINE, OPCODES, Code
 from micrograd.compiler.tape import Instruction, Matrix, Tape
 from micrograd.ops import Op
 
@@ -107,14 +101,14 @@ class _Slots:
         for y in tape.outputs:
             self.reads_left[y] += 1
 
-        self.end = FIRST_INPUT_SLOT * width
+        self.end = interpreter.FIRST_INPUT_SLOT * width
         self.free: list[int] = []
         self.parameters = [p for p in tape.parameters if self.reads_left[p]]
         for register in (*range(tape.input_count), *tape.constants, *self.parameters):
             self.of[register] = self.new()
             self.reads_left[register] += 1  # so that it is never taken back
         if tape.seed is not None:
-            self.of[tape.seed] = SEED_SLOT * width
+            self.of[tape.seed] = interpreter.SEED_SLOT * width
             self.reads_left[tape.seed] += 1
         self.scrap = self.new()
 
@@ -189,7 +183,8 @@ def verify(code: Code, input_count: int, memory_size: int, weight_count: int) ->
     Native code checks no bounds, so a slip in the encoding would be a crash or a wrong number.
     """
     _require(code.width in (1, kinds.WIDE), "a tile of a width that has no interpreter")
-    _require((FIRST_INPUT_SLOT + input_count) * code.width <= memory_size, "no room for its inputs")
+    inputs_end = (interpreter.FIRST_INPUT_SLOT + input_count) * code.width
+    _require(inputs_end <= memory_size, "no room for its inputs")
     stepped = _decode(code.words, weight_count)
     slots = np.concatenate([stepped, code.outputs, code.parameters[0], code.gradients[0]])
     whole = (slots >= 0) & (slots <= memory_size - code.width) & (slots % code.width == 0)

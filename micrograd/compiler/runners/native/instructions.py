@@ -11,17 +11,8 @@ from llvmlite import binding
 
 from micrograd import ops
 from micrograd.compiler import tape
-from micrograd.compiler.runners.native.emitter import (
-    Expr,
-    Pointer,
-    Variable,
-    in_blocks,
-    joined,
-    loop,
-    rarely,
-    vector,
-    when,
-)
+from micrograd.compiler.runners.native import emitter
+from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable, loop, vector
 from micrograd.ops import Op
 
 _ROUNDER = 1.5 * 2**52  # adding it rounds to a whole number, which lands in the lowest bits
@@ -131,7 +122,7 @@ def sigmoid(x: Expr) -> Expr:
 def chain(a: Expr, b: Expr) -> Expr:
     """The plain product is right unless it is nan. Adding 0 turns a product of -0 into 0."""
     product = Variable(a.mul_add(b, 0.0))
-    with rarely(product.value.differs(product.value)):
+    with emitter.rarely(product.value.differs(product.value)):
         product.value = (a.differs(0.0) & b.differs(0.0)).choose(product.value, 0.0)
     return product.value
 
@@ -174,9 +165,9 @@ def _in_two_forms(kernel: Callable[[Operands, MulAdd], None]) -> Callable[[Opera
     """The quick form gives nan for 0 × inf. Callers that meet a nan run the careful one."""
 
     def both(step: Operands) -> None:
-        with when(~step.careful):
+        with emitter.when(~step.careful):
             kernel(step, Expr.mul_add)
-        with when(step.careful):
+        with emitter.when(step.careful):
             kernel(step, lambda a, b, total: total + chain(a, b))
 
     return both
@@ -186,7 +177,7 @@ def dense(step: Operands) -> None:
     """outputs = W · inputs"""
     offset, columns = step.matrix()
     single = step.width == 1
-    for rows in in_blocks(step.output_count, PANEL, 4 if single else AT_ONCE):
+    for rows in emitter.in_blocks(step.output_count, PANEL, 4 if single else AT_ONCE):
         panels = [step.weights + offset + row * columns for row in rows]
         if single:
             totals = [Variable(step.zeros(PANEL)) for _ in panels]
@@ -212,7 +203,7 @@ def dense_back(step: Operands, mul_add: MulAdd) -> None:
     """outputs = Wᵀ · inputs"""
     offset, columns = step.matrix()
     single = step.width == 1
-    for column, *more in in_blocks(step.output_count, PANEL, 2 if single else AT_ONCE):
+    for column, *more in emitter.in_blocks(step.output_count, PANEL, 2 if single else AT_ONCE):
         count = PANEL * (1 + len(more))
         totals = [Variable(step.zeros(PANEL if single else step.width)) for _ in range(count)]
         with loop(step.input_count, PANEL) as row:
@@ -236,11 +227,11 @@ def dense_grad(step: Operands, mul_add: MulAdd) -> None:
     """W.grad += g · xᵀ, summed over the tile. The inputs are x and then g."""
     offset, columns = step.matrix()
     quick = mul_add is Expr.mul_add  # the careful form is rare, so it is kept short
-    for rows in in_blocks(step.input_count - columns, PANEL, 2 if quick else 1):
+    for rows in emitter.in_blocks(step.input_count - columns, PANEL, 2 if quick else 1):
         panels = [step.gradients + offset + row * columns for row in rows]
         by_row = [step.read(columns + row + r) for row in rows for r in range(PANEL)]
         by_example = [vector([g[e] for g in by_row]) for e in range(len(by_row[0]))]
-        for block in in_blocks(columns, 1, 4 * AT_ONCE if quick else 1):
+        for block in emitter.in_blocks(columns, 1, 4 * AT_ONCE if quick else 1):
             _add_outer_product(step, mul_add, panels, block, by_example)
 
 
@@ -249,7 +240,7 @@ def _add_outer_product(
 ) -> None:
     """One block of W.grad. A vector holds one column of all the panels."""
     xs = [step.places(i) for i in columns]
-    totals = [joined([panel.load(i * PANEL, PANEL) for panel in panels]) for i in columns]
+    totals = [emitter.joined([panel.load(i * PANEL, PANEL) for panel in panels]) for i in columns]
     for example, g in enumerate(gs):
         totals = [mul_add(g, x[example].broadcast(0, len(g)), t) for x, t in zip(xs, totals)]
     for i, total in zip(columns, totals):
@@ -291,7 +282,7 @@ def _dot(step: Operands) -> Expr:
 def _chain_sum(step: Operands) -> Expr:
     """Tries plain products first: 0 × inf, where they differ from chain, shows up as nan."""
     result = _fold_products(step, Expr.mul_add)
-    with rarely(result.value.differs(result.value)):
+    with emitter.rarely(result.value.differs(result.value)):
         result.value = _fold_products(step, lambda a, b, total: total + chain(a, b)).value
     return result.value
 

@@ -14,30 +14,16 @@ from numpy.typing import NDArray
 from micrograd import ops
 from micrograd._shared.array_types import Array, Indices
 from micrograd.compiler import tape
+from micrograd.compiler.runners.native import emitter, instructions
 from micrograd.compiler.runners.native.compilation import inlined, native, separately
-from micrograd.compiler.runners.native.emitter import (
-    F64,
-    I32,
-    I64,
-    Expr,
-    Pointer,
-    Variable,
-    in_blocks,
-    jump,
-)
-from micrograd.compiler.runners.native.instructions import (
-    KERNELS,
-    WITH_WEIGHTS,
-    Operands,
-    SideBySide,
-)
+from micrograd.compiler.runners.native.emitter import Expr, Pointer, Variable
+from micrograd.compiler.runners.native.instructions import KERNELS, Operands, SideBySide
 
 FAULT_SLOT = 0  # after a run, 1 for each example on which eager mode raises
 SEED_SLOT = FAULT_SLOT + 1
 FIRST_INPUT_SLOT = SEED_SLOT + 1
 LINE = 8  # floats in a cache line
 HEADER = 4
-
 
 # Common or costly enough to be worth gathering into vectors: see SideBySide.
 _GATHERED = frozenset(
@@ -50,7 +36,7 @@ OPCODES = {variant: opcode for opcode, variant in enumerate(_VARIANTS, 1)}
 
 def _write_interpreter(width: int, careful: Expr, words: Pointer, arrays: list[Pointer]) -> None:
     builder, (memory, weights, gradients) = words.builder, arrays
-    position = Variable(Expr(builder, I64(0)))
+    position = Variable(Expr(builder, emitter.I64(0)))
     fault = Variable(memory.load(0, width).like(0.0))
     dispatch, end = builder.append_basic_block(), builder.append_basic_block()
     builder.branch(dispatch)
@@ -59,13 +45,15 @@ def _write_interpreter(width: int, careful: Expr, words: Pointer, arrays: list[P
     length, output_count, input_count = header[1], header[2], header[3]
     position.value += length + HEADER
     cases = [builder.append_basic_block() for _ in OPCODES]
-    jump(header[0], [end, *cases])
+    emitter.jump(header[0], [end, *cases])
 
     for (op, checked), case in zip(OPCODES, cases):
         builder.position_at_end(case)
-        outputs_each = output_count if op in WITH_WEIGHTS else output_count.like(1)
-        stride = outputs_each + input_count + (2 if op in WITH_WEIGHTS else 0)
-        for at, *others in in_blocks(length, stride, 4 if width == 1 and op in _GATHERED else 1):
+        has_weights = op in instructions.WITH_WEIGHTS
+        outputs_each = output_count if has_weights else output_count.like(1)
+        stride = outputs_each + input_count + (2 if has_weights else 0)
+        at_once = 4 if width == 1 and op in _GATHERED else 1
+        for at, *others in emitter.in_blocks(length, stride, at_once):
             outputs = header + HEADER + at
             slots = outputs, outputs_each, outputs + outputs_each, input_count
             view = width, memory, weights, gradients, *slots, careful, fault if checked else None
@@ -84,7 +72,8 @@ def _write_interpreter(width: int, careful: Expr, words: Pointer, arrays: list[P
 def _interpret(_: Any, arguments: Any) -> Any:
     def write(context: Any, builder: Any, call: Any, values: Any) -> None:
         width, careful, words, *floats = cgutils.unpack_tuple(builder, values[0])
-        code, arrays = Pointer(builder, words, I32), [Pointer(builder, a, F64) for a in floats]
+        code = Pointer(builder, words, emitter.I32)
+        arrays = [Pointer(builder, a, emitter.F64) for a in floats]
         with builder.if_else(Expr(builder, width).equals(1).value) as branches:
             for branch, lanes in zip(branches, (1, tape.WIDE)):
                 with branch:

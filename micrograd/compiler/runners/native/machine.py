@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from micrograd._shared.array_types import Array, Indices
-from micrograd.compiler.runners.native import kernels, steps
+from micrograd.compiler.runners.native import kernels
 from micrograd.compiler.runners.native.assemble import Program, assemble
 from micrograd.compiler.runners.native.interpreter import LINE
 from micrograd.compiler.tape import Tape
@@ -85,7 +85,7 @@ class NativeTraining:
 
     @property
     def steps(self) -> int:
-        return int(self._job.signals[steps.STEPS])
+        return int(self._job.signals[kernels.STEPS])
 
     @property
     def state(self) -> Array:
@@ -95,7 +95,7 @@ class NativeTraining:
     @property
     def gradients(self) -> Array:
         shards = self._job.gradients  # each holds the whole gradient of the weights it updated
-        middle = steps.share.py_func(shards.shape[1], LINE, 0, len(shards))[1]  # type: ignore[attr-defined]
+        middle = kernels.share.py_func(shards.shape[1], LINE, 0, len(shards))[1]  # type: ignore[attr-defined]
         return np.append(shards[0, :middle], shards[-1, middle:])
 
     def load(self, weights: Sequence[float]) -> None:
@@ -107,7 +107,7 @@ class NativeTraining:
         job.order[:rows] = order
         if first < 0 or job.order[:rows].view(np.uint64).max(initial=0) >= len(job.order):
             raise IndexError(f"Expected rows from 0 to {len(job.order) - 1}.")
-        job.signals[steps.ROWS], job.losses[0, 1] = rows, 0.0
+        job.signals[kernels.ROWS], job.losses[0, 1] = rows, 0.0
         self._helper.begin()
         if rows - first > self._rows_per_call:
             leader = Background(partial(self._train, first, True))
@@ -121,24 +121,24 @@ class NativeTraining:
         self._helper.end()
         suspect = None
         if stopped_at < rows:
-            suspect = next((int(v) for v in job.signals[steps.VERDICT :: LINE] if v >= 0), None)
+            suspect = next((int(v) for v in job.signals[kernels.VERDICT :: LINE] if v >= 0), None)
         return stopped_at, float(job.losses[0, 1]), suspect
 
     def stop(self) -> None:
         """Stop now. An unfinished step is dropped, as it writes only to the spare state."""
-        self._job.signals[steps.STOP] = 1
+        self._job.signals[kernels.STOP] = 1
         self._helper.close()
 
 
 def _new_job(
     program: Program, moves: Any, optimizer: Optimizer, rows: int, batch_size: int, shards: int
-) -> steps.Job:
+) -> kernels.Job:
     size = len(program.sources)
     offsets = np.flatnonzero(program.sources < len(moves))
     homes = program.homes[program.sources[offsets]]
     trained = np.zeros(size, bool)
     trained[program.homes[moves]] = True
-    job = steps.Job(
+    job = kernels.Job(
         order=np.zeros(rows, np.int64),
         batch_size=batch_size,
         memory=aligned(shards, len(program.memory) + -len(program.memory) % LINE),
@@ -147,12 +147,12 @@ def _new_job(
         state=aligned(2, 1 + len(optimizer.initial_memory), size),
         trained=trained,
         copies=np.array([offsets[offsets != homes], homes[offsets != homes]]),
-        rule=steps.DESCENT if isinstance(optimizer, SGD) else steps.ADAM,
+        rule=kernels.DESCENT if isinstance(optimizer, SGD) else kernels.ADAM,
         settings=np.zeros(5),
-        signals=aligned(steps.SIGNAL_COUNT).view(np.int64),
+        signals=aligned(kernels.SIGNAL_COUNT).view(np.int64),
     )
     job.memory[:, : len(program.memory)] = program.memory
-    job.signals[steps.VERDICT :] = steps.FINE
+    job.signals[kernels.VERDICT :] = kernels.FINE
     return job
 
 
@@ -186,7 +186,7 @@ class Helper:
     On a small step, or a busy machine, two threads mostly wait for each other.
     """
 
-    def __init__(self, work: Callable[[], int], job: steps.Job) -> None:
+    def __init__(self, work: Callable[[], int], job: kernels.Job) -> None:
         self._work, self._signals = work, job.signals
         self._running: Background | None = None
         self._possible = len(job.memory) == 2 and numba.config.NUMBA_NUM_THREADS > 1
@@ -199,15 +199,15 @@ class Helper:
     def begin(self) -> None:
         """Call it as a stretch of training begins, and `end` as it ends."""
         self._began = time.perf_counter()
-        self._signals[steps.DISMISSED] = not self._wanted
+        self._signals[kernels.DISMISSED] = not self._wanted
         # A helper's thread lives on while it waits for the GIL, so PRESENT says if one is at work.
-        if self._wanted and not self._signals[steps.PRESENT]:
-            self._signals[steps.PRESENT] = 1
+        if self._wanted and not self._signals[kernels.PRESENT]:
+            self._signals[kernels.PRESENT] = 1
             self._running = Background(self._work)
 
     def end(self) -> None:
         self._seconds += time.perf_counter() - self._began
-        examples = int(self._signals[steps.EXAMPLES]) - self._examples
+        examples = int(self._signals[kernels.EXAMPLES]) - self._examples
         if self._possible and examples >= self._enough and self._seconds >= WINDOW:
             self._pace[self._wanted] = examples / self._seconds
             self._examples, self._seconds = self._examples + examples, 0.0
@@ -217,7 +217,7 @@ class Helper:
             self._wanted = helps != (self._windows % CYCLE in TRIALS)
 
     def close(self) -> None:
-        self._signals[steps.DISMISSED] = 1
+        self._signals[kernels.DISMISSED] = 1
         if self._running:
             self._running.ends_within(1)
 

@@ -200,8 +200,9 @@ def test_save_svg_gives_the_slide_of_the_step_on_show(site, example, steps, tmp_
         ("b = a * 1e200 * 1e200\ny = b * 0", "forward_mode(y, a)", "nan comes from line 4"),
         ("b = a - a\ny = b.sqrt()", "backprop(y)", "not finite comes from line 4. Backward"),
         ("b = a + float('-inf')\ny = b.exp()", "backprop(y)", None),
+        ("b = a * float('nan')\ny = to_values([[1.0]]) * b", "backprop(y)", "not finite"),
     ],
-    ids=["a leaf", "inf - inf", "inf * 0", "a gradient", "a mask"],
+    ids=["a leaf", "inf - inf", "inf * 0", "a gradient", "a mask", "an array of one cell"],
 )
 def test_a_nan_names_the_line_that_made_it(graph, lines, show, remark):
     graph.run(f"from micrograd import *\na = Value(2.0, label='a')\n{lines}\n{show}\nprint('ran')")

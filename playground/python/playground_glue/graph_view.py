@@ -5,7 +5,7 @@ import math
 from contextlib import redirect_stdout
 from typing import Any
 
-from micrograd.graph.readers.reading import Graph, label_of
+from micrograd.graph.readers.reading import Graph, label_of, only_node
 from micrograd.graph.readers.rules import gradient_of
 from micrograd.viz import Steps, first_non_finite
 from micrograd.viz.drawing import Drawing
@@ -72,12 +72,13 @@ def _non_finite(screen: Screen, origins: Origins, names: dict[str, Any]) -> str:
     """The line of the first nan. An inf that does no harm, as in a mask, is not mentioned."""
     if screen.root is None:
         return ""
-    graph = Graph(screen.root)
+    root = only_node(screen.root, "the playground", needs_gradient=False)
+    graph = Graph(root)
     nan = next((node for node, x in zip(graph.nodes, graph.data) if math.isnan(x)), None)
     grads = screen.graph.grad(graph.nodes) if isinstance(screen.graph, Steps) else []
     if nan is None and math.isfinite(graph.data[-1]) and not any(map(math.isnan, grads)):
         return ""
-    first = first_non_finite(screen.root, names=names)
+    first = first_non_finite(root, names=names)
     if first is None:
         return ""
 

@@ -24,6 +24,13 @@ _MOVED = {  # the old module: its place now, and the names from it that a pickle
     "viz.diagnosis.non_finite": ("viz.diagnosis", {"NonFinite"}),
     "training.patience": ("training.monitors", {"Bookmark"}),
     "training.targets": ("training.datum", {"Whole", "Floats"}),
+    "viz.steps.chain_rule": ("viz.steps.flows", {"ChainRule"}),
+    "viz.steps.folded_timeline": ("viz.steps.backward_timeline", {"FoldedTimeline"}),
+    "viz.steps.mistakes": ("viz.steps.passes", {"Overwrite", "Stale", "Unsorted"}),
+    "viz.steps.questions": ("viz.steps.timeline", {"Question"}),
+    "viz.steps.tangents": ("viz.forward", {"Tangents", "TangentStep", "TangentTimeline"}),
+    "viz.steps.watched": ("viz.steps.own_pass", {"Watched"}),
+    "viz.player.board": ("viz.player.shapes", {"BoardFrame", "Piece"}),
 }
 
 

@@ -20,14 +20,11 @@ from micrograd.viz.matrices.limits import graph_within_limit
 from micrograd.viz.player.sheet import EIGHT_POINTS, Sheet, blanks, hides_numbers
 from micrograd.viz.player.still import Picture
 from micrograd.viz.playing import Playable
-from micrograd.viz.steps.backward_timeline import BackwardTimeline
-from micrograd.viz.steps.chain_rule import ChainRule, chain_rules
-from micrograd.viz.steps.flows import Step, step_rows
-from micrograd.viz.steps.folded_timeline import FoldedTimeline
+from micrograd.viz.steps.backward_timeline import BackwardTimeline, FoldedTimeline
+from micrograd.viz.steps.flows import ChainRule, Step, step_rows
 from micrograd.viz.steps.latex import document
-from micrograd.viz.steps.mistakes import MISTAKES
 from micrograd.viz.steps.own_pass import backward_pass
-from micrograd.viz.steps.passes import BackwardPass
+from micrograd.viz.steps.passes import MISTAKES, BackwardPass
 from micrograd.viz.steps.rounding import at_a_corner, hide_noise
 from micrograd.viz.steps.timeline import Timeline
 from micrograd.viz.steps.update import Update, add_update
@@ -102,7 +99,7 @@ class Steps(Playable[Step]):
     def explain(self, node: Node) -> ChainRule:
         """The node's right gradient, as a sum over the nodes that use it."""
         i = self._selection.graph.find(node)
-        return chain_rules(self._right(), {i})[i]
+        return self._right().chain_rules({i})[i]
 
     def formula(self, array: Any) -> str | None:
         """The array's gradient as NumPy code in the names of `arrays`, or None if it has none."""

@@ -3,8 +3,6 @@
 import unicodedata
 from collections.abc import Sequence
 
-MOST_ROWS = 12  # in a table of the player
-
 
 class Numerals:
     """Writes numbers with so many significant digits at any scale, so 1e-300 never looks like 0.

@@ -14,7 +14,7 @@ from micrograd.viz.matrices.finding import Cells
 from micrograd.viz.matrices.form import MatrixForm, nodes_in
 from micrograd.viz.matrices.slips import Slip, slips, what_repeats
 from micrograd.viz.matrices.variables import as_nodes
-from micrograd.viz.steps.chain_rule import equation
+from micrograd.viz.steps.flows import equation
 from micrograd.viz.text import Numerals, TextResult, count
 
 EXACT = 1e-12  # of the largest gradient: what adding in another order can change

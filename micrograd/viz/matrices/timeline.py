@@ -13,9 +13,8 @@ from micrograd.viz.matrices.expressions import ArrayExpr, array, cell_name, make
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import MatrixForm
 from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, doubts
-from micrograd.viz.player.board import BoardFrame
-from micrograd.viz.steps.questions import Question, ask
-from micrograd.viz.steps.timeline import Timeline
+from micrograd.viz.player.shapes import BoardFrame
+from micrograd.viz.steps.timeline import Question, Timeline, ask
 from micrograd.viz.steps.update import Update
 from micrograd.viz.text import count
 

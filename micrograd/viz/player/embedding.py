@@ -11,8 +11,7 @@ from typing import Any
 from zlib import crc32
 
 from micrograd.viz.player.geometry import Geometry
-from micrograd.viz.player.highlights import gathered, overlay
-from micrograd.viz.player.svg import asset, picture
+from micrograd.viz.player.svg import asset, gathered, overlay, picture
 from micrograd.viz.steps.timeline import Frame, Timeline
 
 SCRIPTS = (

@@ -1,6 +1,7 @@
 """Where everything goes: one layout, with room for every frame of the timeline."""
 
 import re
+import textwrap
 from collections import defaultdict
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -10,9 +11,8 @@ import graphviz
 
 from micrograd.viz import graphviz_process
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.player.captions import caption
 from micrograd.viz.steps.timeline import Timeline
-from micrograd.viz.text import columns
+from micrograd.viz.text import aligned, columns
 
 CHARACTER, ROW, PADDING, MARGIN = 7.9, 20, 8, 28  # in pixels, for a 13 px monospace font
 SMALL_CHARACTER, SMALL_ROW = 7.3, 15  # 12 px
@@ -111,7 +111,12 @@ class Geometry:
         return width, self.height + ROW * max(map(len, captions))
 
     def caption(self, at: int) -> list[tuple[str, str]]:
-        return caption(self._timeline, at, max(72, int((self.width - 2 * MARGIN) / CHARACTER)))
+        """The style and the text of each line under a slide."""
+        frame, room = self._timeline.frames[at], max(72, int((self.width - 2 * MARGIN) / CHARACTER))
+        parts = [("title", self._timeline.title), ("title", frame.heading), ("alert", frame.alert)]
+        parts.append(("", frame.text))
+        lines = [(style, line) for style, text in parts for line in textwrap.wrap(text, room)]
+        return lines + [("" if k else "note", line) for k, line in enumerate(aligned(frame.table))]
 
     def _callouts(self, on_edges: bool) -> list[Point]:
         frames = [f for f in self._timeline.frames if (f.phase in ON_EDGES) == on_edges]

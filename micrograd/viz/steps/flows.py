@@ -1,16 +1,22 @@
-"""A step is one node's turn in a pass, and a flow is what goes along one of its edges."""
+"""A step is one node's turn in a pass, and a flow is what goes along one of its edges.
+
+The chain rule makes a node's gradient the sum of the flows into it.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from micrograd import ops
-from micrograd.graph.readers.reading import Node
+from micrograd.graph.readers.reading import Graph, Node
+from micrograd.graph.readers.sweep import gradients
+from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.diagram.formulas import formulas
 from micrograd.viz.diagram.naming import Names
-from micrograd.viz.text import Numerals, aligned
+from micrograd.viz.text import Numerals, TextResult, aligned, columns
 
 HEADINGS = ["input", "rule", "upstream", "× local", "= contribution", "grad before", "→ after"]
+MOST_TERMS = 8  # a longer sum ends in "… (3 more)"
 
 
 class Flow(NamedTuple):
@@ -124,3 +130,38 @@ def step_rows(steps: Sequence[BaseStep], marked: int | None = None) -> list[list
             rows.append([*lead, *flow.cells(step.names.numeral)])
             lead = ["", ""]
     return rows
+
+
+@dataclass(repr=False)
+class ChainRule(TextResult):
+    """`total` is the sum of the contributions in `flows`, which come from `users` in turn."""
+
+    users: list[Step]
+    flows: list[Flow]
+    total: float
+    lines: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+
+def slopes_through(graph: Graph, box: Box) -> dict[int, float]:
+    """∂output/∂node for the nodes in a box with one output, and for those that feed it."""
+    return gradients(graph, of=box.outputs[0], order=reversed(box.nodes))
+
+
+def summed(
+    numeral: Numerals, left: str, symbols: list[str], flows: list[Flow], total: float
+) -> list[str]:
+    products = [f"{numeral.factor(f.upstream)} × {numeral.factor(f.local)}" for f in flows]
+    return equation(left, [symbols, products, [numeral(total)]])
+
+
+def equation(left: str, sums: list[list[str]]) -> list[str]:
+    """left = each sum in turn, with the equals signs lined up."""
+    lines: list[str] = []
+    for terms in filter(None, sums):
+        if len(terms) > MOST_TERMS:
+            terms = [*terms[:MOST_TERMS], f"… ({len(terms) - MOST_TERMS:,} more)"]
+        lines.append(f"{' ' * columns(left) if lines else left} = {' + '.join(terms)}")
+    return lines

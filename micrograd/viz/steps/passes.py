@@ -1,14 +1,17 @@
-"""The backward pass as data: the right one, and one that may be wrong beside it."""
+"""The backward pass as data: the right one, and the three classic mistakes replayed beside it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 
 from micrograd.graph.readers.comparing import close
 from micrograd.graph.readers.sweep import sweep
 from micrograd.viz.diagram.naming import Names
-from micrograd.viz.steps.flows import HEADINGS, Step
+from micrograd.viz.steps.flows import HEADINGS, ChainRule, Step, summed
 from micrograd.viz.steps.forward_pass import unchecked
+
+EXTRA_STEPS = 200  # how far recursion may run beyond the length of the right pass
 
 Called = Callable[[int], str]  # what to call a node, given its number
 
@@ -53,6 +56,28 @@ class BackwardPass:
 
     def passes_back(self, i: int) -> bool:
         return self.takes[i] and bool(self.graph.inputs[i])
+
+    def chain_rules(self, wanted: Container[int]) -> dict[int, ChainRule]:
+        """The gradient of each of the `wanted` nodes, as a sum over the nodes that use it."""
+        sums = {i: ChainRule([], [], x, []) for i, x in enumerate(self.grads) if i in wanted}
+        for step in self.steps:
+            for flow in step.flows if any(j in sums for j in step.inputs) else ():
+                if flow.position in sums:
+                    sums[flow.position].users.append(step)
+                    sums[flow.position].flows.append(flow)
+        names, slope, root = self.names, self.names.derivative, len(self.graph) - 1
+        for i, rule in sums.items():
+            left = slope(root, i)
+            if not self.takes[i]:
+                rule.lines = [f"{names[i]} is a constant here: it takes no gradient."]
+            elif i == root:
+                rule.lines = [f"{left} = 1, because {names[i]} changes exactly as fast as itself."]
+            else:
+                symbols = [
+                    f"{slope(root, x.position)} · {slope(x.position, i)}" for x in rule.users
+                ]
+                rule.lines = summed(names.numeral, left, symbols, rule.flows, rule.total)
+        return sums
 
     def is_wrong(self, i: int, grad: float) -> bool:
         return False
@@ -159,3 +184,73 @@ class FaultyPass(BackwardPass):
 def gradient(name: str, capital: bool = False) -> str:
     """`x.grad`, where that reads well."""
     return f"{'The' if capital else 'the'} gradient of {name}" if " " in name else f"{name}.grad"
+
+
+class Overwrite(FaultyPass):
+    title = "Mistake: grad = … in place of grad += …"
+    verb, overwrites = "is set to", True
+
+    def fault(self, k: int, called: Called) -> str:
+        numeral = self.names.numeral
+        for flow in self.steps[k].flows:
+            if not close(flow.after, total := flow.before + flow.contribution):
+                return (
+                    f"Writing = throws away the {numeral(flow.before)} that "
+                    f"{gradient(called(flow.position))} held, so it becomes "
+                    f"{numeral(flow.after)} and not {numeral(total)}."
+                )
+        return ""
+
+
+class Unsorted(FaultyPass):
+    title = "Mistake: plain recursion in place of a topological sort"
+
+    def __init__(self, right: BackwardPass) -> None:
+        cap = len(right.steps) + EXTRA_STEPS
+        super().__init__(right, islice(_recursion(right), cap))
+        if (needed := _calls(right)) > cap:
+            self.cut_short = (
+                f"Stopped after {cap:,} steps, so the gradients are unfinished. Recursion needs "
+                f"{self.names.numeral(needed)} steps here, and the sorted pass "
+                f"{len(right.steps):,}."
+            )
+
+
+class Stale(FaultyPass):
+    title = "Mistake: the gradients of the last pass were never zeroed"
+
+    def __init__(self, right: BackwardPass) -> None:
+        inputs = right.graph.inputs  # a training loop builds new inner nodes, but keeps its leaves
+        left = {i: grad for i, grad in enumerate(right.grads) if grad and not inputs[i]}
+        super().__init__(right, start=left)
+
+    def fault(self, k: int, called: Called) -> str:
+        numeral = self.names.numeral
+        for flow in self.steps[k].flows:
+            if left := self.start.get(flow.position):
+                return (
+                    f"{gradient(called(flow.position), capital=True)} still holds {numeral(left)} "
+                    f"from the last pass, so it becomes {numeral(flow.after)} and not "
+                    f"{numeral(flow.after - left)}."
+                )
+        return ""
+
+
+MISTAKES = {"overwrite": Overwrite, "unsorted": Unsorted, "stale": Stale}
+
+
+def _recursion(right: BackwardPass) -> Iterator[int]:
+    """The order if each node passes its gradient back, and then has each input do the same."""
+    stack = [len(right.graph) - 1]
+    while stack:
+        i = stack.pop()
+        if right.passes_back(i):
+            yield i
+            stack += reversed(right.graph.inputs[i])
+
+
+def _calls(right: BackwardPass) -> float:
+    calls: list[float] = []
+    for i, inputs in enumerate(right.graph.inputs):
+        calls.append(1 + sum(calls[j] for j in inputs) if right.passes_back(i) else 0.0)
+    return calls[-1]

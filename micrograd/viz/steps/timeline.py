@@ -1,25 +1,90 @@
-"""The frames of the player: what each one says, highlights and changes.
+"""The frames of the player: what each one says, highlights, changes and asks.
 
 Everything the player shows is decided by a Timeline. The script in the browser and the static
-pictures only apply its frames, so they cannot disagree.
+pictures only apply its frames, so they cannot disagree. The quiz counts as right any answer that
+follows from the rounded numbers on screen.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 from operator import itemgetter
 from typing import NamedTuple
 
+from micrograd import ops
+from micrograd._support import ieee
+from micrograd.graph.readers.comparing import close
 from micrograd.viz.diagram.boxes import Row, data_rows
+from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.flows import BaseStep, Flow
-from micrograd.viz.steps.forward_pass import Numbers, working
-from micrograd.viz.steps.questions import Question
-from micrograd.viz.text import MOST_ROWS, Numerals
+from micrograd.viz.steps.forward_pass import calculation, equality
+from micrograd.viz.text import Numerals, count
 
+LEEWAY = 0.01  # for a reader who writes down three digits
+ROUNDING = 1e-3  # the relative error of a term whose factors are shown to four digits
+NEGLIGIBLE = 1e-12  # an answer this small may be given as 0
 MOST_QUESTIONS = 3  # in one frame
 MOST_LINES = 6  # in one callout
+MOST_ROWS = 12  # in one table
+LONGEST_CALLOUT = 40  # characters
+MOST_IN_A_SENTENCE = 3  # operations
+
+Numbers = Callable[[int], Mapping[int, float]]  # from a node to its number and its inputs' numbers
+
+
+class Question(NamedTuple):
+    """Any number from `low` to `high` counts as right, unless the answer is a shape."""
+
+    text: str
+    answer: float | str
+    low: float
+    high: float
+
+
+def ask(text: str, answer: float, workings: Iterable[Sequence[float]]) -> list[Question]:
+    """The question, unless its answer cannot be typed. Each working is the terms of a sum.
+
+    >>> (question,) = ask("1000 + 5?", 1005, [[1000, 5]])
+    >>> question.low, question.high  # within 1%, but leaving a term out is never right
+    (1002.5, 1007.5)
+    """
+    if not math.isfinite(answer):
+        return []
+    ends = [answer, 0.0] if abs(answer) < NEGLIGIBLE else [answer]
+    for terms in workings:
+        if math.isfinite(total := sum(terms)):
+            sizes = [abs(term) for term in terms if term]
+            leeway = min(LEEWAY * abs(total), min(sizes, default=0) / 2)
+            slack = max(leeway, ROUNDING * sum(sizes))
+            if close(total, answer) and all(map(_is_short, (total, *terms))):
+                slack = 1e-9 * sum(sizes)
+            ends += [total - slack, total + slack]
+    return [Question(text, answer, min(ends), max(ends))]
+
+
+def _is_short(x: float) -> bool:
+    """True if three digits hold all of it, so that no reader has a reason to round."""
+    return close(x, float(f"{x:.3g}"))
+
+
+def slopes_from_screen(names: Names, i: int) -> list[Sequence[float]]:
+    """The local derivatives of node `i`, by each route that a reader may rightly take.
+
+    Near a cancellation they differ widely: 1 − 0.9998² is a fifth less than 1 − tanh(4.5)².
+    """
+    record, rounded = names.graph.records[i], names.numeral.rounded
+    routes = [record.slopes, [rounded(slope) for slope in record.slopes]]
+    if op := record.op:
+        out, *inputs = map(rounded, record.numbers)
+        with suppress(*ieee.FLOATS_FALL_SHORT):
+            routes.append(op.derivatives(out, *inputs))
+            routes.append(op.derivatives(op.forward(*inputs), *inputs))
+    return routes
 
 
 class Slot(NamedTuple):
@@ -70,11 +135,8 @@ class Timeline(ABC):
 
     def __init__(self, selection: Selection, preview: str) -> None:
         self.selection, self.diagram, self.names = selection, selection.diagram, selection.names
-        self.graph, self.numeral, self.called = (
-            selection.graph,
-            self.names.numeral,
-            selection.called,
-        )
+        self.graph, self.numeral = selection.graph, selection.names.numeral
+        self.called = selection.called
         self.data, self.root = self.graph.data, len(self.graph) - 1
         self.slots: list[Slot] = []
         self._slots_of: dict[tuple[int, str], list[int]] = defaultdict(list)
@@ -165,11 +227,43 @@ class Timeline(ABC):
         return found
 
     def computing(self, b: int, heading: str, data: Sequence[float], numbers: Numbers) -> Frame:
-        """The frame in which a box works out its value from `data`."""
-        box = self.diagram.boxes[b]
-        text, callout, table = working(self.names, box, data, numbers, self.called)
-        callouts = {b: [callout]} if callout else {}
-        return Frame("forward", f"{heading}: {box.name}", text, b, callouts=callouts, table=table)
+        """The frame in which a box works out its value, in summary if it would not fit a screen."""
+        box, graph = self.diagram.boxes[b], self.graph
+        frame = Frame("forward", f"{heading}: {box.name}", "", b)
+        computed = [i for i in box.nodes if graph.inputs[i]] or box.nodes  # ops.shift has no inputs
+        if len(box.outputs) > 1 or len(computed) > MOST_ROWS:
+            found = ", ".join(f"{key} = {text}" for key, text in data_rows(self.numeral, box, data))
+            frame.text = f"{box.name} computes its {count(len(computed), 'node')}: {found}."
+            return frame
+        sums = [calculation(self.names, i, numbers(i)) for i in computed]
+        dots = [i for i in computed if graph.records[i].op is ops.dot]
+        frame.table = self._products(dots[0], numbers(dots[0])) if len(dots) == 1 else []
+        frame.callouts = {b: sums[-1:]} if len(sums[-1]) < LONGEST_CALLOUT else {}
+        if len(box.nodes) == 1:
+            frame.text = equality(self.names, computed[0], numbers(computed[0]))
+        elif len(computed) <= MOST_IN_A_SENTENCE:
+            frame.text = f"{box.name} works out {', then '.join(sums)}."
+        else:
+            value = self.numeral(data[computed[-1]])
+            frame.text = f"{box.name} works out its value, {value}, in these steps."
+            frame.table = [["arithmetic"], *([line] for line in sums)]
+        return frame
+
+    def _products(self, i: int, data: Mapping[int, float]) -> list[list[str]]:
+        """A row for each term of a `dot`. If there are too many, one row sums the rest."""
+        inputs, numeral = self.graph.inputs[i], self.numeral
+        n = len(inputs) // 2
+        terms = [
+            ([self.called(w), numeral(data[w]), numeral(data[x])], data[w] * data[x])
+            for w, x in zip(inputs[:n], inputs[n:])
+        ]
+        if n >= MOST_ROWS:
+            rest = [product for _, product in terms[MOST_ROWS - 2 :]]
+            terms[-len(rest) :] = [([f"… {len(rest):,} more", "", ""], sum(rest))]
+        terms += [([self.called(bias), "", ""], data[bias]) for bias in inputs[2 * n :]]
+        totals = accumulate(size for _, size in terms)
+        rows = [[*cells, numeral(x), numeral(total)] for (cells, x), total in zip(terms, totals)]
+        return [["term", "weight", "× input", "= adds", "→ sum so far"], *rows]
 
     def _forward(self, preview: str) -> None:
         start = Frame("forward", "Start", f"Only the inputs are known. {preview}")

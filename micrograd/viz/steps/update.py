@@ -13,8 +13,7 @@ from micrograd.viz.diagram.boxes import data_rows
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.forward_pass import equality, first_misfit
-from micrograd.viz.steps.questions import ask
-from micrograd.viz.steps.timeline import Change, Frame, Timeline
+from micrograd.viz.steps.timeline import Change, Frame, Timeline, ask
 from micrograd.viz.text import Numerals, TextResult, aligned, count, left_out
 
 HEADINGS = ["leaf", "data", "− lr", "× grad", "→ after"]
@@ -145,11 +144,9 @@ class Update(TextResult):
     def table(self, limit: int | None) -> str:
         if self.problem and not self.moves:
             return self.problem
-        moves = aligned(
-            [HEADINGS, *(move.cells(self._names.numeral) for move in self.moves[:limit])]
-        )
+        moves = [HEADINGS, *(move.cells(self._names.numeral) for move in self.moves[:limit])]
         again = [equality(self._names, i, self.numbers(i)) for i in self.recomputed[:limit]]
-        lines = ["Update", *moves, *left_out(len(self.moves), limit, "leaves"), ""]
+        lines = ["Update", *aligned(moves), *left_out(len(self.moves), limit, "leaves"), ""]
         if again:
             lines += ["Forward again", *again, *left_out(len(self.recomputed), limit, "nodes"), ""]
         return "\n".join([*lines, self.verdict(self._names[len(self._graph) - 1])])
@@ -225,10 +222,8 @@ def _moving(timeline: Timeline, b: int, moves: list[Move]) -> Frame:
         frame.text = f"{box.name} moves against its gradient, by −lr × grad."
         step = f"{numeral(first.lr)} × {numeral.factor(first.grad)}"
         frame.callouts[b] = [f"{numeral(first.before)} − {step} = {numeral(first.after)}"]
-    terms = [
-        numeral.rounded(first.before),
-        -numeral.rounded(first.lr) * numeral.rounded(first.grad),
-    ]
+    before, lr, grad = map(numeral.rounded, (first.before, first.lr, first.grad))
+    terms = [before, -lr * grad]
     frame.questions = ask(f"What is {named[0].name} after the update?", first.after, [terms])
     return frame
 

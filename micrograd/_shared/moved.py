@@ -31,6 +31,7 @@ _MOVED = {  # the old module: its place now, and the names from it that a pickle
     "viz.steps.tangents": ("viz.forward", {"Tangents", "TangentStep", "TangentTimeline"}),
     "viz.steps.watched": ("viz.steps.own_pass", {"Watched"}),
     "viz.player.board": ("viz.player.shapes", {"BoardFrame", "Piece"}),
+    "viz.player.still": ("viz.player.svg", {"Picture"}),
 }
 
 

@@ -14,7 +14,6 @@ from micrograd.viz.diagram.boxes import mean_size
 from micrograd.viz.diagram.folding import Place, places_of
 from micrograd.viz.diagram.naming import Parameter, parameters_of
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.forward_pass import equality
 from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.text import TextResult, aligned, numeral
 
@@ -50,7 +49,7 @@ def first_non_finite(
         if math.isfinite(x):
             continue
         if graph.inputs[i]:
-            message = f"{equality(called, i, graph.recorded(i))}, from finite inputs."
+            message = f"{called.equality(i)}, from finite inputs."
         else:
             what = "a constant" if called.is_number(i) else called.definition(i)
             message = f"{what} is {numeral(x)} from the start."

@@ -17,7 +17,7 @@ from micrograd.viz.diagram.boxes import Box, Row, data_rows, gradient_rows
 from micrograd.viz.diagram.selection import FOLD_OR_CROP, MOST_BOXES, Selection
 from micrograd.viz.matrices.limits import graph_within_limit
 from micrograd.viz.player.geometry import arrange
-from micrograd.viz.player.still import write
+from micrograd.viz.player.svg import write
 from micrograd.viz.text import columns
 
 FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from micrograd import ops
@@ -11,16 +12,7 @@ from micrograd.viz.diagram.formulas import formulas
 from micrograd.viz.diagram.naming import Names, bracketed
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.playing import Playable
-from micrograd.viz.steps.flows import (
-    MOST_TERMS,
-    BaseStep,
-    Flow,
-    flow_to,
-    slopes_through,
-    step_rows,
-    summed,
-)
-from micrograd.viz.steps.forward_pass import unchecked
+from micrograd.viz.steps.flows import MOST_TERMS, BaseStep, Flow, flow_to, step_rows, summed
 from micrograd.viz.steps.timeline import Change, Frame, Timeline, ask, slopes_from_screen
 from micrograd.viz.text import aligned, left_out
 
@@ -86,7 +78,8 @@ class ForwardSteps(Playable[TangentStep]):
         """∂node/∂x"""
         return self._tangents.slopes[self._selection.graph.find(node)]
 
-    def _tell(self) -> Timeline:
+    @cached_property
+    def _timeline(self) -> Timeline:
         return TangentTimeline(self._selection, self._tangents)
 
     def _table(self, limit: int | None) -> str:
@@ -94,7 +87,7 @@ class ForwardSteps(Playable[TangentStep]):
         table = aligned([["step", "node", *HEADINGS], *step_rows(self[:limit])])
         left = names.derivative(len(slopes) - 1, self._tangents.x)
         slope = f"{left} = {names.numeral(slopes[-1])}"
-        return "\n".join([*table, *left_out(len(self), limit, "steps"), slope, *unchecked(names)])
+        return "\n".join([*table, *left_out(len(self), limit, "steps"), slope, *names.unchecked()])
 
 
 class Tangents:
@@ -142,7 +135,7 @@ class TangentTimeline(Timeline):
             f"gave every node's slope with respect to {self.x}. Any other input needs a pass of "
             "its own."
         )
-        self.add(Frame("done", "Done", " ".join([text, *unchecked(self.names)]), node=self.root))
+        self.add(Frame("done", "Done", " ".join([text, *self.names.unchecked()]), node=self.root))
 
     def _rows(self, b: int) -> dict[str, list[Row]]:
         key = "slope" if len(self.x) > 6 else f"∂/∂{bracketed(self.x)}"
@@ -184,7 +177,7 @@ class TangentTimeline(Timeline):
         else:  # a folded box, as if it were one node
             flows = self.tangents.flows(
                 (j, f"∂{bracketed(box.name)}/∂{bracketed(self.called(j))}", local)
-                for j, local in sorted(slopes_through(self.graph, box).items())
+                for j, local in sorted(self.slopes_through(box).items())
                 if j == self.tangents.x or box_of[j] != b
             )
             inputs, routes = [f.position for f in flows], [[rounded(f.local) for f in flows]]

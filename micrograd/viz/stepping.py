@@ -18,17 +18,16 @@ from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices.limits import graph_within_limit
 from micrograd.viz.player.sheet import EIGHT_POINTS, Sheet, blanks, hides_numbers
-from micrograd.viz.player.still import Picture
+from micrograd.viz.player.svg import Picture
 from micrograd.viz.playing import Playable
 from micrograd.viz.steps.backward_timeline import BackwardTimeline, FoldedTimeline
 from micrograd.viz.steps.flows import ChainRule, Step, step_rows
 from micrograd.viz.steps.latex import document
 from micrograd.viz.steps.own_pass import backward_pass
 from micrograd.viz.steps.passes import MISTAKES, BackwardPass
-from micrograd.viz.steps.rounding import at_a_corner, hide_noise
 from micrograd.viz.steps.timeline import Timeline
 from micrograd.viz.steps.update import Update, add_update
-from micrograd.viz.text import aligned, left_out
+from micrograd.viz.text import aligned, at_a_corner, hide_noise, left_out
 
 if TYPE_CHECKING:
     from micrograd._shared.array_types import Array
@@ -82,10 +81,10 @@ class Steps(Playable[Step]):
 
     def __init__(self, selection: Selection, mistake: str | None, lr: float | None) -> None:
         self.mistake, self._selection, names = mistake, selection, selection.names
-        self._pass = MISTAKES[mistake](BackwardPass(names)) if mistake else backward_pass(names)
+        self._pass = backward_pass(names, mistake)
         self._steps = self._pass.steps
         self.update = None if lr is None else Update(selection, self._pass.grads, float(lr))
-        moves = self.update.moves if self.update else []
+        moves = [(move.before, move.after) for move in self.update.moves] if self.update else []
         self._corners = hide_noise(selection.graph, self._pass.grads, names.numeral, moves)
 
     def grad(self, node: Node) -> Any:
@@ -184,7 +183,8 @@ class Steps(Playable[Step]):
         ]
         return [["parameter", *answers], *rows] if rows else []
 
-    def _tell(self) -> Timeline:
+    @cached_property
+    def _timeline(self) -> Timeline:
         if self._prefers_matrices(lambda box: len(box.outputs) > 1):
             return self._matrices.timeline(self.update, self._steps)
         return self._scalar_timeline()
@@ -253,7 +253,8 @@ class MatrixSteps(Steps):
     def worksheet(self, blank: str | Collection[str] = ("grad",)) -> Picture:
         return self._matrices.worksheet(blanks(blank), self.update)
 
-    def _tell(self) -> Timeline:
+    @cached_property
+    def _timeline(self) -> Timeline:
         return self._matrices.timeline(self.update)
 
     def _table(self, limit: int | None) -> str:

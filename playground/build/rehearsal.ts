@@ -39,6 +39,6 @@ export async function rehearse(packages: Uint8Array, numpy: Uint8Array) {
   rehearseGraphs(true);
   const [{ id, draft }] = TRAIN_EXAMPLES;
   results[`train/${id}`] = ask("train_view.start", startRequest(draft));
-  const player = pyodide.pyimport("micrograd.viz.player.embedding");
+  const player = pyodide.pyimport("micrograd.viz.playing");
   return { results, playerScript: String(player.script()), graphStyle: String(player.asset("graph.css")) };
 }

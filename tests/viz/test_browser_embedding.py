@@ -6,7 +6,7 @@ import pytest
 from browsing import box, expect, press, shown
 
 from micrograd import Value, backprop, dot
-from micrograd.viz.player import embedding
+from micrograd.viz import playing
 from micrograd.viz.player.geometry import Geometry
 
 pytestmark = pytest.mark.browser
@@ -19,12 +19,12 @@ PAGE = """<!doctype html><meta charset="utf-8">
 
 def data(w, ending=Value.tanh):
     timeline = backprop(ending(dot([Value(w, label="w")], [Value(2, label="x")])))._timeline
-    return json.loads(json.dumps(embedding.data(timeline, Geometry(timeline, steady=True))))
+    return json.loads(json.dumps(playing.data(timeline, Geometry(timeline, steady=True))))
 
 
 @pytest.fixture
 def player(page, tmp_path):
-    (tmp_path / "player.js").write_text(embedding.script(), encoding="utf-8")
+    (tmp_path / "player.js").write_text(playing.script(), encoding="utf-8")
     (tmp_path / "index.html").write_text(PAGE)
     page.clock.install()
     page.goto((tmp_path / "index.html").as_uri())

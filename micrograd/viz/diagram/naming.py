@@ -6,7 +6,7 @@ class, so it serves our layers and yours alike.
 
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -174,6 +174,41 @@ class Names:
     def derivative(self, top: int, bottom: int) -> str:
         """`∂c/∂a`"""
         return f"∂{bracketed(self[top])}/∂{bracketed(self[bottom])}"
+
+    def calculation(self, i: int, data: Mapping[int, float]) -> str:
+        """`2 * (-3) = -6`"""
+        result = self.numeral(data[i])
+        if misfit := self.graph.records[i].misfit:
+            result = f"{self.numeral(misfit.result)}, but {self[i]} holds {result}"
+        return f"{self.expression(i, data)} = {result}"
+
+    def equality(self, i: int, data: Mapping[int, float] | None = None) -> str:
+        """`c = a * b = 2 * (-3) = -6`, by default with the numbers of the forward pass."""
+        data = data or self.graph.recorded(i)
+        if misfit := self.graph.records[i].misfit:
+            return f"{self.calculation(i, data)}. {misfit.cause}"
+        left = self[i] if self.expression(i) == self.expression(i, data) else self.definition(i)
+        return f"{left} = {self.calculation(i, data)}"
+
+    def misfits(self, only_faults: bool = False) -> Iterator[int]:
+        """The nodes that do not hold what their inputs give."""
+        for i, record in enumerate(self.graph.records):
+            if record.misfit and (record.misfit.is_fault or not only_faults):
+                yield i
+
+    def first_misfit(self, only_faults: bool = False) -> str:
+        return next(map(self.equality, self.misfits(only_faults)), "")
+
+    def unchecked(self) -> list[str]:
+        """A warning if an operation of a class of your own is unknown, so its rule was trusted."""
+        if not (trusted := [i for i, record in enumerate(self.graph.records) if record.trusted]):
+            return []
+        others = f" and {len(trusted) - 1:,} more" if len(trusted) > 1 else ""
+        cause = self.first_misfit() or "The numbers do not point to one known operation."
+        return [
+            f"The derivatives of {self.definition(trusted[0])}{others} cannot be checked, so your "
+            f"own rule was taken on trust. {cause}"
+        ]
 
 
 def bracketed(name: str) -> str:

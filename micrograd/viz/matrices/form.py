@@ -24,7 +24,7 @@ from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS,
 from micrograd.viz.matrices.recognising import Recogniser
 from micrograd.viz.matrices.shortcuts import Shortcut
 from micrograd.viz.matrices.variables import as_nodes
-from micrograd.viz.steps.rounding import at_a_corner, hide_noise
+from micrograd.viz.text import at_a_corner, hide_noise
 
 Slopes = dict[int, float]  # a row of a Jacobian, by position in the graph and without its zeros
 

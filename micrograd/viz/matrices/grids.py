@@ -9,8 +9,7 @@ from micrograd._shared.array_types import Array
 from micrograd.viz.matrices.boards import Board, Grid
 from micrograd.viz.matrices.expressions import shape_label
 from micrograd.viz.player import shapes
-from micrograd.viz.player.geometry import CHARACTER, ROW, Rectangle
-from micrograd.viz.player.shapes import Piece
+from micrograd.viz.player.shapes import CHARACTER, ROW, Piece, Rectangle
 from micrograd.viz.text import Numerals, columns
 
 LABEL, EDGE = 22, 3  # pixels over a grid, and round it

@@ -21,11 +21,9 @@ from micrograd.viz.matrices.form import MatrixForm
 from micrograd.viz.matrices.telling import diagram_of
 from micrograd.viz.matrices.timeline import MatrixTimeline
 from micrograd.viz.player import legend, shapes
-from micrograd.viz.player.geometry import MARGIN, ROW
-from micrograd.viz.player.shapes import Piece, flowed
+from micrograd.viz.player.shapes import MARGIN, ROW, Piece, flowed
 from micrograd.viz.player.sheet import EIGHT_POINTS, PAGES, on_paper
-from micrograd.viz.player.still import Picture
-from micrograd.viz.player.svg import canvas
+from micrograd.viz.player.svg import Picture, canvas
 from micrograd.viz.steps import latex
 from micrograd.viz.text import Numerals
 

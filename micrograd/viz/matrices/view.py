@@ -11,7 +11,7 @@ from micrograd.viz.matrices.expressions import array
 from micrograd.viz.matrices.form import MatrixForm, jacobian
 from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, doubts, steps_of
 from micrograd.viz.matrices.timeline import MatrixTimeline
-from micrograd.viz.player.still import Picture
+from micrograd.viz.player.svg import Picture
 from micrograd.viz.steps.flows import Step
 from micrograd.viz.steps.update import Update
 from micrograd.viz.text import aligned

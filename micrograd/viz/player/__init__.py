@@ -1,1 +1,1 @@
-"""Stage 3: how it looks. From a timeline to SVG pictures and the interactive player."""
+"""Stage 3: how it looks. From a timeline to SVG pictures, and the player's scripts."""

@@ -5,17 +5,15 @@ import textwrap
 from collections import defaultdict
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 import graphviz
 
 from micrograd.viz import graphviz_process
 from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.player.shapes import CHARACTER, MARGIN, PADDING, ROW, Point, Rectangle, card_size
 from micrograd.viz.steps.timeline import Timeline
 from micrograd.viz.text import aligned, columns
 
-CHARACTER, ROW, PADDING, MARGIN = 7.9, 20, 8, 28  # in pixels, for a 13 px monospace font
-SMALL_CHARACTER, SMALL_ROW = 7.3, 15  # 12 px
 ARROW_ROOM = 15  # between a box and the callout beside it
 HEADING = {"LR": (1, 0), "RL": (-1, 0), "TB": (0, 1), "BT": (0, -1)}
 ON_EDGES = ("backward", "tangent")  # in the other phases, a callout sits above its box
@@ -24,19 +22,6 @@ NOTE_LENGTHS = (22, 16, 10, 40)  # tried in turn until a map is that narrow; the
 
 WIDEST_NUMBER = "-1.234e-56"
 NUMBER = re.compile(r"(?<![\w.\[])\(?-?(\d[\d.]*(e-?\d+)?|inf|nan)\)?(?!\w)")
-
-Point = tuple[float, float]
-
-
-class Rectangle(NamedTuple):
-    x: float
-    y: float
-    width: float
-    height: float
-
-
-def callout_size(lines: list[str]) -> Point:
-    return SMALL_CHARACTER * max(map(columns, lines)) + 10, SMALL_ROW * len(lines) + 5
 
 
 def _cut(text: str, longest: int) -> str:
@@ -120,11 +105,11 @@ class Geometry:
 
     def _callouts(self, on_edges: bool) -> list[Point]:
         frames = [f for f in self._timeline.frames if (f.phase in ON_EDGES) == on_edges]
-        return [callout_size(lines) for f in frames for lines in f.callouts.values() if lines]
+        return [card_size(lines) for f in frames for lines in f.callouts.values() if lines]
 
     def _gap(self) -> float:
         """Between one rank of boxes and the next."""
-        needed = [callout_size([f"× ({WIDEST_NUMBER})"] * 3)]
+        needed = [card_size([f"× ({WIDEST_NUMBER})"] * 3)]
         if not self._steady:
             needed = self._callouts(on_edges=True) or [(44 if any(self.weights_of) else 20, 20)]
         ahead = any(frame.phase == "tangent" for frame in self._timeline.frames)  # an arrowhead
@@ -176,7 +161,7 @@ class Geometry:
     def _read(self, plain: str, sizes: list[Point]) -> None:
         """Graphviz's plain format counts in inches, from the bottom left."""
         (_, _, width, height), *rows = map(str.split, plain.replace("\\\n", "").splitlines())
-        above = [callout_size(["…"] * 3)] if self._steady else self._callouts(on_edges=False)
+        above = [card_size(["…"] * 3)] if self._steady else self._callouts(on_edges=False)
         self.width = max([72 * float(width) + 2 * MARGIN, *(w + 2 for w, _ in above)])
         self.height = 72 * float(height) + MARGIN + max([MARGIN, *(h + 8 for _, h in above)])
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from micrograd import ops
 from micrograd.viz.diagram.formulas import formulas, written_out
-from micrograd.viz.player.geometry import CHARACTER, MARGIN
+from micrograd.viz.player.shapes import CHARACTER, MARGIN
 from micrograd.viz.player.svg import asset
 from micrograd.viz.steps.timeline import Timeline
 

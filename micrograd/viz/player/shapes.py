@@ -8,10 +8,21 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
 
-from micrograd.viz.player.geometry import ROW, Point, Rectangle
 from micrograd.viz.steps.timeline import Frame
+from micrograd.viz.text import columns
 
+CHARACTER, ROW, PADDING, MARGIN = 7.9, 20, 8, 28  # in pixels, for a 13 px monospace font
+SMALL_CHARACTER, SMALL_ROW = 7.3, 15  # 12 px
 GAP = 8  # pixels between two pieces
+
+Point = tuple[float, float]
+
+
+class Rectangle(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
 
 
 def arrow(curve: list[Point], style: str) -> str:
@@ -43,6 +54,18 @@ def text(x: float, y: float, words: str, style: str) -> str:
 
 def lines(x: float, y: float, texts: list[str], style: str) -> str:
     return "".join(text(x, y + k * ROW, line, style) for k, line in enumerate(texts))
+
+
+def card_size(lines: list[str]) -> Point:
+    return SMALL_CHARACTER * max(map(columns, lines)) + 10, SMALL_ROW * len(lines) + 5
+
+
+def card(lines: list[str], left: float, top: float, centred: bool) -> str:
+    """Small text on a rectangle, as in a callout."""
+    width, height = card_size(lines)
+    x = left + (width / 2 if centred else 5)
+    texts = [text(x, top + 14 + k * SMALL_ROW, line, "") for k, line in enumerate(lines)]
+    return rectangle(Rectangle(left, top, width, height), "", 5) + "".join(texts)
 
 
 def _points(points: list[Point]) -> str:

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from micrograd.viz.diagram.boxes import Box
 from micrograd.viz.player import legend, shapes
-from micrograd.viz.player.geometry import CHARACTER, MARGIN, ROW, Geometry, Rectangle
-from micrograd.viz.player.still import Picture
-from micrograd.viz.player.svg import picture
+from micrograd.viz.player.geometry import Geometry
+from micrograd.viz.player.shapes import CHARACTER, MARGIN, ROW, Rectangle
+from micrograd.viz.player.svg import Picture, canvas, picture
 from micrograd.viz.steps.timeline import Change, Frame, Timeline
 from micrograd.viz.text import aligned, columns
 
@@ -38,11 +38,7 @@ def on_paper(svg: str, width: int, height: int, scale: float, page: str) -> Pict
         f"@page {{ size: A4 {page}; margin: 5mm }} @media print {{ svg.sheet "
         f"{{ width: {width * scale:.1f}mm; height: {height * scale:.1f}mm }} }}"
     )
-    return Picture(
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="micrograd sheet" width="{width}" '
-        f'height="{height}" viewBox="0 0 {width} {height}"><style>{printing}</style>'
-        f'<rect class="paper" width="{width}" height="{height}"/>{svg}</svg>'
-    )
+    return canvas(svg, width, height, " sheet", printing)
 
 
 class Sheet:
@@ -51,13 +47,13 @@ class Sheet:
     def __init__(
         self, timeline: Timeline, blank: set[str], table: Sequence[Sequence[str]] = ()
     ) -> None:
-        self._room = "0" * (timeline.numeral.digits + 5)
+        self._table, self._room = table, "0" * (timeline.numeral.digits + 5)
         still = self._still(timeline, blank)
         self._graph = picture(still, geometry := Geometry(still), 0, captioned=False)
         self._is_solvable = not any(map(hides_numbers, timeline.diagram.boxes))
         widest = max(geometry.width, NARROWEST)
-        self._notes = legend.wrapped(self._words(timeline, blank, table), widest)
-        self._table, self._top = table, geometry.height + ROW * len(self._notes)
+        self._notes = legend.wrapped(self._words(timeline, blank), widest)
+        self._top = geometry.height + ROW * len(self._notes)
         self._widths = [
             CHARACTER * (max(map(columns, (*column, self._room))) + 2) for column in zip(*table)
         ]
@@ -69,14 +65,12 @@ class Sheet:
             (min(w / self.width, (h - SPARE) / self.height), page) for page, (w, h) in PAGES.items()
         )
 
-    def _words(
-        self, timeline: Timeline, blank: set[str], table: Sequence[Sequence[str]]
-    ) -> list[str]:
+    def _words(self, timeline: Timeline, blank: set[str]) -> list[str]:
         lines = list(legend.definitions(timeline))
         if "formula" in blank or not blank:
             lines.append(legend.local_derivatives(timeline, are_blank=bool(blank)))
         used = [text for box in timeline.diagram.boxes for text in (box.title, *box.notes)]
-        used += [*lines, *(slot.key for slot in timeline.slots), *aligned(table[:1])]
+        used += [*lines, *(slot.key for slot in timeline.slots), *aligned(self._table[:1])]
         return [*lines, " ".join(legend.notation("\n".join(used)))]
 
     def _still(self, timeline: Timeline, blank: set[str]) -> Timeline:
@@ -86,14 +80,11 @@ class Sheet:
         for frame in timeline.frames[1 : end + 1]:
             if ("data" if frame.phase == "forward" else "grad") not in blank:
                 given += frame.changes
-        room = [Change(s, self._room, "") for s, _ in enumerate(timeline.slots)]
+        filled = {change.slot for change in given}
+        room = [Change(s, self._room, "") for s in range(len(timeline.slots)) if s not in filled]
         still = copy(timeline)
-        still.frames = [
-            replace(timeline.frames[end], changes=given),
-            Frame(
-                "done", "", "", changes=[x for x in room if x.slot not in {s for s, *_ in given}]
-            ),
-        ]
+        answers = Frame("done", "", "", changes=room)
+        still.frames = [replace(timeline.frames[end], changes=given), answers]
         if "data" in blank and not timeline.diagram.folded:  # a `dot` lists its inputs' numbers
             boxes = [
                 replace(box, notes=[note.rsplit("  ", 1)[0].rstrip() for note in box.notes])

@@ -1,4 +1,4 @@
-// Offer the player to the page, and start those that embedding.py has written into it.
+// Offer the player to the page, and start those that playing.py has written into it.
 globalThis.MicrogradPlayer = MicrogradPlayer;
 
 for (const source of document.querySelectorAll(".micrograd-player script.micrograd-data")) {

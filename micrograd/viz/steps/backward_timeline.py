@@ -7,8 +7,7 @@ from micrograd.graph.readers.comparing import close
 from micrograd.viz.diagram.boxes import Row, gradient_rows, mean_size
 from micrograd.viz.diagram.naming import bracketed
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.flows import MOST_TERMS, Flow, Step, equation, flow_to, slopes_through
-from micrograd.viz.steps.forward_pass import misfits
+from micrograd.viz.steps.flows import MOST_TERMS, Flow, Step, equation, flow_to
 from micrograd.viz.steps.passes import BackwardPass
 from micrograd.viz.steps.timeline import (
     MOST_QUESTIONS,
@@ -131,7 +130,7 @@ class BackwardTimeline(Timeline):
         return self.fill(b, "right", self._gradient_rows(b, self.right.grads))
 
     def _mark_forward_fault(self, fault: str) -> None:
-        first = next(misfits(self.names, only_faults=True))
+        first = next(self.names.misfits(only_faults=True))
         for frame in self.frames[1:]:
             if frame.box == self.diagram.box_of.get(first):
                 is_told = frame.text == fault
@@ -230,7 +229,7 @@ class FoldedTimeline(BackwardTimeline):
         self, frame: Frame, b: int, shares: dict[int, float], grads: list[float]
     ) -> None:
         box, verb, rounded = self.diagram.boxes[b], self.shown.verb, self.numeral.rounded
-        upstream, slopes = self.shown.grads[box.outputs[0]], slopes_through(self.graph, box)
+        upstream, slopes = self.shown.grads[box.outputs[0]], self.slopes_through(box)
         flows = []
         for j, share in shares.items():
             flow = flow_to(self.names, j, "", upstream, slopes[j], grads[j])

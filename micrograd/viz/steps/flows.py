@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from micrograd import ops
-from micrograd.graph.readers.reading import Graph, Node
-from micrograd.graph.readers.sweep import gradients
-from micrograd.viz.diagram.boxes import Box
+from micrograd.graph.readers.reading import Node
 from micrograd.viz.diagram.formulas import formulas
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.text import Numerals, TextResult, aligned, columns
@@ -143,11 +141,6 @@ class ChainRule(TextResult):
 
     def __str__(self) -> str:
         return "\n".join(self.lines)
-
-
-def slopes_through(graph: Graph, box: Box) -> dict[int, float]:
-    """∂output/∂node for the nodes in a box with one output, and for those that feed it."""
-    return gradients(graph, of=box.outputs[0], order=reversed(box.nodes))
 
 
 def summed(

@@ -4,7 +4,6 @@ import re
 import unicodedata
 
 from micrograd.viz.steps.flows import Step
-from micrograd.viz.steps.forward_pass import equality
 from micrograd.viz.steps.passes import BackwardPass
 from micrograd.viz.steps.update import Update
 from micrograd.viz.text import Numerals
@@ -28,7 +27,7 @@ def document(shown: BackwardPass, update: Update | None) -> str:
     computed = [i for i, inputs in enumerate(graph.inputs) if inputs]
     leaves = [i for i, own in enumerate(graph.inputs) if not own and not names.is_number(i)]
     given = [f"{names[i]} = {names.numeral(graph.data[i])}" for i in leaves]
-    forward = [", ".join(given), *(equality(names, i, graph.recorded(i)) for i in computed)]
+    forward = [", ".join(given), *(names.equality(i) for i in computed)]
     parts = [r"\section*{Forward}", *map(text, forward), r"\section*{Backward}", text(shown.title)]
     for k, step in enumerate(shown.steps):
         parts.append(rf"\medskip\textbf{{Step {k}.}} {text(names.definition(step.position))}")

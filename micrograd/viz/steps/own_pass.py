@@ -11,16 +11,17 @@ from micrograd.graph.readers.observing import Observation, Turn, observe_backwar
 from micrograd.graph.readers.structure import held_number
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.steps.flows import HEADINGS, Step
-from micrograd.viz.steps.forward_pass import first_misfit
-from micrograd.viz.steps.passes import BackwardPass, Called, FaultyPass, gradient
+from micrograd.viz.steps.passes import MISTAKES, BackwardPass, Called, FaultyPass, gradient
 from micrograd.viz.text import count, printable
 
 ROUNDING = 1e-5  # the relative error allowed in a product, enough for a class that uses float32
 
 
-def backward_pass(names: Names) -> BackwardPass:
-    """What `backward()` does on this graph."""
+def backward_pass(names: Names, mistake: str | None = None) -> BackwardPass:
+    """What `backward()` does on this graph, or would do with one of the MISTAKES."""
     right, graph = BackwardPass(names), names.graph
+    if mistake:
+        return MISTAKES[mistake](names, right)
     is_ours = getattr(type(graph.nodes[-1]), "backward", None) is Value.backward
     if len(graph) == 1 or (is_ours and not any(record.inferred for record in graph.records)):
         return right
@@ -36,8 +37,8 @@ class Watched(BackwardPass):
     """The observed pass as steps, with its own order and results, and the true local slopes."""
 
     def __init__(self, right: BackwardPass, seen: Observation) -> None:
-        super().__init__(right.names, order=())
-        self.right, root = right, len(self.graph) - 1
+        super().__init__(right.names, right, order=())
+        root = len(self.graph) - 1
         self.grads[root] = self.start[root] = seen.seed or 0.0
         turns = [turn for turn in seen.turns if self.graph.inputs[turn.position]]
         self._written: dict[int, Counter[int | None]] = defaultdict(Counter)
@@ -112,7 +113,7 @@ class OwnPass(FaultyPass):
     has_one_cause = False
 
     def __init__(self, watched: Watched, seen: Observation) -> None:
-        super().__init__(right := watched.right, order=())
+        super().__init__(watched.names, right := watched.right, order=())
         self.start, self.steps, self.grads = watched.start, watched.steps, watched.grads
         graph, steps = right.graph, count(len(self.steps), "step")
         if seen.error:
@@ -127,7 +128,7 @@ class OwnPass(FaultyPass):
             self.unknowable = (
                 "The graph leaves an input out, so the right gradients cannot be worked out."
             )
-        self.forward_fault = first_misfit(right.names, only_faults=True)
+        self.forward_fault = right.names.first_misfit(only_faults=True)
         if self.forward_fault:
             self.unknowable = f"{self.forward_fault} Mend that first: the gradients depend on it."
         self.compares = not self.unknowable

@@ -9,7 +9,6 @@ from micrograd.graph.readers.comparing import close
 from micrograd.graph.readers.sweep import sweep
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.steps.flows import HEADINGS, ChainRule, Step, summed
-from micrograd.viz.steps.forward_pass import unchecked
 
 EXTRA_STEPS = 200  # how far recursion may run beyond the length of the right pass
 
@@ -33,10 +32,11 @@ class BackwardPass:
     def __init__(
         self,
         names: Names,
+        right: "BackwardPass | None" = None,  # unless it is this one
         order: Iterable[int] | None = None,
         start: dict[int, float] | None = None,
     ) -> None:
-        self.names, self.graph, self.right = names, names.graph, self
+        self.names, self.graph, self.right = names, names.graph, right or self
         self.takes = [record.takes_gradient for record in self.graph.records]
         self.start = {**(start or {}), len(self.graph) - 1: 1.0}
         self.steps: list[Step] = []
@@ -80,7 +80,7 @@ class BackwardPass:
         return sums
 
     def is_wrong(self, i: int, grad: float) -> bool:
-        return False
+        return self.compares and not close(grad, self.right.grads[i])
 
     def fault(self, k: int, called: Called) -> str:
         """What step `k` itself does wrong, if anything."""
@@ -104,7 +104,7 @@ class BackwardPass:
 
     def remarks(self, called: Called, is_seen: Callable[[int], bool] = lambda i: True) -> list[str]:
         """What to say at its end, if it is not simply right."""
-        return unchecked(self.names)
+        return self.names.unchecked()
 
 
 class FaultyPass(BackwardPass):
@@ -112,18 +112,6 @@ class FaultyPass(BackwardPass):
 
     question = "With the mistake, what does {} hold after this step?"
     compares = True
-
-    def __init__(
-        self,
-        right: BackwardPass,
-        order: Iterable[int] | None = None,
-        start: dict[int, float] | None = None,
-    ) -> None:
-        super().__init__(right.names, order, start)
-        self.right = right
-
-    def is_wrong(self, i: int, grad: float) -> bool:
-        return not close(grad, self.right.grads[i])
 
     @cached_property
     def wrong_nodes(self) -> list[int]:
@@ -135,7 +123,7 @@ class FaultyPass(BackwardPass):
     def remarks(self, called: Called, is_seen: Callable[[int], bool] = lambda i: True) -> list[str]:
         if self.unknowable:
             return [self.unknowable if self.forward_fault else self.cut_short or self.unknowable]
-        return [self.cut_short or self._verdict(called, is_seen), *unchecked(self.names)]
+        return [self.cut_short or self._verdict(called, is_seen), *self.names.unchecked()]
 
     def _verdict(self, called: Called, is_seen: Callable[[int], bool]) -> str:
         numeral, inputs = self.names.numeral, self.graph.inputs
@@ -205,9 +193,9 @@ class Overwrite(FaultyPass):
 class Unsorted(FaultyPass):
     title = "Mistake: plain recursion in place of a topological sort"
 
-    def __init__(self, right: BackwardPass) -> None:
+    def __init__(self, names: Names, right: BackwardPass) -> None:
         cap = len(right.steps) + EXTRA_STEPS
-        super().__init__(right, islice(_recursion(right), cap))
+        super().__init__(names, right, islice(_recursion(right), cap))
         if (needed := _calls(right)) > cap:
             self.cut_short = (
                 f"Stopped after {cap:,} steps, so the gradients are unfinished. Recursion needs "
@@ -219,10 +207,10 @@ class Unsorted(FaultyPass):
 class Stale(FaultyPass):
     title = "Mistake: the gradients of the last pass were never zeroed"
 
-    def __init__(self, right: BackwardPass) -> None:
+    def __init__(self, names: Names, right: BackwardPass) -> None:
         inputs = right.graph.inputs  # a training loop builds new inner nodes, but keeps its leaves
         left = {i: grad for i, grad in enumerate(right.grads) if grad and not inputs[i]}
-        super().__init__(right, start=left)
+        super().__init__(names, right, start=left)
 
     def fault(self, k: int, called: Called) -> str:
         numeral = self.names.numeral

@@ -18,11 +18,11 @@ from typing import NamedTuple
 from micrograd import ops
 from micrograd._support import ieee
 from micrograd.graph.readers.comparing import close
-from micrograd.viz.diagram.boxes import Row, data_rows
+from micrograd.graph.readers.sweep import gradients
+from micrograd.viz.diagram.boxes import Box, Row, data_rows
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.steps.flows import BaseStep, Flow
-from micrograd.viz.steps.forward_pass import calculation, equality
 from micrograd.viz.text import Numerals, count
 
 LEEWAY = 0.01  # for a reader who writes down three digits
@@ -219,6 +219,10 @@ class Timeline(ABC):
             b: lines if len(lines) <= MOST_LINES else [] for b, lines in beside.items()
         }
 
+    def slopes_through(self, box: Box) -> dict[int, float]:
+        """∂output/∂node for the nodes in a box with one output, and for those that feed it."""
+        return gradients(self.graph, of=box.outputs[0], order=reversed(box.nodes))
+
     def steps_by_box(self, steps: Sequence[BaseStep]) -> dict[int, list[int]]:
         found = defaultdict(list)
         for k, step in enumerate(steps):
@@ -235,12 +239,12 @@ class Timeline(ABC):
             found = ", ".join(f"{key} = {text}" for key, text in data_rows(self.numeral, box, data))
             frame.text = f"{box.name} computes its {count(len(computed), 'node')}: {found}."
             return frame
-        sums = [calculation(self.names, i, numbers(i)) for i in computed]
+        sums = [self.names.calculation(i, numbers(i)) for i in computed]
         dots = [i for i in computed if graph.records[i].op is ops.dot]
         frame.table = self._products(dots[0], numbers(dots[0])) if len(dots) == 1 else []
         frame.callouts = {b: sums[-1:]} if len(sums[-1]) < LONGEST_CALLOUT else {}
         if len(box.nodes) == 1:
-            frame.text = equality(self.names, computed[0], numbers(computed[0]))
+            frame.text = self.names.equality(computed[0], numbers(computed[0]))
         elif len(computed) <= MOST_IN_A_SENTENCE:
             frame.text = f"{box.name} works out {', then '.join(sums)}."
         else:

@@ -12,7 +12,6 @@ from micrograd.graph.readers.reading import Node
 from micrograd.viz.diagram.boxes import data_rows
 from micrograd.viz.diagram.naming import Names
 from micrograd.viz.diagram.selection import Selection
-from micrograd.viz.steps.forward_pass import equality, first_misfit
 from micrograd.viz.steps.timeline import Change, Frame, Timeline, ask
 from micrograd.viz.text import Numerals, TextResult, aligned, count, left_out
 
@@ -52,9 +51,7 @@ class Update(TextResult):
         ]
         self.new_data = list(data)
         self.recomputed: list[int] = []  # the nodes that depend on a leaf that moved
-        self.unknown: set[int] = set()  # and those of them whose new value cannot be had
-        if self.problem:
-            self.unknown = set(range(len(nodes)))
+        self.unknown = set(range(len(nodes)) if self.problem else ())  # no new value can be had
         self._moved = {move.position for move in self.moves}  # recomputed nodes join these
         self._flow_forward()
         self.before = data[-1]
@@ -145,7 +142,7 @@ class Update(TextResult):
         if self.problem and not self.moves:
             return self.problem
         moves = [HEADINGS, *(move.cells(self._names.numeral) for move in self.moves[:limit])]
-        again = [equality(self._names, i, self.numbers(i)) for i in self.recomputed[:limit]]
+        again = [self._names.equality(i, self.numbers(i)) for i in self.recomputed[:limit]]
         lines = ["Update", *aligned(moves), *left_out(len(self.moves), limit, "leaves"), ""]
         if again:
             lines += ["Forward again", *again, *left_out(len(self.recomputed), limit, "nodes"), ""]
@@ -154,7 +151,7 @@ class Update(TextResult):
 
 def _out_of_date(names: Names, leaves: set[int]) -> str:
     """Why the leaves' numbers may not be those that the gradients were worked out from."""
-    if misfit := first_misfit(names):
+    if misfit := names.first_misfit():
         return f"No update is shown: {misfit}"
     for i, record in enumerate(names.graph.records):
         if record.trusted and not record.name and not leaves.isdisjoint(record.operands):

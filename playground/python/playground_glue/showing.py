@@ -10,8 +10,8 @@ from typing import Any
 
 from micrograd import viz
 from micrograd.graph.engine_check import Report
+from micrograd.viz import playing
 from micrograd.viz.drawing import Drawing
-from micrograd.viz.player import embedding
 from micrograd.viz.player.geometry import Geometry
 from micrograd.viz.playing import Playable
 from playground_glue.origins import Origins
@@ -83,6 +83,6 @@ def picture(
     nodes = timeline.selection.graph.nodes
     found = [origins and f.node is not None and origins.of(nodes[f.node]) for f in timeline.frames]
     return {
-        "player": embedding.data(timeline, Geometry(timeline, steady)),
+        "player": playing.data(timeline, Geometry(timeline, steady)),
         "lines": [origin.line if origin else None for origin in found],
     }

@@ -104,9 +104,9 @@ def test_a_link_to_a_missing_heading_is_noticed(tmp_path):
 
 def test_the_index_lists_every_lesson_in_order_and_every_page():
     index = text_of(ROOT / "docs" / "index.md")
-    listed = re.findall(r"^\| \[(\d+)\. .*?\]\(\.\./notebooks/(.*?)\)", index, re.MULTILINE)
+    listed = re.findall(r"^\| \[(\d+b?)\. .*?\]\(\.\./notebooks/(.*?)\)", index, re.MULTILINE)
     names = sorted(path.name for path in ROOT.glob("notebooks/*.ipynb"))
-    assert listed == [(name[:2].lstrip("0"), name) for name in names]
+    assert listed == [(name.partition("_")[0].lstrip("0"), name) for name in names]
     unlisted = [page.name for page in PAGES if f"]({page.name})" not in index]
     assert unlisted == ["README.md", "index.md"]
 

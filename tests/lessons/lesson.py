@@ -18,6 +18,12 @@ import nbformat
 from matplotlib.colors import to_hex
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+
+
+def number_of(path):
+    """Such as "6" or "6b"."""
+    return Path(path).name.partition("_")[0].lstrip("0")
 
 
 class Output(NamedTuple):
@@ -39,7 +45,7 @@ class Lesson:
 
     def __init__(self, number):
         self.number = number
-        (path,) = FOLDER.glob(f"{number:02}_*.ipynb")
+        (path,) = [path for path in NOTEBOOKS if number_of(path) == str(number)]
         cells = nbformat.read(path, as_version=4).cells
         self.sources = [cell.source for cell in cells if cell.cell_type == "code"]
         self.prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")

@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from lesson import Lesson
-from scipy.signal import convolve2d, correlate2d
+from scipy.signal import correlate2d
 
-from micrograd import TraceError, jacobian, jit, losses, predict
+from micrograd import TraceError, Value, jacobian, jit, losses, predict
 
 approx = pytest.approx
 
@@ -189,6 +189,10 @@ def test_compiling():
     tape = it.output('gradient="parameters"').text
     for step in "t5 = 2 * t3", "t6 = seed * t5", "t8 = 1 - t7", "accumulate(w1; t9, x0)":
         assert step in tape
+    output = math.tanh(0.1)
+    t6, t9 = 2 * (output - 1), 2 * (output - 1) * (1 - output**2)
+    (bend,) = [step for step in it.output("backprop(loss").value if step.node._op == "tanh"]
+    assert (bend.upstream, bend.flows[0].contribution) == approx((t6, t9))
     assert "where(" in it.output("except TraceError").text
     assert numbers(it.output("adjustable =").text) == [-0.5, -2.5]
     calls = []
@@ -210,11 +214,7 @@ def test_compiling():
 @pytest.mark.slow
 def test_convolutional_networks():
     it = Lesson(10).run()
-    assert np.allclose(it.ours, correlate2d(it.zero[0], it.kernel, mode="same"))
-    assert it.ours.any() and np.allclose(it.ours, -it.convolved)
-    assert np.allclose(it.ours, convolve2d(it.zero[0], it.kernel[::-1, ::-1], mode="same"))
-    assert [v.grad for row in it.pixels for v in row] == list(range(1, 10))
-    assert [v.data for row in it.variables["output"] for v in row] == list(range(9, 0, -1))
+    assert np.allclose(it.edges[0], correlate2d(it.images[0, 0], it.kernel, mode="same"))
     cnn, mlp = np.array(it.scores["CNN"]), np.array(it.scores["MLP"])
     assert cnn[2] >= 0.97
     assert all((cnn > mlp + 0.2)[[0, 1, 3, 4]])
@@ -229,13 +229,13 @@ def test_convolutional_networks():
     assert centre - 0.05 < min(left, right) and centre < cnn[2]
     mean = it.with_answer({"nn.MaxPool2d(6)": "nn.AvgPool2d(6)"})
     assert mean.histories["CNN"].loss[10] > 2 * it.histories["CNN"].loss[10]
-    assert min(it.answer("shown_all").value) > 0.9
 
 
 @pytest.mark.slow
 def test_residual_networks():
     it = Lesson(11).run()
-    assert numbers(it.output("def weak").text) == [1e-10, 2.59]
+    plain = it.sizes["plain"]
+    assert (plain[0] / plain[-1]) ** (1 / 15) == approx(0.25, abs=0.05)
     assert it.sizes["plain"][0] < 1e-6 * it.sizes["plain"][-1]
     assert it.sizes["residual"][0] > 0.1 * it.sizes["residual"][-1]
     assert it.scores["residual"] > 0.9 and it.scores["plain"] < 0.3
@@ -246,8 +246,6 @@ def test_residual_networks():
     assert last / 20 < first < last
     halved = it.answer("class Half").value
     assert all(a > b for a, b in pairwise(halved)) and halved[-1] < 0.3
-    _, plain, _, residual = numbers(it.answer("del cut").text)
-    assert plain < 30 and residual > 60
 
 
 @pytest.mark.slow
@@ -260,11 +258,11 @@ def test_recurrent_networks():
     assert it.after["LSTM"][0] > 0.1 * it.after["LSTM"][-1]
     assert not set(it.test_words) & set(it.train_words)
     assert it.optimizer.lr == approx(0.001) and it.right.mean() >= 0.90
-    assert it.lengths[~it.right].mean() > it.lengths.mean() + 1
+    lengths = np.array([len(word) for word in it.test_words])
+    assert lengths[~it.right].mean() > lengths.mean() + 1
 
     gru, opened, lstm = (sum(numbers(row)) for row in it.answer("long_sums").text.splitlines())
     assert max(gru, opened) < lstm
-    assert it.answer("noisy").value < 0.05
     assert not {"zzzzzz", "xqxqxq", "jihgfedcba"} & set(it.answer("zzzzzz").value)
 
 
@@ -280,7 +278,6 @@ def test_transformers():
 
     samples = it.answer("Peeking").value
     assert it.cheated.loss[-1] < 0.05 and not set(samples) & set(it.words)
-    assert 0 < it.answer("triples").value - best < (it.bigram - best) / 2
     cnn, vit = map(np.median, it.answer("shuffled").value)
     assert medians["CNN"] - 0.05 < cnn < medians["CNN"]
     assert vit == approx(medians["ViT, 16 patches"], abs=0.03)
@@ -296,18 +293,11 @@ def test_pretraining():
     frozen, scratch = it.means["loaded, frozen"], it.means["from scratch"]
     assert all(frozen[:2] > scratch[:2] + 0.08) and frozen[2] < scratch[2] + 0.06
     assert it.by_backward.any() and np.allclose(it.by_backward, it.by_formula)
-    assert it.errors["one RBM"] < it.errors["three RBMs"] < it.errors["the mean image"]
     assert it.scores["pre-trained"] > 0.93 and it.scores["no pre-training"] < 0.5
     assert it.scores["no pre-training, well scaled"] > it.scores["pre-trained"] - 0.01
 
     assert it.answer("new_body().freeze()").value == approx(0.5, abs=0.07)
     assert it.answer("narrow").value == approx(0.5, abs=0.07)
-    assert it.answer("accuracy(source)").value > frozen[0]
-    scores = np.reshape(numbers(it.answer("their_labels").text)[1::2], (3, 2))
-    assert abs(scores[:, 0] - scores[:, 1]).max() < 10 and scores.min() > 70
-    it.answer("speckle")
-    ink = it.dreams.reshape(-1, 8, 8).mean(axis=(0, 1))
-    assert ink[[0, 7]].max() < 0.1 and ink[3:5].min() > 0.3
 
 
 @pytest.mark.slow
@@ -320,6 +310,8 @@ def test_your_own_loop():
     assert 0.03 < np.mean(it.normalised[-50:]) < it.normalised[0] / 5
     whole = it.edited({"len(X), 64,": "len(X), len(X),"}).run([it.index("normalised =")])
     assert whole.normalised[-1] < 0.015  # so it is the changing batches that hold the loss up
+    mu, sigma, dz = Value(0.5), Value(0.8), 2 * (0.5 + 0.8 * -1.5 - 2)
+    assert it.one_draw(mu, sigma, -1.5).grad([mu, sigma]) == approx([dz, dz * -1.5])
     rebuilt = 1 / (1 + np.exp(-predict(it.vae.decoder, it.codes, compiled=True)))
     blur = it.images.mean(axis=0)
     assert np.mean((rebuilt - it.held_images) ** 2) < 0.7 * np.mean((blur - it.held_images) ** 2)

@@ -31,11 +31,12 @@ CHANGES = {
         "X[:10], y[:10]": "X[:13], y[:13]",
     },
     6: {
-        "[0, 50, 100, 120]": "[7, 60]",
+        "[0, 30, 50, 70, 100, 120]": "[7, 60]",
         "len(flowers), 10,": "len(flowers), 2,",
-        "len(flowers), 16,": "len(flowers), 3,",
-        "lr=0.3": "lr=1",
+        "range(150)": "range(5)",
+        "rate=0.3": "rate=1",
     },
+    "6b": {'"hannahana"': '"mississippi"', "[2, 0, 2, 3, 2]": "[1, 1, 0, 3, 2]"},
     7: {
         "loss, lr=0.1": "loss, lr=0.3",
         "[4, 4, 1]": "[2, 1]",
@@ -56,6 +57,9 @@ CHANGES = {
         "time.perf_counter() - start": "1",  # speeds differ from run to run
     },
     10: {
+        "[0.5, -1, 2]": "[0.5, -1, 2, 1, 3]",
+        "[[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]": "np.eye(5)",
+        "range(-2, 3)": "range(-4, 5)",
         "nn.Conv2d(1, 16,": "nn.Conv2d(1, 3,",
         "nn.Conv2d(16, 32,": "nn.Conv2d(3, 4,",
         "nn.Linear(32, 10)": "nn.Linear(4, 10)",
@@ -72,7 +76,7 @@ CHANGES = {
     12: {
         "size=12)": "size=3)",
         "steps=50)": "steps=9)",
-        "zip([8, 50]": "zip([4, 9]",
+        "= [8, 50]": "= [4, 6, 9]",
         "epochs=40": "epochs=2",
         "embedding_dim=12, hidden_size=64": "embedding_dim=2, hidden_size=3",
         "SETTLE = 14": "SETTLE = 1",
@@ -81,6 +85,7 @@ CHANGES = {
     13: {
         "width=24, heads=4, depth=2": "width=4, heads=1, depth=1",
         "epochs=15": "epochs=2",
+        "[[3, -1], [1, 2], [-2, 4]]": "[[3], [1], [-2]]",
         "n_classes=10)": "n_classes=10, width=4, heads=2)",
         "adam, 40,": "adam, 1,",
         "in range(3)": "in range(1)",
@@ -92,6 +97,7 @@ CHANGES = {
         "[1, 3, 10], 4": "[2], 2",
         "[64, 64, 48, 32]": "[64, 5, 4]",
         "epochs=30, lr=0.05": "epochs=1, lr=0.1",
+        "image = [1, 0, 0, 1]": "image = [1, 0, 0, 1, 1]",
         "epochs=60": "epochs=2",
     },
     15: {
@@ -106,7 +112,7 @@ CHANGES = {
         "1.0, 9.0": "3.0, 1.0",
     },
 }
-QUICK = 1, 3, 4, 7
+QUICK = 1, 3, 4, "6b", 7
 
 
 @pytest.mark.parametrize(

@@ -36,10 +36,9 @@ RANGES = {
     5: {"lr=«0.01»": (1e-6, 10), "size = «50»": (7, 5000)},
     6: {
         "rate=«0.3»": (0, 0.001, 3),
-        "lr=«0.3»": (0.001, 100),
-        "to_values([[«1», 4]": (0, 1000),
         "x = to_values([«1», 2": (0, -1000),
     },
+    "6b": {"to_values([[«1», 4]": (0, 1000), "rng.normal(0, «0.7»": (0.01, 3)},
     7: {
         "w, x, b = Value(«0.5»)": (0, 1000),
         "range(«40»)": (0, 3, 200),
@@ -48,10 +47,13 @@ RANGES = {
     },
     8: {"lr=«3.0»": (1e-6, 1000), "circle = Circle(area=«0.0»)": (1e-9, 1, 100)},
     9: {"lr=«0.002»": (1e-6, 10)},
-    10: {"lr=«0.005»": (1e-6, 10)},
-    11: {"lr=«0.002»": (1e-6, 0.1)},  # at 10, fit stops it with a DivergenceError
-    12: {"lr=«0.005»": (1e-6, 10)},
-    13: {"lr=«0.005»), History()": (1e-6, 10)},
+    10: {"lr=«0.005»": (1e-6, 10), "to_values([«2», 3": (23, -1000)},
+    11: {
+        "lr=«0.002»": (1e-6, 0.1),  # at 10, fit stops it with a DivergenceError
+        "[[«0.2», -0.1": (0, 1000),
+    },
+    12: {"lr=«0.005»": (1e-6, 10), "[[«0.4», -0.3": (0, 1000), "[«0.95», 0.5": (0, 1)},
+    13: {"lr=«0.005»), History()": (1e-6, 10), "Q=to_values([[«1»,": (0, 1000)},
     14: {"epochs=1, lr=«0.05»": (1e-6, 10)},
     15: {"decay=False, lr=«0.3»": (0, 1000), "STIFFNESS = «1.0»": (0, 50)},
 }
@@ -59,7 +61,7 @@ RANGES = {
 SHORTER = {4: {"steps=200": "steps=8"}}
 for n in CHANGES.keys() - QUICK:
     SHORTER[n] = {old: new for old, new in CHANGES[n].items() if "lr=" not in old}
-del SHORTER[5]["size = 50"], SHORTER[15]["1.0, 9.0"]
+del SHORTER[5]["size = 50"], SHORTER[6]["rate=0.3"], SHORTER[15]["1.0, 9.0"]
 SHORTER[5]["load_digits(return_X_y=True)"] = "[x[:200] for x in load_digits(return_X_y=True)]"
 SHORTER[14]["epochs=30, lr"] = "epochs=1, lr"
 SHORTER[15] |= {"steps=1000, lr": "steps=9, lr", "steps=1000)": "steps=20)"}

@@ -8,9 +8,8 @@ import sys
 
 import nbformat
 import pytest
-from lesson import FOLDER
+from lesson import FOLDER, NOTEBOOKS, number_of
 
-NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -25,21 +24,21 @@ def texts(path):
 
 def test_the_course_is_numbered_without_gaps():
     assert NOTEBOOKS
-    assert [int(path.name[:2]) for path in NOTEBOOKS] == list(range(1, len(NOTEBOOKS) + 1))
+    numbers = [int(number_of(path)) for path in NOTEBOOKS if number_of(path) != "6b"]
+    assert numbers == list(range(1, len(NOTEBOOKS)))
 
 
 @each_notebook
 def test_a_lesson_has_its_number_folded_answers_and_a_way_on(path):
-    number = int(path.name[:2])
     prose = "\n".join(cell.source for cell in cells(path, "markdown"))
-    assert prose.startswith(f"# {number}. ")
+    assert prose.startswith(f"# {number_of(path)}. ")
     assert "<details>" in prose
-    for later in FOLDER.glob(f"{number + 1:02}_*.ipynb"):
+    for later in NOTEBOOKS[NOTEBOOKS.index(path) + 1 :][:1]:
         assert f"]({later.name})" in prose.splitlines()[-1]
     for text, target in re.findall(r"\[([^\]]+)\]\(([\w./-]+\.(?:ipynb|md))", prose):
         assert (FOLDER / target).exists()
-        if named := re.fullmatch(r"[Ll]esson (\d+)", text):
-            assert int(named[1]) == int(target[:2])
+        if named := re.fullmatch(r"[Ll]esson (\d+b?)", text):
+            assert named[1] == number_of(target)
     assert not any(re.search(r"(?m)^\s*assert ", cell.source) for cell in cells(path, "code"))
 
 

@@ -50,6 +50,7 @@ def test_backprop_by_hand():
     assert [leaf.grad for leaf in it.leaves] == [0, 0, 0, 0, it.by_hand[-1]]
 
 
+@pytest.mark.slow
 def test_gradient_descent():
     it = Lesson(3).run()
     assert it.output("lr=0.25").value.path[6] == it.x.data
@@ -82,6 +83,7 @@ def test_gradient_descent():
     assert steep.minimize(steep.bowl, (-3, 1.5), lr=0.00201, max_steps=9999).reason == "diverged"
 
 
+@pytest.mark.slow
 def test_neuron_to_mlp():
     it = Lesson(4).run()
     assert predict(it.layer, [it.numbers])[0] == approx(it.W @ it.numbers + it.b)

@@ -103,6 +103,7 @@ SLIPS = [
 ]
 
 
+@pytest.mark.quick_cases(6)
 @pytest.mark.parametrize(("number", "heading", "name", "slip", "verdict"), SLIPS)
 def test_a_likely_slip_is_named(number, heading, name, slip, verdict):
     (function,) = [row[1] for row in EXERCISES if (row[0], row[2]) == (number, heading)]
@@ -133,6 +134,7 @@ def test_one_example_and_a_batch():
     assert it.W_ @ it.dz == approx(by_nudging(it, "single", it.variables, "x"))
 
 
+@pytest.mark.slow
 def test_training_is_the_same_with_the_graph_and_with_the_answers():
     it = up_to(6, training := "def graph_gradients")
     assert "not right yet" in it.output(training).text

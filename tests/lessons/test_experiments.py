@@ -112,12 +112,10 @@ CHANGES = {
         "1.0, 9.0": "3.0, 1.0",
     },
 }
-QUICK = 1, 3, 4, "6b", 7
 
 
-@pytest.mark.parametrize(
-    "number", [pytest.param(n, marks=[] if n in QUICK else [pytest.mark.slow]) for n in CHANGES]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("number", CHANGES)
 def test_a_changed_lesson_runs_and_each_cell_repeats_in_any_order(number):
     lesson = Lesson(number).edited(CHANGES[number]).run()
     first = {i: output.appearance() for i, output in lesson.outputs.items()}

@@ -4,7 +4,7 @@ import warnings
 
 import pytest
 from lesson import Lesson
-from test_experiments import CHANGES, QUICK
+from test_experiments import CHANGES
 
 RATES = 0, 0.001, 1, 100
 # The text in a cell, with its number marked off by « and », and what to try in its place.
@@ -59,7 +59,7 @@ RANGES = {
 }
 # Only what makes a lesson short, so that the numbers above are still there to be changed.
 SHORTER = {4: {"steps=200": "steps=8"}}
-for n in CHANGES.keys() - QUICK:
+for n in CHANGES.keys() - {1, 3, 4, "6b", 7}:
     SHORTER[n] = {old: new for old, new in CHANGES[n].items() if "lr=" not in old}
 del SHORTER[5]["size = 50"], SHORTER[6]["rate=0.3"], SHORTER[15]["1.0, 9.0"]
 SHORTER[5]["load_digits(return_X_y=True)"] = "[x[:200] for x in load_digits(return_X_y=True)]"
@@ -67,9 +67,8 @@ SHORTER[14]["epochs=30, lr"] = "epochs=1, lr"
 SHORTER[15] |= {"steps=1000, lr": "steps=9, lr", "steps=1000)": "steps=20)"}
 
 
-@pytest.mark.parametrize(
-    "number", [pytest.param(n, marks=[] if n in QUICK else [pytest.mark.slow]) for n in RANGES]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("number", RANGES)
 def test_the_inviting_numbers_can_be_changed(number):
     lesson = Lesson(number).edited(SHORTER.get(number, {})).run()
     for marked, others in RANGES[number].items():
@@ -95,6 +94,7 @@ def test_a_wrong_number_of_outputs_is_explained(network):
         lesson.run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "cell"), [(0.25, "final_losses ="), (1, "learner =")])
 def test_a_diverging_run_is_a_curve_with_a_sentence(rate, cell):
     lesson = Lesson(4).edited({"0.15 * p.grad": f"{rate} * p.grad", "steps=200": "steps=60"})

@@ -65,6 +65,7 @@ def test_stored_outputs_are_clean(path):
     assert not re.search(r"site-packages|/(home|tmp|work|Users)/", json.dumps(texts(path)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", ["01", "03", "07"])
 def test_a_real_kernel_gives_the_stored_text(number, tmp_path, monkeypatch):
     """If this fails, run notebooks/refresh.py. These lessons print the same on any machine."""

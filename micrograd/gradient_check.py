@@ -10,18 +10,10 @@ from micrograd.engine import Value
 from micrograd.functional import as_list
 from micrograd.graph.engine_check import wrong_results
 from micrograd.graph.function_check import GradientError, check_function
+from micrograd.graph.readers import structure
 from micrograd.graph.readers.finding_style import find_style
 from micrograd.graph.readers.reading import check_node
-from micrograd.graph.readers.structure import (
-    Node,
-    fields,
-    is_node,
-    is_number,
-    listed_inputs,
-    new_leaf,
-    number_of,
-    takes_gradient,
-)
+from micrograd.graph.readers.structure import Node, fields, is_node, is_number, new_leaf, number_of
 
 __all__ = ["GradientError", "gradcheck"]
 
@@ -46,7 +38,7 @@ def gradcheck(
     numbers, nesting = flatten(_nested(xs))
     find_style(cls)
     inputs = [_leaf(x, cls) for x in numbers]
-    if not any(map(takes_gradient, inputs)):
+    if not any(map(structure.takes_gradient, inputs)):
         raise ValueError("gradcheck needs at least one input that takes a gradient.")
     for kind in set(map(type, inputs)) - {Value}:
         _check_results(kind)
@@ -80,7 +72,7 @@ def _leaf(x: Any, cls: Any) -> Node:
     check_node(leaf, "gradcheck")
     if not math.isfinite(number := number_of(leaf)):
         raise ValueError(f"gradcheck needs finite inputs, got {number}.")
-    return new_leaf(type(leaf), number) if listed_inputs(leaf) else leaf
+    return new_leaf(type(leaf), number) if structure.listed_inputs(leaf) else leaf
 
 
 def _check_results(cls: type) -> None:

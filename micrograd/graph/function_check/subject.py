@@ -5,16 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from micrograd.graph.function_check.finite_differences import OUT_OF_DOMAIN
+from micrograd.graph.readers import structure
 from micrograd.graph.readers.reading import Graph, check_node
 from micrograd.graph.readers.records import rule_of
-from micrograd.graph.readers.structure import (
-    Node,
-    as_float,
-    held_number,
-    label_of,
-    number_of,
-    set_number,
-)
+from micrograd.graph.readers.structure import Node, held_number, label_of, number_of
 
 COARSENESS = {4: 2.0**29, 2: 2.0**42}  # how much coarser than float64, by size in bytes
 
@@ -65,16 +59,16 @@ class Subject:
         """The function at x + h and at x − h, where it is defined."""
         start, found = held_number(x), []
         for moved in (start + h, start - h):
-            set_number(x, moved)
+            structure.set_number(x, moved)
             try:
                 graph = Graph(self.f())
                 data = [number_of(node) for node in graph.nodes]
             except OUT_OF_DOMAIN:
                 continue
             finally:
-                set_number(x, start)
+                structure.set_number(x, start)
             moves = [new - old for new, old in zip(data, self.data)]
-            if step := as_float(moved - start):
+            if step := structure.as_float(moved - start):
                 same = self._shape(graph) == self.shape
                 found.append(Nudge(step, data[-1], moves if same else []))
         return found

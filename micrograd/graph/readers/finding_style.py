@@ -11,17 +11,9 @@ from types import CodeType
 from typing import Any
 
 from micrograd.engine import Value
+from micrograd.graph.readers import structure
 from micrograd.graph.readers.bounds import bounded, files_of, functions_beside
-from micrograd.graph.readers.structure import (
-    USUAL,
-    Node,
-    Style,
-    fields,
-    found,
-    is_number,
-    is_written,
-    single,
-)
+from micrograd.graph.readers.structure import Node, Style, fields, is_number, is_written, single
 from micrograd.graph.readers.watching import containers_kept, undone
 
 POINT, GRADIENTS = (2.5, 3.0, 7.0), (1.0, 21.0, 17.5, 7.5)  # of y = a * b * c, and of a, b, c
@@ -34,7 +26,7 @@ RIGHT = 1 + 3 * len(GRADIENTS)  # the score of a pass that gives every node its 
 def find_style(cls: type) -> Style:
     """Find the style and record it for `style_of`. Existing nodes are left as they were."""
     if issubclass(cls, Value):
-        return USUAL
+        return structure.USUAL
     for base in cls.__mro__[:-1]:  # a result may be of a subclass that is not made from a number
         if not (files := files_of(base)):
             continue
@@ -45,10 +37,11 @@ def find_style(cls: type) -> Style:
             in_arrays, better = _experiment(base, start, files)
             style = in_arrays if better > score else style
         if style:
-            found[cls] = found[base] = style
+            structure.found[cls] = structure.found[base] = style
             return style
-    found[cls] = Style(backward="backward" if is_written(cls, "backward") else None)
-    return found[cls]
+    style = Style(backward="backward" if is_written(cls, "backward") else None)
+    structure.found[cls] = style
+    return style
 
 
 def _experiment(cls: type, start: Style, files: set[str]) -> tuple[Style | None, int]:

@@ -8,17 +8,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from micrograd.graph.readers import structure
 from micrograd.graph.readers.reading import Graph
 from micrograd.graph.readers.rules import as_gradient, clear_gradients, gradient_of, step_of
-from micrograd.graph.readers.structure import (
-    PLAIN,
-    Node,
-    backward_of,
-    captured,
-    is_number,
-    set_gradient,
-    style_of,
-)
+from micrograd.graph.readers.structure import Node, is_number
 from micrograd.graph.readers.watching import containers_kept, undone
 
 SPARE_WRITES = 200  # how far a pass may run beyond four writes for each edge and node
@@ -61,10 +54,10 @@ class _TooLong(BaseException):
 def observe_backward(graph: Graph) -> Observation:
     """Run `backward()` from zeroed gradients. Afterwards the nodes and class are as they were."""
     root = graph.nodes[-1]
-    nodes = [*graph.nodes, *(x for node in graph.nodes for x in captured(node))]
+    nodes = [*graph.nodes, *(x for node in graph.nodes for x in structure.captured(node))]
     observer = _Observer(graph)
     seen = observer.seen
-    backward = backward_of(root)
+    backward = structure.backward_of(root)
     seen.has_backward = backward is not None
     with undone(nodes), containers_kept(nodes):
         clear_gradients(nodes)
@@ -87,7 +80,7 @@ def observe_backward(graph: Graph) -> Observation:
 class _Observer:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.seen = graph, Observation(grads=[0.0] * len(graph))
-        self.gradient = style_of(graph.nodes[-1]).gradient
+        self.gradient = structure.style_of(graph.nodes[-1]).gradient
         size = len(graph) + sum(map(len, graph.inputs))
         self.writes_left, self.reads_left = 4 * size + SPARE_WRITES, 100 * size + 100_000
         self.grads: dict[int, float] = {}  # by id; a copy, since += changes an array in place
@@ -106,7 +99,7 @@ class _Observer:
         if name == self.gradient:
             self.read.append(id(node))
         elif id(node) in self.graph.index and not (
-            isinstance(content, PLAIN) or is_number(content)
+            isinstance(content, structure.PLAIN) or is_number(content)
         ):
             self.fetched[self.graph.index[id(node)]] = -self.reads_left
 
@@ -137,13 +130,13 @@ class _Observer:
         slopes = {i: graph.claimed(i) for i, node in enumerate(graph.nodes) if not step_of(node)}
         with undone(graph.nodes, self.on_get, self.on_set):
             try:
-                set_gradient(graph.nodes[-1], 1.0)
+                structure.set_gradient(graph.nodes[-1], 1.0)
                 for i, node in reversed(list(enumerate(graph.nodes))):
                     if i not in slopes and (step := step_of(node)):
                         step()
                     for j, slope in zip(*slopes.get(i, ((), ()))):
                         x = graph.nodes[j]
-                        set_gradient(x, gradient_of(x) + slope * gradient_of(node))
+                        structure.set_gradient(x, gradient_of(x) + slope * gradient_of(node))
             finally:
                 self.finish()
 

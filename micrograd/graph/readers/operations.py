@@ -9,17 +9,11 @@ from functools import lru_cache
 from typing import Any
 
 from micrograd import ops
+from micrograd.graph.readers import structure
 from micrograd.graph.readers.comparing import close, roughly
 from micrograd.graph.readers.op_names import BINARY, UNARY, plain_name, recorded_name
 from micrograd.graph.readers.rules import claimed_slopes
-from micrograd.graph.readers.structure import (
-    Node,
-    example,
-    is_node,
-    listed_inputs,
-    new_leaf,
-    number_of,
-)
+from micrograd.graph.readers.structure import Node, is_node, new_leaf, number_of
 from micrograd.graph.readers.watching import containers_kept
 
 KINKS = {"relu": (0.0, 0.5, 1.0), "abs": (-1.0, 0.0, 1.0)}  # the slopes that will do at 0
@@ -110,7 +104,8 @@ def remade(node: Node, candidate: Candidate) -> tuple[Node, dict[int, Node]] | N
     with suppress(Exception), containers_kept([node]):  # their code may raise anything
         leaves = {id(x): new_leaf(type(node), number_of(x)) for x in operands if is_node(x)}
         result = function(*(leaves[id(x)] if is_node(x) else _as_typed(x) for x in operands))
-        if is_node(result) and {*map(id, listed_inputs(result))} == {*map(id, leaves.values())}:
+        inputs = structure.listed_inputs(result) if is_node(result) else ()
+        if set(map(id, inputs)) == set(map(id, leaves.values())):
             return result, leaves
     return None
 
@@ -184,5 +179,5 @@ def _exponents(recorded: str) -> list[float]:
 
 def _hides_constants(cls: type) -> bool:
     """True if x * 3 has no node for the 3. Any node with one input might then be such a product."""
-    made = example(cls, "__mul__", plain=True)
-    return made is not None and len(listed_inputs(made[1])) < 2
+    made = structure.example(cls, "__mul__", plain=True)
+    return made is not None and len(structure.listed_inputs(made[1])) < 2

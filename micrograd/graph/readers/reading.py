@@ -10,28 +10,19 @@ from zlib import crc32
 
 from micrograd._support import walking
 from micrograd.engine import Value
+from micrograd.graph.readers import structure
 from micrograd.graph.readers.finding_style import find_style
 from micrograd.graph.readers.op_names import recorded_name
 from micrograd.graph.readers.records import Record, read, rule_of
 from micrograd.graph.readers.rules import claimed_slopes
-from micrograd.graph.readers.structure import (
-    LOOKED_FOR,
-    Node,
-    captured,
-    example,
-    fields,
-    held_gradient,
-    is_node,
-    is_number,
-    label_of,
-    listed_inputs,
-    number_of,
-    style_of,
-    takes_gradient,
-)
+from micrograd.graph.readers.structure import Node, fields, is_node, label_of, takes_gradient
 
 __all__ = ["Graph", "GraphTooLarge", "Node", "check_node", "label_of", "takes_gradient"]
 
+LOOKED_FOR = (
+    "an attribute that holds them: alone, in a tuple, list, set or dict, in (input, derivative) "
+    "pairs, in an operation object, or in a closure"
+)
 NOT_A_NUMBER = (
     "A class that inherits from float or int cannot be told from a plain number. Keep the number "
     "in an attribute."
@@ -48,7 +39,7 @@ def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
     has_arithmetic = hasattr(thing, "__add__") or hasattr(thing, "__mul__")
     if has_arithmetic and not hasattr(thing, "iloc"):  # a pandas object has + and * too
         find_style(type(thing))
-    style = style_of(thing)
+    style = structure.style_of(thing)
     needs = [style.number, style.gradient] if needs_gradient else [style.number]
     if isinstance(thing, list | tuple):
         remedy = "Pass one of its items, or their sum."
@@ -58,7 +49,7 @@ def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
         remedy = NOT_A_NUMBER
     elif missing := ", ".join(name for name in needs if not hasattr(thing, name)):
         remedy = f"A class of your own works too, but this one lacks {missing}."
-        if numbers := [name for name, held in fields(thing).items() if is_number(held)]:
+        if numbers := [name for name, held in fields(thing).items() if structure.is_number(held)]:
             remedy += f" It keeps numbers in {', '.join(numbers)}."
     elif not is_node(thing):
         remedy = f"A class of your own works too, but .{style.number} must hold one plain number."
@@ -78,20 +69,21 @@ def only_node(thing: Any, who: str, needs_gradient: bool = True) -> Node:
 
 
 def _forgets_inputs(node: Node) -> bool:
-    if hasattr(node, "_prev") or listed_inputs(node):
+    """True if even a product of this class looks like a leaf."""
+    if hasattr(node, "_prev") or structure.listed_inputs(node):
         return False
-    made = example(type(node), "__mul__", "__add__")  # is this a leaf, or do all look like one?
-    return made is not None and not listed_inputs(made[1])
+    made = structure.example(type(node), "__mul__", "__add__")
+    return made is not None and not structure.listed_inputs(made[1])
 
 
 def _in_order(node: Node) -> tuple[Node, ...] | set[Node] | frozenset[Node]:
     """The inputs as a tuple, or as a set if their order is lost."""
-    inputs = listed_inputs(node)
+    inputs = structure.listed_inputs(node)
     if not isinstance(inputs, set | frozenset):
         return tuple(inputs)
     # A set forgets both order and repeats (a + a), but the closure still knows them.
     members = set(map(id, inputs))
-    mentioned = tuple(x for x in captured(node) if id(x) in members)
+    mentioned = tuple(x for x in structure.captured(node) if id(x) in members)
     if set(map(id, mentioned)) == members and len(mentioned) <= max(2, len(members)):
         return mentioned
     return tuple(inputs) if len(inputs) == 1 else inputs
@@ -205,7 +197,7 @@ class Graph:
         inputs = _in_order(node)
         if isinstance(inputs, tuple):
             return inputs
-        return sorted(inputs, key=lambda x: (number_of(x), self._fingerprints[id(x)]))
+        return sorted(inputs, key=lambda x: (structure.number_of(x), self._fingerprints[id(x)]))
 
     @cached_property
     def _fingerprints(self) -> dict[int, int]:
@@ -215,14 +207,15 @@ class Graph:
         def reach(node: Node) -> Iterator[Node]:
             marks[id(node)] = 0
             self._count(len(marks))
-            return iter(listed_inputs(node))
+            return iter(structure.listed_inputs(node))
 
         order = list(walking.inputs_first(self._root, reach))
         for node in order:
-            text = f"{label_of(node)} {recorded_name(node)} {number_of(node)} {held_gradient(node)}"
-            below = sorted(marks[id(x)] for x in listed_inputs(node))
+            number, grad = structure.number_of(node), structure.held_gradient(node)
+            text = f"{label_of(node)} {recorded_name(node)} {number} {grad}"
+            below = sorted(marks[id(x)] for x in structure.listed_inputs(node))
             marks[id(node)] = hash((crc32(text.encode(errors="replace")), *below))
         for node in reversed(order):
-            for x in listed_inputs(node):
+            for x in structure.listed_inputs(node):
                 marks[id(x)] += hash((marks[id(node)], 1))
         return marks

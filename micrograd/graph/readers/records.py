@@ -11,18 +11,11 @@ from typing import NamedTuple
 
 from micrograd.calculus import is_hand_written
 from micrograd.engine import Value
-from micrograd.graph.readers import operations
+from micrograd.graph.readers import operations, structure
 from micrograd.graph.readers.comparing import close, roughly
 from micrograd.graph.readers.op_names import UNARY, plain_name, recorded_name
 from micrograd.graph.readers.rules import unlisted_inputs
-from micrograd.graph.readers.structure import (
-    Node,
-    is_leaf,
-    is_node,
-    new_leaf,
-    number_of,
-    takes_gradient,
-)
+from micrograd.graph.readers.structure import Node, is_node, new_leaf, number_of, takes_gradient
 from micrograd.ops import Op
 
 Positions = Mapping[int, int]  # of the nodes in their graph, by id()
@@ -69,7 +62,7 @@ def read(node: Node, listed: Sequence[int], nodes: Sequence[Node], at: Positions
         return Record(node, node._op, rule, listed, node._numbers, node.requires_grad, False)
     if listed:
         return _hand_written(node, [nodes[j] for j in listed], at)
-    name = "" if is_leaf(node) else node._op
+    name = "" if structure.is_leaf(node) else node._op
     return Record(node, name, None, (), (number_of(node),), takes_gradient(node), not name, ())
 
 

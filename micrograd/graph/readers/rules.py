@@ -5,34 +5,20 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from micrograd.graph.readers.structure import (
-    CONTAINERS,
-    Node,
-    as_float,
-    backward_of,
-    captured,
-    fields,
-    functions_of,
-    held_gradient,
-    is_node,
-    is_number,
-    new_leaf,
-    number_of,
-    set_gradient,
-    style_of,
-)
+from micrograd.graph.readers import structure
+from micrograd.graph.readers.structure import Node, fields, is_node, is_number, new_leaf, number_of
 from micrograd.graph.readers.watching import containers_kept, undone
 
 
 def gradient_of(node: Node) -> float:
-    return as_gradient(held_gradient(node))
+    return as_gradient(structure.held_gradient(node))
 
 
 def as_gradient(grad: Any) -> float:
     """Some classes start from None, and some keep a gradient in a node of its own."""
     if grad is None:
         return 0.0
-    return number_of(grad) if is_node(grad) else as_float(grad)
+    return number_of(grad) if is_node(grad) else structure.as_float(grad)
 
 
 def clear_gradients(nodes: Iterable[Node]) -> None:
@@ -43,14 +29,14 @@ def clear_gradients(nodes: Iterable[Node]) -> None:
         if cls not in blank:
             blank[cls] = 0.0
             with suppress(Exception):
-                blank[cls] = None if held_gradient(new_leaf(cls, 1.0)) is None else 0.0
-        set_gradient(node, blank[cls])
+                blank[cls] = None if structure.held_gradient(new_leaf(cls, 1.0)) is None else 0.0
+        structure.set_gradient(node, blank[cls])
 
 
 def step_of(node: Node) -> Callable[[], Any] | None:
     """The function, such as `_backward`, that passes on this node's gradient and no other's."""
-    whole_pass = getattr(node, style_of(node).backward or "", None)  # it may be a closure too
-    for rule in (getattr(node, "_backward", None), *functions_of(node)):
+    whole_pass = getattr(node, structure.style_of(node).backward or "", None)
+    for rule in (getattr(node, "_backward", None), *structure.functions_of(node)):
         if callable(rule) and rule != whole_pass and not _needs_arguments(rule):
             return rule  # type: ignore[no-any-return]
     return None
@@ -70,11 +56,11 @@ def try_backward(
         return [grad + upstream * s for grad, s in zip(before, claimed_slopes(node, inputs))]
     with undone([node, *inputs]), containers_kept([node], shared=False):
         _make_leaves(inputs)
-        for x in captured(node):
-            set_gradient(x, 0.0)  # or else += would change an array in place
-        set_gradient(node, upstream)
+        for x in structure.captured(node):
+            structure.set_gradient(x, 0.0)  # or else += would change an array in place
+        structure.set_gradient(node, upstream)
         for x, grad in zip(inputs, before):
-            set_gradient(x, grad)
+            structure.set_gradient(x, grad)
         step()
         return [gradient_of(x) for x in inputs]
 
@@ -83,7 +69,7 @@ def claimed_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
     """∂node/∂input for each of these distinct inputs, according to the class."""
     if step_of(node):
         return try_backward(node, inputs, 1.0, [0.0] * len(inputs))
-    if not (backward := backward_of(node)):
+    if not (backward := structure.backward_of(node)):
         return _stored_slopes(node, inputs)
     # However the class keeps its derivatives, its backward() knows how to use them.
     with undone([node, *inputs]), containers_kept([node]):
@@ -91,7 +77,7 @@ def claimed_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
         clear_gradients([node, *inputs, *twins.values()])
         backward()
         if not any(map(gradient_of, (node, *inputs))):  # it forgot the seed
-            set_gradient(node, 1.0)
+            structure.set_gradient(node, 1.0)
             backward()
         return [gradient_of(x) or gradient_of(twins.get(id(x), x)) for x in inputs]
 
@@ -99,7 +85,7 @@ def claimed_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
 def unlisted_inputs(node: Node, inputs: Sequence[Node]) -> list[Node]:
     """The nodes that this one's rule passes a gradient to, though they are not among its inputs."""
     listed = {id(x) for x in (node, *inputs)}
-    others = [x for x in captured(node) if id(x) not in listed]
+    others = [x for x in structure.captured(node) if id(x) not in listed]
     if others and step_of(node):
         with suppress(Exception):
             grads = try_backward(node, others, 1.0, [0.0] * len(others))
@@ -120,7 +106,8 @@ def _make_leaves(inputs: Sequence[Node]) -> dict[int, Node]:
                 for name, blank in fields(twin).items():
                     if not (is_number(blank) or isinstance(blank, str)):
                         setattr(x, name, blank)
-                if (name := style_of(x).backward or "") in fields(x) or cls is not type(x):
+                name = structure.style_of(x).backward or ""
+                if name in fields(x) or cls is not type(x):
                     setattr(x, name, getattr(twin, name))
                 break
     return twins
@@ -131,13 +118,13 @@ def _stored_slopes(node: Node, inputs: Sequence[Node]) -> list[float]:
     rows = [
         list(held.items() if isinstance(held, dict) else held)
         for held in fields(node).values()
-        if isinstance(held, (*CONTAINERS, dict)) and held
+        if isinstance(held, (*structure.CONTAINERS, dict)) and held
     ]
     for pairs in (*rows, *(list(zip(a, b)) for a in rows for b in rows if len(a) == len(b))):
         if all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
             ordered: list[Any] = [pair if is_node(pair[0]) else pair[::-1] for pair in pairs]
             if all(is_node(x) and is_number(slope) for x, slope in ordered):
-                return [float(sum(as_float(s) for y, s in ordered if y is x)) for x in inputs]
+                return [float(sum(as_gradient(s) for y, s in ordered if y is x)) for x in inputs]
     raise TypeError(
         f"Found no derivatives in this {type(node).__name__}. Looked for a function such as "
         "_backward, for a backward() method, and for numbers stored beside the inputs."

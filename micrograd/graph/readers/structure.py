@@ -18,10 +18,6 @@ Node = Any
 CONTAINERS = (tuple, list, set, frozenset)
 PLAIN = (float, int, str, type(None), type, ModuleType)  # these hold no nodes
 DEEPEST = 3  # enough for an operation object that holds a list of (input, derivative) pairs
-LOOKED_FOR = (
-    "an attribute that holds them: alone, in a tuple, list, set or dict, in (input, derivative) "
-    "pairs, in an operation object, or in a closure"
-)
 
 _user_lists: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
 

@@ -145,9 +145,10 @@ def test_numpy_sees_the_numbers():
     assert (x != 0).sum() == 3 and np.sign(x).tolist() == [0, 1, -1, 1]
     assert (x[1] == np.array([2, 3])).tolist() == [True, False]
     assert np.all(x[1:]) and np.count_nonzero(x[1:]) == 3
+    assert np.count_nonzero(Value(0)) == 0 and np.count_nonzero(Value(-0.5)) == 1
 
 
-@pytest.mark.parametrize("ask", [bool, lambda v: np.any(np.array([v])), np.count_nonzero])
+@pytest.mark.parametrize("ask", [bool, lambda v: np.any(np.array([v]))])
 def test_the_truth_of_zero_is_refused(ask):
     assert ask(Value(-0.5)) and ask(Value(math.nan))
     with pytest.raises(ValueError, match=r"v.data != 0.*v is not None"):

@@ -105,7 +105,7 @@ def test_arrays_keep_their_shapes_and_their_elements_get_names():
     W, unused = to_values([[1, 2, 3], [4, 5, 6]]), Value(1.0)
     steps = backprop(np.sum(W[:, :2] @ [10, 20]), names={"W": W})
     assert steps.grad(W).tolist() == steps.grad(W.tolist()) == [[10, 20, 0], [10, 20, 0]]
-    assert steps.grad(W).dtype == float and "W[1][0] * 10" in str(steps)
+    assert steps.grad(W).dtype == float and "dot(W[1][0], W[1][1], 10, 20)" in str(steps)
     for outside in unused, [unused], [W[0, 0], 2.0]:
         with pytest.raises(ValueError, match="not in this graph"):
             steps.grad(outside)

@@ -191,6 +191,7 @@ def solved(sheet):
     (_, inputs), *equations = exercises(sheet).items()
     known |= {name: x if (x % 1).any() else x.astype(int) for name, x in inputs}
     signs = {"−": "-", "⊙": "*", "·": "*", "ᵀ": ".T", "²": "**2", "←": "=", "≈": "="}
+    signs |= {"≥": ">=", "≤": "<=", "≠": "!="}
     for heading, _ in equations:
         for short, whole in re.findall(r"(\[[\d, ]+…\]) is short for (\[.*?\])", text):
             heading = heading.replace(short, whole)

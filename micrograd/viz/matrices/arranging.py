@@ -9,16 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micrograd._shared.array_types import Array
-from micrograd.viz.matrices.expressions import (
-    ArrayExpr,
-    Shape,
-    array,
-    make,
-    number,
-    reshaped,
-    transposed,
-)
+from micrograd.viz.matrices.expressions import ArrayExpr, array, make, number
 from micrograd.viz.matrices.finding import Arrays, Cells
+from micrograd.viz.matrices.notation import Shape
 
 Indices = Callable[[Cells], ArrayExpr]  # writes them down, as a list or by a variable's name
 
@@ -43,7 +36,7 @@ class PlainNumbers:
             for k, form in enumerate(forms):
                 if form.__array_interface__ == given.__array_interface__:
                     whole = self._variable(name, x)
-                    whole = transposed(whole) if k == 1 else whole
+                    whole = whole.transposed() if k == 1 else whole
                     return make("rows", whole, listed(np.array(k - 2))) if k > 1 else whole
         if found := self.match(numbers):
             return found
@@ -61,7 +54,7 @@ class PlainNumbers:
         for k, held in enumerate((numbers, numbers.T, numbers.squeeze(), numbers.reshape(-1, 1))):
             if x := self._holder(held, kinds):
                 self.matched.add(x.detail)
-                return aligned(transposed(x) if k == 1 and held.ndim == 2 else x, numbers.shape)
+                return aligned(x.transposed() if k == 1 and held.ndim == 2 else x, numbers.shape)
         return None
 
     def indices(self, ids: Cells) -> ArrayExpr:
@@ -98,7 +91,7 @@ def rearranged(source: ArrayExpr, own: Cells, cells: Cells) -> ArrayExpr | None:
     forms = [(own, False), *([(own.swapaxes(-1, -2), True)] if own.ndim > 1 else [])]
     for form, is_flipped in sorted(forms, key=lambda pair: pair[0].shape != cells.shape):
         if np.array_equal(form.ravel(), cells.ravel()):
-            return aligned(transposed(source) if is_flipped else source, cells.shape)
+            return aligned(source.transposed() if is_flipped else source, cells.shape)
     return None
 
 
@@ -107,13 +100,13 @@ def taken(source: ArrayExpr, places: Cells, indices: Indices) -> ArrayExpr | Non
     own = np.arange(source.value.size).reshape(source.shape)
     if found := rearranged(source, own, places):
         return found
-    forms = [(source, own), *([(transposed(source), own.T)] if own.ndim == 2 else [])]
+    forms = [(source, own), *([(source.transposed(), own.T)] if own.ndim == 2 else [])]
     lookups = []
     for (form, its), is_flipped in product(forms, (False, True)[: 1 + (places.ndim == 2)]):
         wanted = places.T if is_flipped else places
         if found := _rows(form, its, wanted, indices) or _picks(form, its, wanted, indices):
-            found = reshaped(found, wanted.shape)
-            lookups.append(transposed(found) if is_flipped else found)
+            found = found.reshaped(wanted.shape)
+            lookups.append(found.transposed() if is_flipped else found)
     best = min(lookups, key=lambda x: x.length, default=None)
     is_plain = (
         best and not best.has("T") and (not best.has("list") or places.size in (1, own[0].size))
@@ -123,7 +116,7 @@ def taken(source: ArrayExpr, places: Cells, indices: Indices) -> ArrayExpr | Non
 
 def aligned(x: ArrayExpr, shape: Shape) -> ArrayExpr:
     """Reshaped, unless broadcasting does as much."""
-    return x if (1,) * (len(shape) - len(x.shape)) + x.shape == shape else reshaped(x, shape)
+    return x if (1,) * (len(shape) - len(x.shape)) + x.shape == shape else x.reshaped(shape)
 
 
 def _rows(source: ArrayExpr, own: Cells, places: Cells, indices: Indices) -> ArrayExpr | None:
@@ -165,4 +158,4 @@ def _slice(source: ArrayExpr, places: Cells) -> ArrayExpr | None:
         for (start, stop), n in zip(ends, own.shape)
     ]
     pads = tuple((start, n - stop) for (start, stop), n in zip(ends, own.shape))
-    return reshaped(make("slice", source, detail=(", ".join(words), pads)), places.shape)
+    return make("slice", source, detail=(", ".join(words), pads)).reshaped(places.shape)

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from micrograd._shared.array_types import Array
-from micrograd.viz.matrices.expressions import NOTATIONS, ArrayExpr, Shape, Text, shape_text
+from micrograd.viz.matrices.expressions import ArrayExpr
+from micrograd.viz.matrices.notation import NOTATIONS, Shape, Text, shape_text
 from micrograd.viz.text import Numerals
 
 MOST_GRIDS, DEEPEST = 6, 8  # in one equation, and the operations within one another

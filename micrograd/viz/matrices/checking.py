@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from micrograd._shared.array_types import Array
-from micrograd.viz.matrices.expressions import array, cell_name
+from micrograd.viz.matrices.expressions import array
 from micrograd.viz.matrices.finding import Cells
 from micrograd.viz.matrices.form import MatrixForm, nodes_in
+from micrograd.viz.matrices.notation import cell_name
 from micrograd.viz.matrices.slips import Slip, slips, what_repeats
 from micrograd.viz.matrices.variables import as_nodes
 from micrograd.viz.steps.flows import equation

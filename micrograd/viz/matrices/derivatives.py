@@ -9,21 +9,8 @@ from micrograd import ops
 from micrograd.engine import Value
 from micrograd.ops import Op
 from micrograd.value_arrays import more_ops
-from micrograd.viz.matrices.expressions import (
-    COMPARISONS,
-    METHODS,
-    NOTATIONS,
-    ArrayExpr,
-    Axes,
-    Shape,
-    make,
-    number,
-    reshaped,
-    stretched,
-    summed,
-    times,
-    transposed,
-)
+from micrograd.viz.matrices.expressions import ArrayExpr, make, number, times
+from micrograd.viz.matrices.notation import COMPARISONS, METHODS, NOTATIONS, Axes, Shape
 
 ONE = number(1)
 _ALL_OPS = [op for op in (vars(ops) | vars(more_ops)).values() if isinstance(op, Op)]
@@ -80,7 +67,7 @@ def terms(
     if expr.kind == "log" and (same := _log_moved_inside(expr.args[0])):
         yield from terms(same, upstream, same, top, bottom)
     elif expr.kind in ("array", "unknown"):
-        yield expr, scaled(stretched(upstream, expr.shape), top, bottom)
+        yield expr, scaled(upstream.stretched(expr.shape), top, bottom)
     elif expr.kind in OPS:
         slopes = _slopes(expr, result)
         if expr.kind == "/" and expr.args[1].kind == "number":  # keep the 24 of a mean as it is
@@ -126,11 +113,11 @@ def _reduced(expr: ArrayExpr, g: ArrayExpr, result: ArrayExpr) -> Sequence[Array
     """The gradient of the argument, for the operations that work along some axes."""
     (x,), axes = expr.args, expr.detail.summed
     if expr.kind == "softmax":
-        weighted = summed(times(g, result), axes, True)
+        weighted = times(g, result).summed(axes, True)
         return [times(result, make("-", g, weighted))]
     if expr.kind == "log_softmax":
-        over, g, under = _factors(stretched(g, x.shape))
-        share = times(make("softmax", x, detail=expr.detail), summed(g, axes, True))
+        over, g, under = _factors(g.stretched(x.shape))
+        share = times(make("softmax", x, detail=expr.detail), g.summed(axes, True))
         share = share.args[0] if g.kind == "onehot" else share  # each of its rows sums to 1
         return [scaled(make("-", g, share), over, under)]
 
@@ -138,7 +125,7 @@ def _reduced(expr: ArrayExpr, g: ArrayExpr, result: ArrayExpr) -> Sequence[Array
         if not y.shape or axes == tuple(range(len(axes))):
             return y  # NumPy broadcasts along the first axes by itself
         kept = tuple(1 if axis in axes else n for axis, n in enumerate(x.shape))
-        return reshaped(stretched(y, expr.shape), kept)
+        return y.stretched(expr.shape).reshaped(kept)
 
     g, n = spread(g), x.value.size // expr.value.size
     if expr.kind in ("sum", "mean"):
@@ -148,55 +135,55 @@ def _reduced(expr: ArrayExpr, g: ArrayExpr, result: ArrayExpr) -> Sequence[Array
         return [scaled(times(g, centred), 2, n - expr.detail.ddof)]
     winners = make("equal", x, spread(result))
     has_a_tie = winners.value.sum() > expr.value.size
-    return [times(g, make("/", winners, summed(winners, axes, True)) if has_a_tie else winners)]
+    return [times(g, make("/", winners, winners.summed(axes, True)) if has_a_tie else winners)]
 
 
 def _rearranged(expr: ArrayExpr, upstream: ArrayExpr, _: ArrayExpr) -> Sequence[ArrayExpr]:
     """The gradients of the arguments, for products, look-ups and changes of shape."""
     a, b, is_one_cell = expr.args[0], expr.args[-1], expr.value.size == 1
-    g = upstream if is_one_cell and not upstream.shape else stretched(upstream, expr.shape)
+    g = upstream if is_one_cell and not upstream.shape else upstream.stretched(expr.shape)
     if expr.kind in ("T", "each T"):
-        return [transposed(g)]
+        return [g.transposed()]
     if expr.kind == "reshape":
-        return [reshaped(g, a.shape) if g.shape else g]
+        return [g.reshaped(a.shape) if g.shape else g]
     if expr.kind == "slice":
         pads = expr.detail[1]
         inside = tuple(n - sum(pad) for n, pad in zip(a.shape, pads))
-        return [make("pad", reshaped(g, inside), detail=pads)]
+        return [make("pad", g.reshaped(inside), detail=pads)]
     if expr.kind == "picks":
-        column = reshaped(upstream, (*expr.shape, 1)) if upstream.shape else upstream
+        column = upstream.reshaped((*expr.shape, 1)) if upstream.shape else upstream
         return [times(column, make("onehot", b, detail=a.shape[1]))]
     if expr.kind == "rows":  # a look-up is a product with one-hot rows
         onehot = make("onehot", b, detail=a.shape[0])
         if is_one_cell:
-            return [times(g, reshaped(onehot, a.shape))]
+            return [times(g, onehot.reshaped(a.shape))]
         if not b.shape and len(a.shape) == 2:
             return [make("outer", onehot, g)]
-        rows = reshaped(g, (b.value.size, a.value[0].size)[: len(a.shape)])
-        return [reshaped(make("@", transposed(_as_rows(onehot)), rows), a.shape)]
+        rows = g.reshaped((b.value.size, a.value[0].size)[: len(a.shape)])
+        return [make("@", _as_rows(onehot).transposed(), rows).reshaped(a.shape)]
     if expr.kind == "outer":
-        g = stretched(g, expr.shape)
+        g = g.stretched(expr.shape)
         return make("@", g, b), make("@", a, g)
     if is_one_cell:
         return [times(g, _turned(b, a.shape)), times(g, _turned(a, b.shape))]
     if len(a.shape) == 1 and len(b.shape) == 2:
-        return make("@", g, transposed(b)), make("outer", a, g)
+        return make("@", g, b.transposed()), make("outer", a, g)
     if len(b.shape) == 1:
-        flat = reshaped(g, (g.value.size,))
-        return reshaped(make("outer", flat, b), a.shape), make("@", transposed(_as_rows(a)), flat)
+        flat = g.reshaped((g.value.size,))
+        return make("outer", flat, b).reshaped(a.shape), make("@", _as_rows(a).transposed(), flat)
     if len(b.shape) == 2:
-        return make("@", g, transposed(b)), make("@", transposed(_as_rows(a)), _as_rows(g))
-    shares = make("@", g, transposed(b)), make("@", transposed(a), g)
+        return make("@", g, b.transposed()), make("@", _as_rows(a).transposed(), _as_rows(g))
+    shares = make("@", g, b.transposed()), make("@", a.transposed(), g)
     return [_unbroadcast(share, share.shape, x.shape) for share, x in zip(shares, expr.args)]
 
 
 def _turned(x: ArrayExpr, shape: Shape) -> ArrayExpr:
     """A row as a column, or the other way round."""
-    return transposed(x) if x.shape[::-1] == shape else reshaped(x, shape)
+    return x.transposed() if x.shape[::-1] == shape else x.reshaped(shape)
 
 
 def _as_rows(x: ArrayExpr) -> ArrayExpr:
-    return reshaped(x, (x.value.size // x.shape[-1], x.shape[-1]))
+    return x.reshaped((x.value.size // x.shape[-1], x.shape[-1]))
 
 
 def _chained(upstream: ArrayExpr, slope: ArrayExpr) -> ArrayExpr:
@@ -212,8 +199,8 @@ def _unbroadcast(gradient: ArrayExpr, wide: Shape, narrow: Shape) -> ArrayExpr:
     if wide == narrow:
         return gradient
     extra = len(wide) - len(narrow)
-    gradient = summed(stretched(gradient, wide), range(extra))
-    return summed(gradient, np.flatnonzero(np.not_equal(narrow, wide[extra:])).tolist(), True)
+    gradient = gradient.stretched(wide).summed(range(extra))
+    return gradient.summed(np.flatnonzero(np.not_equal(narrow, wide[extra:])).tolist(), True)
 
 
 def _factors(x: ArrayExpr) -> tuple[float, ArrayExpr, float]:

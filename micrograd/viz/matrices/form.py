@@ -17,10 +17,11 @@ from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import shortcuts
 from micrograd.viz.matrices.arranging import PlainNumbers, listed, taken
 from micrograd.viz.matrices.derivatives import ONE, added, terms
-from micrograd.viz.matrices.expressions import ArrayExpr, array, cell_name, stretched
+from micrograd.viz.matrices.expressions import ArrayExpr, array
 from micrograd.viz.matrices.finding import Arrays, Cells, Matrix
 from micrograd.viz.matrices.layers import arrays_of
 from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS, TooLarge
+from micrograd.viz.matrices.notation import cell_name
 from micrograd.viz.matrices.recognising import Recogniser
 from micrograd.viz.matrices.shortcuts import Shortcut
 from micrograd.viz.matrices.variables import as_nodes
@@ -263,7 +264,7 @@ class MatrixForm:
             return None
         places = np.argsort(owner.cells, None)[np.searchsorted(np.sort(owner.cells, None), cells)]
         view = taken(self.data(owner), np.asarray(places), listed)
-        return (owner, stretched(view, cells.shape)) if view else None
+        return (owner, view.stretched(cells.shape)) if view else None
 
     def formula_of(self, thing: Any) -> ArrayExpr | None:
         if not (view := self.view(thing)) or not (whole := self.formula(view[0])):

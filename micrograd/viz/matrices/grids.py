@@ -7,7 +7,7 @@ import numpy as np
 
 from micrograd._shared.array_types import Array
 from micrograd.viz.matrices.boards import Board, Grid
-from micrograd.viz.matrices.expressions import shape_label
+from micrograd.viz.matrices.notation import shape_label
 from micrograd.viz.player import shapes
 from micrograd.viz.player.shapes import CHARACTER, ROW, Piece, Rectangle
 from micrograd.viz.text import Numerals, columns

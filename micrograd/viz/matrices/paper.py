@@ -16,8 +16,8 @@ from micrograd.viz.diagram.boxes import Diagram, Row
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import grids
 from micrograd.viz.matrices.boards import Board, Grid
-from micrograd.viz.matrices.expressions import LONG_LIST
 from micrograd.viz.matrices.form import MatrixForm
+from micrograd.viz.matrices.notation import LONG_LIST
 from micrograd.viz.matrices.telling import diagram_of
 from micrograd.viz.matrices.timeline import MatrixTimeline
 from micrograd.viz.player import legend, shapes

@@ -18,18 +18,9 @@ from micrograd.value_arrays import more_ops
 from micrograd.value_arrays.computing import Note, note_on
 from micrograd.viz.matrices.arranging import PlainNumbers, rearranged, taken
 from micrograd.viz.matrices.derivatives import OPS, added, each, positive
-from micrograd.viz.matrices.expressions import (
-    ArrayExpr,
-    Axes,
-    array,
-    make,
-    number,
-    reshaped,
-    stretched,
-    summed,
-    times,
-)
+from micrograd.viz.matrices.expressions import ArrayExpr, array, make, number, times
 from micrograd.viz.matrices.finding import Arrays, Cells, Matrix
+from micrograd.viz.matrices.notation import Axes
 from micrograd.viz.matrices.softmax import Softmaxes
 
 DEEPEST, LONGEST = 24, 80  # past these, a formula would be no help
@@ -50,7 +41,7 @@ class Recogniser:
         """In the arrays that have boxes, and these views of them."""
         self._views, self._seen = views, {}
         read = self.expression if matrix.is_view else self._computed
-        return stretched(read(matrix.cells), matrix.cells.shape)
+        return read(matrix.cells).stretched(matrix.cells.shape)
 
     def expression(self, cells: Cells) -> ArrayExpr:
         """An expression that broadcasts to these cells."""
@@ -103,7 +94,7 @@ class Recogniser:
     def _computed(self, cells: Cells) -> ArrayExpr:
         nodes = [self.records[i].node for i in cells.ravel().tolist()]
         if softmax := self.softmaxes.read(cells):
-            scores = stretched(self.expression(softmax.scores), softmax.scores.shape)
+            scores = self.expression(softmax.scores).stretched(softmax.scores.shape)
             whole = make(softmax.kind, scores, detail=softmax.axes)
             found = taken(whole, softmax.places, self.plain.indices)
         elif (note := note_on(nodes[0])) and all(note_on(x) is note for x in nodes):
@@ -130,7 +121,7 @@ class Recogniser:
         else:
             ids = [id(self.records[i].node) for i in kept]
             before = self._from_note(note) if note and held_them(note.ids, ids) else None
-        before = before and reshaped(before, mask.shape)
+        before = before and before.reshaped(mask.shape)
         return before and make("where", self.plain.mask(mask), number(*fill), before)
 
     # What NumPy has told us
@@ -140,8 +131,8 @@ class Recogniser:
             return None
         args = [self._operand(x, given) for x, given in zip(note.operands, note.given)]
         if isinstance(note.kind, Op):
-            return stretched(_cell_by_cell(note.kind, args), note.shape)
-        args = [stretched(arg, x.shape) for arg, x in zip(args, note.operands)]
+            return _cell_by_cell(note.kind, args).stretched(note.shape)
+        args = [arg.stretched(x.shape) for arg, x in zip(args, note.operands)]
         axes = note.detail and Axes(note.detail[0], len(args[0].shape), *note.detail[1:])
         return make(note.kind, *args, detail=axes)
 
@@ -229,7 +220,7 @@ class Recogniser:
         factors = [self.expression(np.asarray(x)) for x in (a, b)[: 1 + is_product]]
         term = (_outer(*factors) or times(*factors)) if is_product else factors[0]
         axes = range(a.ndim) if a.size == n else [a.ndim - 1]
-        return term if n == 1 else summed(stretched(term, a.shape), axes)
+        return term if n == 1 else term.stretched(a.shape).summed(axes)
 
     def _first_array(self, *factors: int) -> Matrix | None:
         nodes = [i for i in factors if i != ALONE]
@@ -258,8 +249,8 @@ class Recogniser:
 
     def _side(self, cells: Cells) -> ArrayExpr:
         if cells.ndim > 1 and self.arrays.is_plain[cells].all():  # even if its rows are all alike
-            return stretched(self.plain.called(self.arrays.data[cells]), cells.shape)
-        return stretched(self.expression(cells), cells.shape)
+            return self.plain.called(self.arrays.data[cells]).stretched(cells.shape)
+        return self.expression(cells).stretched(cells.shape)
 
     def _repeats(self, cells: Cells, part: Cells) -> bool:
         """A plain number gets a new node for each use, so those count as one if they are equal."""
@@ -298,7 +289,7 @@ def _outer(a: ArrayExpr, b: ArrayExpr) -> ArrayExpr | None:
     """A column times a row."""
     for column, row in ((a, b), (b, a)):
         if column.shape[1:] == (1,) and column.value.size > 1 < row.value.size:
-            if len(row.shape) == 1 and not (vector := reshaped(column, column.shape[:1])).args:
+            if len(row.shape) == 1 and not (vector := column.reshaped(column.shape[:1])).args:
                 return make("outer", vector, row)
             if row.shape[:-1] == (1,):
                 return make("@", column, row)

@@ -11,16 +11,9 @@ from micrograd._shared.array_types import Array
 from micrograd.graph.readers.sweep import Slopes, gradients
 from micrograd.viz.matrices.arranging import PlainNumbers, listed
 from micrograd.viz.matrices.derivatives import scaled
-from micrograd.viz.matrices.expressions import (
-    ArrayExpr,
-    Axes,
-    array,
-    make,
-    number,
-    reshaped,
-    transposed,
-)
+from micrograd.viz.matrices.expressions import ArrayExpr, array, make, number
 from micrograd.viz.matrices.finding import Arrays, Matrix
+from micrograd.viz.matrices.notation import Axes
 
 EXPONENTIALS = {"exp", "sigmoid", "softplus", "logaddexp"}
 FAR_OUT = 35  # a score whose probability is too small to survive a guard such as log(P + 1e-15)
@@ -124,9 +117,9 @@ def _holder(
 ) -> ArrayExpr | None:
     """The first of the arrays that held these numbers, in their shape."""
     for x, held in arrays:
-        for form, own in ((x, held), (transposed(x), held.T))[: 1 + (held.ndim == 2)]:
+        for form, own in ((x, held), (x.transposed(), held.T))[: 1 + (held.ndim == 2)]:
             if own.size == numbers.size and np.allclose(own.ravel(), np.ravel(numbers), 0, slack):
-                return reshaped(form, numbers.shape)
+                return form.reshaped(numbers.shape)
     return None
 
 
@@ -143,4 +136,5 @@ def _targets(
     classes = targets.argmax(axis).squeeze()
     named = (x for x in later if x.value.dtype.kind == "i" and np.array_equal(x.value, classes))
     onehot = make("onehot", next(named, listed(classes)), detail=targets.shape[axis])
-    return plain.stand_in("Y", reshaped(transposed(onehot) if axis == 0 else onehot, targets.shape))
+    onehot = onehot.transposed() if axis == 0 else onehot
+    return plain.stand_in("Y", onehot.reshaped(targets.shape))

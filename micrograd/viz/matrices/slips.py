@@ -9,16 +9,10 @@ import numpy as np
 
 from micrograd._shared.array_types import Array
 from micrograd.viz.matrices.derivatives import ONE, positive
-from micrograd.viz.matrices.expressions import (
-    COMPARISONS,
-    ArrayExpr,
-    array,
-    make,
-    number,
-    transposed,
-)
+from micrograd.viz.matrices.expressions import ArrayExpr, array, make, number
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import Link, MatrixForm
+from micrograd.viz.matrices.notation import COMPARISONS
 
 CURVES = ("ReLU", "leaky_relu", "tanh", "sigmoid", "softplus")
 Slip = tuple[str, Array]  # what it is, and the numbers that it leads to
@@ -101,7 +95,7 @@ def _wrong_parts(
     user, gradient, expr = link.user.name, form.gradient(link.user), form.definitions[link.user]
     step = f"on the way back from {user}"
     for x in (x for part in term.parts("@") for x in part.args):
-        yield f"has a transpose missing or extra, {step}.", x, transposed(x)
+        yield f"has a transpose missing or extra, {step}.", x, x.transposed()
     for words in [f"the slope of {curve.kind}" for curve in expr.parts(*CURVES)] or ["a factor"]:
         for part in term.parts("*"):
             for x in (x for x in part.args if gradient in x.parts("array")):

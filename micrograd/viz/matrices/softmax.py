@@ -6,8 +6,8 @@ import numpy as np
 
 from micrograd import ops
 from micrograd.value_arrays import more_ops
-from micrograd.viz.matrices.expressions import Axes
 from micrograd.viz.matrices.finding import Arrays, Cells
+from micrograd.viz.matrices.notation import Axes
 
 
 class Softmax(NamedTuple):

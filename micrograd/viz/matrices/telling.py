@@ -9,10 +9,11 @@ from micrograd.viz.diagram.boxes import Box, Diagram
 from micrograd.viz.matrices import boards
 from micrograd.viz.matrices.boards import Board
 from micrograd.viz.matrices.derivatives import ONE, added
-from micrograd.viz.matrices.expressions import ArrayExpr, array, shape_label
+from micrograd.viz.matrices.expressions import ArrayExpr, array
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import Link, MatrixForm
 from micrograd.viz.matrices.limits import MOST_SLOPES, TooLarge
+from micrograd.viz.matrices.notation import shape_label
 from micrograd.viz.text import Numerals, count
 
 LONGEST_NOTE = 30  # characters of a definition in its box

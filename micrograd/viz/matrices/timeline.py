@@ -9,9 +9,10 @@ from micrograd.viz.diagram.boxes import Row
 from micrograd.viz.diagram.selection import Selection
 from micrograd.viz.matrices import boards, grids
 from micrograd.viz.matrices.boards import Board
-from micrograd.viz.matrices.expressions import ArrayExpr, array, cell_name, make, number, shape_text
+from micrograd.viz.matrices.expressions import ArrayExpr, array, make, number
 from micrograd.viz.matrices.finding import Matrix
 from micrograd.viz.matrices.form import MatrixForm
+from micrograd.viz.matrices.notation import cell_name, shape_text
 from micrograd.viz.matrices.telling import MatrixStep, definition, diagram_of, doubts
 from micrograd.viz.player.shapes import BoardFrame
 from micrograd.viz.steps.timeline import Question, Timeline, ask

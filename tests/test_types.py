@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow  # all of them share one run of mypy
+
 START = """\
 import micrograd
 import numpy as np

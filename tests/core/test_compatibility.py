@@ -132,6 +132,7 @@ def test_a_module_with_its_own_parameters_method_and_no_super_init():
 PUBLISHED_LOSSES = {0: 0.8958441028683222, 1: 1.7235905336972022, 99: 0.010978370135492717}
 
 
+@pytest.mark.slow
 def test_the_published_moons_losses():
     random.seed(1337)
     X, y = make_moons(100, noise=0.1, random_state=1337)

@@ -36,6 +36,7 @@ def check_files(folder):
     assert imread(folder / "loss.png").std() > 0
 
 
+@pytest.mark.slow
 def test_the_demo_learns_iris_both_ways(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     demo.main([])

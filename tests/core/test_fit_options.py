@@ -279,6 +279,7 @@ def test_bad_options_are_named(fit, options, words):
         fit(nn.MLP(3, [1]), X, Y, **options)
 
 
+@pytest.mark.slow
 def test_a_live_plot_leaves_one_picture_in_a_notebook():
     code = "from micrograd import *\nh = fit(nn.MLP(1, [1]), [1, 2], [1, 2], progress='plot')"
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])

@@ -153,6 +153,7 @@ def test_bounds_hold_both_axes_of_a_descent():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize("end", [1e7, 1e300, 1.7e308, math.inf, math.nan])
+@pytest.mark.quick_cases(3)
 def test_a_diverged_loss_is_a_curve_with_a_sentence(end, log):
     ax = plots.loss_curves({"slow": [2, 1, 0.5, 0.2], "fast": [2, 9, end, end]}, log=log)
     ax.figure.canvas.draw()

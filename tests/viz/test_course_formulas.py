@@ -68,6 +68,7 @@ def test_it_reads_as_the_course_prints_it(program, lines):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.quick_cases(6)
 def test_a_formula_found_at_small_weights_holds_for_other_numbers(program):
     _, steps = run(program, scale=0.01)
     form = steps._matrices.form

@@ -171,6 +171,7 @@ def random_program(rng):
 FUNCTIONS = ["relu", "sigmoid", "leaky_relu", "softplus", "gelu"]
 
 
+@pytest.mark.slow
 def test_on_random_programs_every_formula_gives_the_gradient(monkeypatch):
     # Without the safety net, which would turn a wrong formula into a Jacobian.
     monkeypatch.setattr("micrograd.viz.matrices.form.MatrixForm._adds_up", lambda *_: True)

@@ -70,6 +70,7 @@ def test_the_reader_of_sums_catches_a_false_one():
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("style", RIGHT)
+@pytest.mark.quick_cases(12)
 def test_a_right_class_raises_no_alarm(style, seed):
     y, nodes = program(build(RIGHT[style]), seed, size=4)
     reference, ours = program(Value, seed, size=4)
@@ -85,6 +86,7 @@ def test_a_right_class_raises_no_alarm(style, seed):
 
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.quick_cases(16)
 def test_a_slip_shows_their_result_beside_the_true_one(slip, seed):
     y, nodes = program(build(*SLIPS[slip]), seed, size=4)
     reference, ours = program(Value, seed, size=4)
@@ -303,6 +305,7 @@ class Neuron:
 @pytest.mark.parametrize("examples", [1, 2])
 @pytest.mark.parametrize("fold", ["neurons", "layers"])
 @pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.quick_cases(12)
 def test_a_folded_network_shows_the_slip(slip, fold, examples):
     model = Network(build(*SLIPS[slip]))
     loss = sum((model([0.5, k - 2.0]) - 1) ** 2 for k in range(examples))

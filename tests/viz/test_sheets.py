@@ -219,6 +219,7 @@ SOLVED = [x for x in PROGRAMS if x.startswith(("two layers", "svm", "batch", "at
     ],
 )
 @pytest.mark.parametrize("blank", [("data", "grad"), ()])
+@pytest.mark.quick_cases(4)
 def test_a_matrix_sheet_can_be_solved_from_its_text_alone(program, blank):
     steps = run_course(program, lr=0.5, digits=6)[1]
     sheet = steps.worksheet(blank)

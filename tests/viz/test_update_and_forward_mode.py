@@ -117,6 +117,7 @@ def test_forward_mode_from_a_constant_or_an_inner_node_and_bad_input():
 
 
 @pytest.mark.parametrize("seed", range(15))
+@pytest.mark.quick_cases(4)
 def test_no_sum_is_false_on_random_graphs(seed):
     y = random_graph(seed, size=10)
     assert not false_sums(forward_mode(y, topological_order(y)[0]))
@@ -149,6 +150,7 @@ def test_no_sum_is_false_on_folded_networks(fold, examples):
         lambda zs: losses.cross_entropy([p * 900 for p in softmax(zs)], 0),
     ],
 )
+@pytest.mark.quick_cases(3)
 def test_softmax_is_recomputed_exactly(score, lr):
     leaves = [Value(0.0), Value(0.1), Value(-0.05)]
     steps = backprop(score([x * 30 for x in leaves]), lr=lr)

@@ -1,6 +1,6 @@
 """Functions of several Values. Given only plain numbers, they return plain numbers."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import partial, reduce
 from typing import Any, overload
 
@@ -35,6 +35,15 @@ def as_values(x: Vector) -> list[Value]:
 def as_scalars(x: Vector) -> list[Any]:
     """Like `as_list`, with each plain number made a float."""
     return [item if isinstance(item, Value) else scalars.to_float(item) for item in as_list(x)]
+
+
+def as_floats(x: Vector) -> list[float]:
+    """Like `as_list`, with the number in each Value in its place."""
+    return [scalars.to_float(number(item)) for item in as_list(x)]
+
+
+def mean(terms: Sequence[Value]) -> Value:
+    return terms[0] if len(terms) == 1 else sum(terms[1:], terms[0]) / len(terms)
 
 
 def _call(op: ops.Op, *operands: Any) -> Any:
@@ -191,7 +200,7 @@ def log_softmax(logits: Any, dim: int = -1) -> Any:
 
 def argmax(values: Vector) -> int:
     """The index of the largest number, the first on a tie. It has no gradient."""
-    numbers = [scalars.to_float(number(x)) for x in as_list(values)]
+    numbers = as_floats(values)
     if not numbers or any(x != x for x in numbers):
         raise ValueError(f"argmax() needs at least one number and no nan, got {numbers!r:.60}.")
     return numbers.index(max(numbers))

@@ -6,15 +6,15 @@ Every loss is `loss(output, target)` and treats a bare Value and a list of one a
 from collections.abc import Iterable
 from typing import Any
 
-from micrograd import ops
+from micrograd import functional, ops
 from micrograd._support import messages, scalars
-from micrograd.engine import Value, number
-from micrograd.functional import Vector, argmax, as_list, as_scalars, as_values, log_softmax, take
+from micrograd.engine import Value
+from micrograd.functional import Vector, argmax, as_floats, as_scalars, as_values, mean
 
 
 def mse(output: Vector, target: Vector) -> Value:
     """Mean squared error: the mean of (output − target)² over the outputs."""
-    return _mean([(y - t) ** 2 for y, t in _pairs("mse", output, target)])
+    return mean([(y - t) ** 2 for y, t in _pairs("mse", output, target)])
 
 
 def hinge(output: Vector, target: Vector) -> Value:
@@ -23,7 +23,7 @@ def hinge(output: Vector, target: Vector) -> Value:
     for y, t in _pairs("hinge", output, target):
         t = _checked(t, abs(abs(t) - 1), "hinge needs a target of -1 or 1 (from 0 and 1: 2*y - 1)")
         terms.append((1 - t * y).relu())
-    return _mean(terms)
+    return mean(terms)
 
 
 def binary_cross_entropy_with_logits(output: Vector, target: Vector) -> Value:
@@ -33,7 +33,7 @@ def binary_cross_entropy_with_logits(output: Vector, target: Vector) -> Value:
     for y, t in _pairs(name, output, target):
         t = _checked(t, t * (t - 1), f"{name} needs a target from 0 to 1 (from ±1: (y + 1) / 2)")
         terms.append(t * (-y).softplus() + (1 - t) * y.softplus())  # softplus(-y) is −log(p)
-    return _mean(terms)
+    return mean(terms)
 
 
 def cross_entropy(output: Vector, target: Vector) -> Value:
@@ -44,9 +44,9 @@ def cross_entropy(output: Vector, target: Vector) -> Value:
             f"cross_entropy needs one class index as its target, got {len(classes)} numbers. "
             "For a one-hot target, pass argmax(target)."
         )
-    log_probabilities = log_softmax(logits)
+    log_probabilities = functional.log_softmax(logits)
     try:
-        chosen: Value = take(log_probabilities, classes[0])
+        chosen: Value = functional.take(log_probabilities, classes[0])
     except IndexError:
         raise ValueError(
             f"cross_entropy got class {classes[0]:g}, out of range for a model with {len(logits)} "
@@ -78,7 +78,7 @@ def accuracy(
     right = 0
     for i in range(len(scores)):
         with messages.located(f"row {i}"):
-            scores[i], labels[i] = _floats(scores[i]), _floats(labels[i])
+            scores[i], labels[i] = as_floats(scores[i]), as_floats(labels[i])
             right += _is_right(scores[i], labels[i], threshold)
     if threshold is None and _could_be_probabilities(scores, labels):
         raise ValueError(
@@ -116,10 +116,6 @@ def _could_be_probabilities(scores: list[list[float]], labels: list[list[float]]
     return any(0 < p <= 0.5 for (p,) in scores) and any(p > 0.5 for (p,) in scores)
 
 
-def _floats(row: Vector) -> list[float]:
-    return [scalars.to_float(number(x)) for x in as_list(row)]
-
-
 def _rows(table: Any) -> list[Any]:
     return list(table.to_numpy() if hasattr(table, "to_numpy") else table)  # pandas yields names
 
@@ -147,7 +143,3 @@ def _checked(target: Any, fault: Any, needs: str) -> Any:
         return ops.require(target, fault)
     except ValueError:
         raise ValueError(f"{needs}, got {target:g}.") from None
-
-
-def _mean(terms: list[Value]) -> Value:
-    return terms[0] if len(terms) == 1 else sum(terms[1:], terms[0]) / len(terms)

@@ -4,8 +4,9 @@ from typing import Any
 
 from micrograd import nn
 from micrograd._support.arguments import check_size
+from micrograd.functional import mean
 from micrograd.nn import init
-from micrograd.nn.nested import Matrix, Row, added, mean, read, transpose, values_in
+from micrograd.nn.nested import Matrix, Row, added, read, transpose, values_in
 
 
 class VisionTransformer(nn.Module):

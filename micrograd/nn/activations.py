@@ -2,18 +2,16 @@
 
 from typing import Any
 
-from micrograd.engine import Value
 from micrograd.nn.module import Module
 from micrograd.nn.nested import each, elementwise
 
 
 class Activation(Module):
-    def function(self, x: Value) -> Value:
-        raise NotImplementedError("An activation defines function(x) for one Value.")
+    method: str  # the name of the method of Value that it applies
 
     @elementwise
     def __call__(self, x: Any) -> Any:
-        return each(self.function, x)
+        return each(lambda v: getattr(v, self.method)(), x)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
@@ -22,26 +20,22 @@ class Activation(Module):
 class ReLU(Activation):
     """max(0, x)"""
 
-    def function(self, x: Value) -> Value:
-        return x.relu()
+    method = "relu"
 
 
 class Tanh(Activation):
     """tanh(x), from −1 to 1"""
 
-    def function(self, x: Value) -> Value:
-        return x.tanh()
+    method = "tanh"
 
 
 class Sigmoid(Activation):
     """1 / (1 + exp(−x)), from 0 to 1"""
 
-    def function(self, x: Value) -> Value:
-        return x.sigmoid()
+    method = "sigmoid"
 
 
 class GELU(Activation):
     """x·Φ(x), a smooth ReLU"""
 
-    def function(self, x: Value) -> Value:
-        return x.gelu()
+    method = "gelu"

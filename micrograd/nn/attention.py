@@ -5,13 +5,13 @@ from typing import Any
 
 from micrograd._support.arguments import check_choice, check_probability, check_size
 from micrograd.engine import as_value
-from micrograd.functional import softmax
+from micrograd.functional import mean, softmax
 from micrograd.nn import init
 from micrograd.nn.activations import GELU, ReLU
 from micrograd.nn.dropout import drop
 from micrograd.nn.linear import Linear
 from micrograd.nn.module import Module
-from micrograd.nn.nested import Matrix, added, affine, mean, read, transpose, values_in
+from micrograd.nn.nested import Matrix, added, affine, read, transpose, values_in
 from micrograd.nn.normalization import LayerNorm
 
 
@@ -39,7 +39,7 @@ class MultiheadAttention(Module):
     In training, `dropout` is the probability that a weight is dropped.
     """
 
-    dropout = 0.0
+    dropout = 0.0  # for pickles from before it was an option
 
     def __init__(
         self, embed_dim: int, num_heads: int, dropout: float = 0.0, bias: bool = True
@@ -104,7 +104,7 @@ class TransformerEncoderLayer(Module):
     In training, `dropout` acts on the attention weights, inside the MLP and after each half.
     """
 
-    dropout = 0.0
+    dropout = 0.0  # for pickles from before it was an option
 
     def __init__(
         self,

@@ -5,9 +5,10 @@ flipped, so strictly it is a cross-correlation. Pooling keeps one number for eac
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from itertools import chain, product
+from typing import Any, Generic, TypeVar
 
 from micrograd import ops
 from micrograd._shared.nesting import Shape
@@ -20,9 +21,10 @@ from micrograd.nn.nested import Matrix, affine, measure, read, reshape, show, tr
 Size = int | Sequence[int]  # one number for every axis, or one for each
 
 Window = Sequence[Value | None]  # None stands for padding
+Output = TypeVar("Output")  # one channel of the result: a list, or a list of lists
 
 
-class Sliding(Module):
+class Sliding(Module, Generic[Output]):
     """A layer that moves a window of `kernel_size` over a padded input, `stride` at a time."""
 
     axes: tuple[str, ...]
@@ -40,16 +42,26 @@ class Sliding(Module):
             check_size(name, n, least)
         return sizes
 
-    def read(self, x: Any, channels: int | str) -> Any:
-        """`x` as nested Values, if it has these channels and room for one window."""
+    def windows(self, x: Any, channels: int | str, fill: Any) -> tuple[list[Matrix], Shape]:
+        """[channel][stop] of the numbers under the window, and the count of stops on each axis.
+
+        Where the window hangs over the edge, it holds `fill`.
+        """
         x = read(self, x, channels, *self.axes)
-        least = [max(k - 2 * p, 1) for k, p in zip(self.kernel_size, self.padding)]
-        if any(n < needed for n, needed in zip(measure(x)[1:], least)):
+        lengths = measure(x)[1:]
+        spans = [self.spans(axis, length) for axis, length in enumerate(lengths)]
+        if not all(spans):
+            least = [max(k - 2 * p, 1) for k, p in zip(self.kernel_size, self.padding)]
             raise ValueError(
                 f"{self} expected an input of shape at least {show([len(x), *least])}, "
                 f"got {show(measure(x))}."
             )
-        return x
+        stops = [list(product(*stop)) for stop in product(*spans)]  # the places under each
+        windows = []
+        for channel in x:
+            by_place = dict(zip(product(*map(range, lengths)), values_in(channel)))
+            windows.append([[by_place.get(place, fill) for place in stop] for stop in stops])
+        return windows, tuple(map(len, spans))
 
     def spans(self, axis: int, length: int) -> list[range]:
         """The positions under the window at each stop. Those outside the input are padding."""
@@ -61,17 +73,7 @@ class Sliding(Module):
         return ", ".join(f"{name}={s[0] if len(set(s)) == 1 else s}" for name, s in sizes.items())
 
 
-def cut_1d(signal: Sequence[Value], span: range, fill: Any) -> list[Any]:
-    """The numbers under a window, with `fill` where it hangs over the edge."""
-    return [signal[i] if 0 <= i < len(signal) else fill for i in span]
-
-
-def cut_2d(image: Matrix, rows: range, columns: range, fill: Any) -> list[Any]:
-    """The same for an image, row by row."""
-    return [v for i in rows for v in cut_1d(image[i] if 0 <= i < len(image) else [], columns, fill)]
-
-
-class Conv(Sliding):
+class Conv(Sliding[Output]):
     """`weight` is [out_channels, in_channels, *kernel_size] and `bias` is [out_channels]."""
 
     def __init__(
@@ -92,47 +94,28 @@ class Conv(Sliding):
         self.weight = init.within([out_channels, in_channels, *self.kernel_size], bound)
         self.bias = init.within([out_channels], bound) if bias else None
 
-    def respond(self, patches: Matrix) -> Matrix:
-        """[out_channel][patch]: each kernel's dot product with each patch, plus its bias."""
+    def __call__(self, x: Any) -> list[Output]:
+        """Each output is a kernel's dot product with a patch of all the channels, plus its bias."""
+        windows, shape = self.windows(x, self.in_channels, as_value(0.0))
+        patches = [list(chain(*at_one_stop)) for at_one_stop in zip(*windows)]
         kernels = [values_in(kernel) for kernel in self.weight]
-        return transpose([affine(kernels, patch, self.bias) for patch in patches])
+        channels = transpose([affine(kernels, patch, self.bias) for patch in patches])
+        return [reshape(channel, shape) for channel in channels]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.in_channels}, {self.out_channels}, {self.settings()})"
 
 
-class Conv1d(Conv):
+class Conv1d(Conv[list[Value]]):
     """[in_channels, length] → [out_channels, (length + 2·padding − kernel_size) // stride + 1]"""
 
     axes = ("length",)
 
-    def __call__(self, x: Any) -> Matrix:
-        x, zero = self.read(x, self.in_channels), as_value(0.0)
-        patches = [
-            [v for channel in x for v in cut_1d(channel, span, zero)]
-            for span in self.spans(0, len(x[0]))
-        ]
-        return self.respond(patches)
 
-
-class Conv2d(Conv):
+class Conv2d(Conv[Matrix]):
     """[in_channels, height, width] → [out_channels, new height, new width], sized as in Conv1d."""
 
     axes = ("height", "width")
-
-    def __call__(self, x: Any) -> list[Matrix]:
-        x, zero = self.read(x, self.in_channels), as_value(0.0)
-        down, across = self.spans(0, len(x[0])), self.spans(1, len(x[0][0]))
-        patches = [
-            [v for channel in x for v in cut_2d(channel, rows, columns, zero)]
-            for rows in down
-            for columns in across
-        ]
-        return [reshape(channel, (len(down), len(across))) for channel in self.respond(patches)]
-
-
-def _larger(a: Any, b: Any) -> Any:
-    return ops.maximum(a, b)
 
 
 def _ties_go_first(out: Any, a: Any, b: Any) -> tuple[Any, Any]:
@@ -140,6 +123,7 @@ def _ties_go_first(out: Any, a: Any, b: Any) -> tuple[Any, Any]:
     return ops.where(lead, 0.0, 1.0), ops.where(lead, 1.0, 0.0)
 
 
+_larger = ops.maximum  # stored pickles look for this name
 _first_maximum = ops.Op("max", _larger, _ties_go_first)
 
 
@@ -154,62 +138,47 @@ def average(window: Window) -> Value:
     return sum(others, first) / len(window)
 
 
-class Pool(Sliding):
+class Pool(Sliding[Output]):
     """By default the windows lie side by side: `stride` is `kernel_size`."""
+
+    pool: Callable[[Window], Value]
 
     def __init__(self, kernel_size: Size, stride: Size | None = None, padding: Size = 0) -> None:
         super().__init__(kernel_size, kernel_size if stride is None else stride, padding)
         if any(2 * p > k for p, k in zip(self.padding, self.kernel_size)):
             raise ValueError(f"Expected padding of at most half the kernel_size, got {self}.")
 
-    @staticmethod
-    def pool(window: Window) -> Value:
-        raise NotImplementedError("A pooling layer defines pool(window).")
+    def __call__(self, x: Any) -> list[Output]:
+        windows, shape = self.windows(x, "channels", None)
+        return [reshape(list(map(self.pool, channel)), shape) for channel in windows]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.settings()})"
 
 
-class Pool1d(Pool):
-    axes = ("length",)
-
-    def __call__(self, x: Any) -> Matrix:
-        x = self.read(x, "channels")
-        spans = self.spans(0, len(x[0]))
-        return [[self.pool(cut_1d(channel, span, None)) for span in spans] for channel in x]
-
-
-class Pool2d(Pool):
-    axes = ("height", "width")
-
-    def __call__(self, x: Any) -> list[Matrix]:
-        x = self.read(x, "channels")
-        down, across = self.spans(0, len(x[0])), self.spans(1, len(x[0][0]))
-        return [
-            [[self.pool(cut_2d(channel, rows, cols, None)) for cols in across] for rows in down]
-            for channel in x
-        ]
-
-
-class MaxPool1d(Pool1d):
+class MaxPool1d(Pool[list[Value]]):
     """The largest number in each window of a [channels, length] signal."""
 
+    axes = ("length",)
     pool = staticmethod(largest)
 
 
-class AvgPool1d(Pool1d):
+class AvgPool1d(Pool[list[Value]]):
     """The mean of each window of a [channels, length] signal."""
 
+    axes = ("length",)
     pool = staticmethod(average)
 
 
-class MaxPool2d(Pool2d):
+class MaxPool2d(Pool[Matrix]):
     """The largest number in each window of a [channels, height, width] image."""
 
+    axes = ("height", "width")
     pool = staticmethod(largest)
 
 
-class AvgPool2d(Pool2d):
+class AvgPool2d(Pool[Matrix]):
     """The mean of each window of a [channels, height, width] image."""
 
+    axes = ("height", "width")
     pool = staticmethod(average)

@@ -3,9 +3,11 @@
 import math
 import random
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 from micrograd._support.arguments import check_size
+from micrograd.engine import Value
 from micrograd.nn import init
 from micrograd.nn.mlp import Layer, Neuron
 from micrograd.nn.nested import Matrix, Row, affine, along_last, rowwise
@@ -39,38 +41,29 @@ class Linear(Layer):
     def __repr__(self) -> str:
         return f"Linear({self.in_features}, {self.out_features})"
 
-    @property  # type: ignore[override]
-    def neurons(self) -> Sequence[Neuron]:
-        return tuple(_RowAsNeuron(self, i) for i in range(len(self.weight)))
-
-    @neurons.setter
-    def neurons(self, neurons: Sequence[Neuron]) -> None:
-        self.weight = [neuron.w for neuron in neurons]
-        self.bias = None if neurons[0].b is None else [neuron.b for neuron in neurons]
+    @property
+    def neurons(self) -> Sequence[Neuron]:  # type: ignore[override]
+        return tuple(map(_RowAsNeuron, self.weight, self.bias or repeat(None)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, part in state.items():  # a stored pickle may hold `neurons`
-            setattr(self, name, part)
+        vars(self).update(state)
+        if neurons := vars(self).pop("neurons", None):  # in the first release's pickles
+            self.weight = [neuron.w for neuron in neurons]
+            self.bias = None if neurons[0].b is None else [neuron.b for neuron in neurons]
 
 
 class _RowAsNeuron(Neuron):
-    """One row of a Linear layer. Assigning to its `w` or `b` changes the layer."""
+    """One row of a Linear layer, with the layer's own Values."""
 
-    __slots__ = ("_home",)  # not in __dict__, where parameters() would find the whole layer
     nonlin = False
 
-    def __init__(self, layer: Linear, i: int) -> None:
-        self._home = layer, i
-        vars(self).update(w=layer.weight[i], b=None if layer.bias is None else layer.bias[i])
+    def __init__(self, w: Row, b: Value | None) -> None:
+        vars(self).update(w=w, b=b)
 
     def __setattr__(self, name: str, part: Any) -> None:
-        if name != "_home":
-            layer, i = self._home
-            array = {"w": layer.weight, "b": layer.bias}.get(name)
-            if array is None:
-                raise AttributeError(f"{layer} has no place for a neuron's {name!r}. Use a Layer.")
-            array[i] = part
-        super().__setattr__(name, part)
+        raise AttributeError(
+            f"A Linear has no place for a neuron's {name!r}. Set its .weight or .bias."
+        )
 
 
 @saved_parts.register

@@ -45,10 +45,6 @@ def added(a: list[Nested], b: Any) -> list[Nested]:
     return sums
 
 
-def mean(x: Sequence[Value]) -> Value:
-    return sum(x[1:], x[0]) / len(x)
-
-
 def affine(weight: Matrix, x: Row, bias: Row | None = None) -> Row:
     """The matrix product weight·x, plus the bias if there is one."""
     if bias is None:

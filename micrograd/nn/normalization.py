@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from micrograd._support.arguments import check_size
-from micrograd.functional import as_list
+from micrograd.functional import as_list, mean
 from micrograd.nn import init
 from micrograd.nn.module import Module
-from micrograd.nn.nested import along_last, mean, reshape, rowwise, values_in
+from micrograd.nn.nested import along_last, reshape, rowwise, values_in
 
 
 class LayerNorm(Module):

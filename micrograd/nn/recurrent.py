@@ -153,11 +153,8 @@ class Recurrent(Module):
         outputs = []
         for step in x:
             state = cell(step, state)
-            outputs.append(self.output(state))
+            outputs.append(list(state[0] if isinstance(state, tuple) else state))  # an LSTM's h
         return outputs, state
-
-    def output(self, state: Any) -> Row:
-        return list(state)
 
     def starts(self, given: Any) -> Any:
         if given is None:
@@ -215,6 +212,3 @@ class LSTM(Recurrent):
         h, c = map(self.starts, pair(self, hx))
         outputs, states = self.run(x, list(zip(h, c)))
         return outputs, ([h for h, _ in states], [c for _, c in states])
-
-    def output(self, state: Any) -> Row:
-        return list(state[0])  # h; the cell state c stays inside

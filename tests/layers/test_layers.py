@@ -184,13 +184,14 @@ def test_mistakes_name_their_cause(mistake, message):
 def test_linear_owns_its_weights():
     linear = nn.Linear(2, 2)
     linear.weight[0], linear.bias[0] = [Value(1), Value(2)], Value(3)
-    linear.neurons[1].w, linear.neurons[1].b = [Value(4), Value(5)], Value(6)
+    linear.neurons[1].w[:], linear.bias[1] = [Value(4), Value(5)], Value(6)
     assert numbers(linear([10, 100])).tolist() == [213, 546]
     assert [neuron([10, 100]).data for neuron in linear.neurons] == [213, 546]
     assert numbers(linear.parameters()).tolist() == [1, 2, 4, 5, 3, 6]
     assert numbers(linear.neurons[1].parameters()).tolist() == [4, 5, 6]
-    with pytest.raises(AttributeError, match="no place"):
-        linear.neurons[0].nonlin = True
+    for name in "nonlin", "w", "b":
+        with pytest.raises(AttributeError, match="no place"):
+            setattr(linear.neurons[0], name, None)
     linear.weight = nn.Embedding(3, 2).weight
     with pytest.raises(ValueError, match="each of 3 rows, got 2"):
         linear([10, 100])

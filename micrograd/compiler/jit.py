@@ -27,6 +27,7 @@ from micrograd.compiler.tracing.cache import Cache
 from micrograd.compiler.tracing.tracer import Function, Trace, values_in
 from micrograd.compiler.tracing.verified import Example, as_defined, check_further, trace
 from micrograd.engine import Value
+from micrograd.functional import as_floats
 
 Keywords = tuple[str, ...]  # the names of the last few arguments
 
@@ -97,20 +98,11 @@ class Compiled(Wrapper):
 
     def jacobian(self, /, *args: Any, **kwargs: Any) -> Array:
         """∂f/∂x for the first argument x: an array with the shape of the result, then that of x."""
-        call = _Call(self, args, kwargs)
-        nesting, count = call.first_argument()
-        compiled = call.compiled()
-        traced = compiled.executable.trace
-        matrix = call.matrix(compiled, 1, count)
-        return matrix.reshape(_shape(traced.nesting, len(traced.results)) + _shape(nesting, count))
+        return _Call(self, args, kwargs).derivatives(order=1)
 
     def hessian(self, /, *args: Any, **kwargs: Any) -> Array:
         """The second derivatives of f's one output, as an array with the shape of x twice."""
-        call = _Call(self, args, kwargs)
-        nesting, count = call.first_argument()
-        compiled = call.compiled()
-        _check_one_output(compiled.executable)
-        return call.matrix(compiled, 2, count).reshape(2 * _shape(nesting, count))
+        return _Call(self, args, kwargs).derivatives(order=2)
 
     def tape(self, /, *args: Any, gradient: str | None = None, **kwargs: Any) -> Tape:
         """What the compiler makes for arguments of this shape; print it.
@@ -164,7 +156,7 @@ class _Call:
         self.all_floats = self.kinds <= {float}
 
     def numbers(self) -> list[float]:
-        return self.leaves if self.all_floats else _as_floats(self.leaves)
+        return self.leaves if self.all_floats else _checked_floats(self.leaves)
 
     def first_argument(self) -> tuple[Nesting, int]:
         """Its nesting, and how many of the leaves are its own."""
@@ -198,10 +190,14 @@ class _Call:
         row, eagerly = np.array([self.numbers()]), lambda _: self.eagerly(_with_gradient, count)
         return executable.outputs(row, None, eagerly, count).ravel()
 
-    def matrix(self, compiled: _Traced, order: int, count: int) -> Array:
+    def derivatives(self, order: int) -> Array:
         """The Jacobian of the outputs or, for order 2, of the gradient."""
+        nesting, count = self.first_argument()
+        compiled = self.compiled()
+        traced, shape = compiled.executable.trace, _shape(nesting, count)
+        if order == 2:
+            _check_one_output(compiled.executable)
         if order not in compiled.derivatives:
-            traced = compiled.executable.trace
             with collection_paused():
                 tape = traced.tape if order == 1 else self.gradient(traced.tape, count)
                 plan = jacobian_of(tape, count)
@@ -221,7 +217,9 @@ class _Call:
 
         points = np.tile(self.numbers(), (len(plan.directions), 1))
         results = executable.outputs(plan.directions, points, eagerly, same_noise=True)
-        return np.array(after_fault[0]) if after_fault else plan.matrix(results)
+        matrix = np.array(after_fault[0]) if after_fault else plan.matrix(results)
+        rows = _shape(traced.nesting, len(traced.results)) if order == 1 else shape
+        return matrix.reshape(rows + shape)
 
     def gradient(self, tape: Tape, count: int) -> Tape:
         """The tape holds only the first derivatives of an expanded Op, so that needs a trace."""
@@ -239,10 +237,10 @@ class _Call:
         has_answer = False
         with suppress(Exception):
             plain = partial(self.owner._call, copy.deepcopy(self.arguments), self.names)
-            results = _numbers_in(as_defined(plain, first_draws.__next__))  # type: ignore[arg-type]
+            results = values_in(as_defined(plain, first_draws.__next__))  # type: ignore[arg-type]
             has_answer = True
         if has_answer and not count:
-            return results
+            return as_floats(results)
         noise.source.set(second_draws.__next__)
         with ieee.arithmetic() if has_answer else nullcontext():
             inputs = [Value(x) for x in self.numbers()]
@@ -252,20 +250,16 @@ class _Call:
 def _example(function: Function, leaves: list[Any]) -> Example:
     """Eager mode gets the numbers as they came or, if the function needs them, Values."""
     runs = [lambda: values_in(function(leaves)), lambda: values_in(function([*map(Value, leaves)]))]
-    return Example(_as_floats(leaves), runs)
+    return Example(_checked_floats(leaves), runs)
 
 
 def _with_gradient(ys: list[Value], xs: list[Value]) -> list[float]:
-    return _numbers_in(ys + grad(ys[0], xs) if xs else ys)
+    return as_floats(ys + grad(ys[0], xs) if xs else ys)
 
 
-def _as_floats(leaves: list[Any]) -> list[float]:
+def _checked_floats(leaves: list[Any]) -> list[float]:
     with messages.located("A compiled function takes numbers, or lists or arrays of them"):
         return [scalars.to_float(x) for x in leaves]
-
-
-def _numbers_in(results: Any) -> list[float]:
-    return [y.data for y in values_in(results)]
 
 
 def _shape(nesting: Nesting, size: int) -> tuple[int, ...]:

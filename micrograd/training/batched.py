@@ -14,6 +14,7 @@ from micrograd._support import messages
 from micrograd.compiler.executable import Executable
 from micrograd.compiler.jit import Keywords, Wrapper
 from micrograd.engine import Value, as_value
+from micrograd.functional import mean
 from micrograd.ops import Op
 from micrograd.training import columns
 from micrograd.training.columns import Columns
@@ -121,8 +122,7 @@ def _mean(score: Callable[..., Value], groups: list[_Group], compiled: list[_Com
             random.setstate(before_noise)
         else:
             eagerly(*min(faults))
-        scores = [eagerly(*place) for place in _in_order(groups)]
-        return sum(scores[1:], scores[0]) / count
+        return mean([eagerly(*place) for place in _in_order(groups)])
 
     inputs, numbers, slopes = compiled[0].inputs, weights[0], sums[0]
     if len(groups) > 1:  # each shape of row may use other parameters
@@ -146,19 +146,18 @@ def _by_shape(data: dict[str, Any]) -> list[_Group]:
         tables = [found[0][0] for found in shapes.values()]
         return [_Group(range(len(tables[0])), tables)]
 
-    places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # table and row within it
-    for found in shapes.values():
-        for t, (_, rows) in enumerate(found):
-            for k, row in enumerate(rows):
-                places[row].append((t, k))
+    places = [  # for each argument, each row's table and its place in that table
+        {row: (t, k) for t, (_, rows) in enumerate(found) for k, row in enumerate(rows)}
+        for found in shapes.values()
+    ]
     alike: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
-    for row in sorted(places):
-        alike[tuple(t for t, _ in places[row])].append(row)
+    for row in sorted(places[0]):
+        alike[tuple(place[row][0] for place in places)].append(row)
     groups = []
     for key, rows in alike.items():
         tables = [found[t][0] for found, t in zip(shapes.values(), key)]
-        picks = [[places[row][a][1] for row in rows] for a in range(len(key))]
-        groups.append(_Group(rows, [t.only(k) for t, k in zip(tables, picks)]))
+        picks = [[place[row][1] for row in rows] for place in places]
+        groups.append(_Group(rows, list(map(Table.only, tables, picks))))
     return groups
 
 
@@ -206,7 +205,7 @@ class _Mean(Value):
 
 
 class _Known:
-    """Returns a stored result, but refuses other inputs than `numbers` (or its first call's)."""
+    """A `forward` that knows its result only at `numbers`: by default, those of its first call."""
 
     def __init__(self, result: float, numbers: Sequence[float] = ()) -> None:
         self.result, self.numbers = result, numbers

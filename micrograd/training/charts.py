@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence, Sized
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,24 +10,14 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from micrograd._shared.array_types import Array
-from micrograd._support import ieee, scalars
+from micrograd._support import ieee
 from micrograd.engine import Value, number
-from micrograd.functional import as_list
+from micrograd.functional import as_floats
 from micrograd.training.eager import RUNAWAY
 
 Bounds = Sequence[tuple[float, float]]  # (low, high) for each axis
 
 LARGEST = 1e100  # the largest number to draw: matplotlib's own arithmetic overflows near 1e300
-
-
-class _Descent(Protocol):
-    """What is drawn of the result of `minimize`."""
-
-    path: list[Any]
-    values: list[float]
-    reason: str
-
-    def f(self, x: Any, /) -> Any: ...
 
 
 def loss_curves(history: Any, *, ax: Axes | None = None, log: bool = False) -> Axes:
@@ -37,7 +27,7 @@ def loss_curves(history: Any, *, ax: Axes | None = None, log: bool = False) -> A
     `log=True` spreads out the small losses at the end. A run that diverged is named as such.
     """
     runs = _by_name(history)
-    curves = {name: _floats(getattr(run, "loss", run)) for name, run in runs.items()}
+    curves = {name: np.array(as_floats(getattr(run, "loss", run))) for name, run in runs.items()}
     unit = "epoch" if all(hasattr(run, "loss") for run in runs.values()) else "step"
 
     ax = ax or new_axes()
@@ -45,7 +35,7 @@ def loss_curves(history: Any, *, ax: Axes | None = None, log: bool = False) -> A
     tops = [0.0]
     advice = ""
     for name, run in runs.items():
-        curve, held_out = curves[name], _floats(getattr(run, "val_loss", []))
+        curve, held_out = curves[name], as_floats(getattr(run, "val_loss", []))
         start = 1 if hasattr(run, "loss") else 0  # the first epoch is number 1
         times = start + np.arange(len(curve))
         if not name and getattr(run, "metrics", None):
@@ -76,10 +66,6 @@ def loss_curves(history: Any, *, ax: Axes | None = None, log: bool = False) -> A
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.grid(alpha=0.25)
     return with_legend(ax, *_draw_metrics(ax, getattr(history, "metrics", {})), advice=advice)
-
-
-def _floats(curve: Any) -> Array:
-    return np.array([scalars.to_float(number(x)) for x in as_list(curve)])
 
 
 def _sound_steps(curve: Array) -> int:
@@ -115,9 +101,7 @@ def _draw_metrics(ax: Axes, metrics: dict[str, list[float]]) -> list[Axes]:
     return [right]
 
 
-def descent_path(
-    run: _Descent | Mapping[str, _Descent], *, ax: Axes | None = None, bounds: Any = None
-) -> Axes:
+def descent_path(run: Any, *, ax: Axes | None = None, bounds: Any = None) -> Axes:
     """The steps of `minimize` on the curve of f (one variable) or on its contours (two).
 
     A dict compares runs on one function. `bounds` is (low, high) for a curve, and one such pair
@@ -154,7 +138,7 @@ def descent_path(
     return with_legend(ax)
 
 
-def _visible_path(run: _Descent) -> Array:
+def _visible_path(run: Any) -> Array:
     path = np.array(run.path).reshape(len(run.path), -1)
     if run.reason != "diverged" or len(path) < 3:
         return path
@@ -163,13 +147,13 @@ def _visible_path(run: _Descent) -> Array:
     return path[: max(2, near.sum())]
 
 
-def _draw_curve(ax: Axes, run: _Descent, frame: Bounds) -> None:
+def _draw_curve(ax: Axes, run: Any, frame: Bounds) -> None:
     xs = np.linspace(*frame[0], 401)
     ax.plot(xs, _heights(run, xs[:, None]), color="0.6")
     ax.set(xlabel="x", ylabel="f(x)", xlim=frame[0])
 
 
-def _draw_contours(ax: Axes, run: _Descent, frame: Bounds) -> None:
+def _draw_contours(ax: Axes, run: Any, frame: Bounds) -> None:
     across, up, grid = grid_over(frame, 60)
     heights = _heights(run, grid).reshape(across.shape)
     # Quantiles space the lines evenly over the picture, however steep f is at its edges.
@@ -178,7 +162,7 @@ def _draw_contours(ax: Axes, run: _Descent, frame: Bounds) -> None:
     ax.set(xlabel="x[0]", ylabel="x[1]", xlim=frame[0], ylim=frame[1])
 
 
-def _heights(run: _Descent, points: Array) -> Array:
+def _heights(run: Any, points: Array) -> Array:
     """f at each point; nan, which is drawn as a gap, where it is undefined or infinite."""
     heights = []
     with ieee.arithmetic():

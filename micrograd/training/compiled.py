@@ -140,9 +140,8 @@ def check_trainable(traced: Tape, optimizer: Optimizer) -> None:
                 "has its own _backward, which a replay would skip. Use a loop of your own with "
                 "batched()",
             )
-    if traced.outputs[0] in traced.frozen or trained.isdisjoint(
-        map(id, traced.parameters.values())
-    ):
+    used = map(id, traced.parameters.values())
+    if traced.outputs[0] in traced.frozen or trained.isdisjoint(used):
         raise ValueError(eager.NOTHING_CAN_LEARN)
 
 
@@ -244,15 +243,10 @@ class Trainer(eager.Trainer):
         self, of: str, examples: Examples, make: Callable[[Examples], Executable]
     ) -> "_Scorer":
         if (of, examples) not in self._scorers:
-            with self._evaluating():
-                self._scorers[of, examples] = _Scorer(make(examples), self)
+            self.store()
+            with modes.evaluation():
+                self._scorers[of, examples] = _Scorer(make(examples), self.learner)
         return self._scorers[of, examples]
-
-    @contextmanager
-    def _evaluating(self) -> Iterator[None]:
-        self.store()
-        with modes.evaluation():
-            yield
 
     def store(self) -> None:
         self.learner.store()
@@ -280,9 +274,9 @@ class Trainer(eager.Trainer):
 class _Scorer:
     """Runs a trace in evaluation mode, on weights that the learner has not stored yet."""
 
-    def __init__(self, executable: Executable, trainer: Trainer) -> None:
-        self.executable, self._trainer = executable, trainer
-        self._which, self._homes = trainer.learner.positions(executable.parameters)
+    def __init__(self, executable: Executable, learner: Learner) -> None:
+        self.executable, self._learner = executable, learner
+        self._which, self._homes = learner.positions(executable.parameters)
         self.load()
 
     def load(self) -> None:
@@ -290,10 +284,11 @@ class _Scorer:
 
     def run(self, X: Array, Y: Array | None, eagerly: Callable[[int], Sequence[float]]) -> Array:
         def evaluated(row: int) -> Sequence[float]:
-            with self._trainer._evaluating():
+            self._learner.store()
+            with modes.evaluation():
                 return eagerly(row)
 
-        self._weights[self._which] = self._trainer.learner.weights[self._homes]
+        self._weights[self._which] = self._learner.weights[self._homes]
         return self.executable.outputs(X, Y, evaluated, weights=self._weights)
 
 

@@ -65,10 +65,6 @@ class Examples:
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
-        target = None if self.targets is None else self.targets.plain(index)
-        return self.inputs.values(index), target
-
     @property
     def tables(self) -> list[Table]:
         return [self.inputs] if self.targets is None else [self.inputs, self.targets]

@@ -7,8 +7,8 @@ from typing import Any
 
 from micrograd._support import ieee, messages, scalars
 from micrograd._support.arguments import check_size
-from micrograd.engine import Value, number
-from micrograd.functional import Vector, as_list
+from micrograd.engine import Value
+from micrograd.functional import Vector, as_floats
 
 RUNAWAY = 1e6  # it is divergence when both the point and the slope have grown this many times
 
@@ -53,7 +53,7 @@ def minimize(
     if not (scalars.is_number(lr) and scalars.is_number(tol) and 0 < lr < math.inf and tol >= 0):
         raise ValueError(f"Expected lr above 0 and tol of at least 0, got {lr!r} and {tol!r}.")
     bare = isinstance(x0, Value) or scalars.is_number(x0)
-    point = [scalars.to_float(number(x)) for x in as_list(x0)]
+    point = as_floats(x0)
     if not point:
         raise ValueError("Expected at least one number to start from, got an empty list.")
     value, gradient = _value_and_gradient(f, point, bare)

@@ -11,10 +11,11 @@ import numpy as np
 from micrograd._shared import modes
 from micrograd._shared.array_types import Array
 from micrograd._shared.nesting import Nesting, describe, flatten, outline
-from micrograd._support import messages, scalars
+from micrograd._support import messages
 from micrograd._support.walking import inputs_first
-from micrograd.engine import Value, number
+from micrograd.engine import Value
 from micrograd.errors import DivergenceError
+from micrograd.functional import as_floats
 from micrograd.optim import Floats, Optimizer
 from micrograd.training.data import Examples, Table
 from micrograd.training.datum import indexing_explained
@@ -107,7 +108,8 @@ class Trainer:
     def row_loss(self, examples: Examples, index: int) -> Value:
         try:
             with messages.located(f"{examples.name} {index}"), indexing_explained():
-                return self.example_loss(*examples[index])
+                target = None if examples.targets is None else examples.targets.plain(index)
+                return self.example_loss(examples.inputs.values(index), target)
         except OverflowError as error:
             if self.steps == 0:
                 raise
@@ -161,7 +163,7 @@ class Checkpoint(NamedTuple):
 def predict_row(model: Model, examples: Examples, index: int) -> tuple[list[float], Nesting]:
     with messages.located(f"{examples.name} {index}"):
         outputs, nesting = flatten(model(examples.inputs.values(index)))
-        return [scalars.to_float(number(output)) for output in outputs], nesting
+        return as_floats(outputs), nesting
 
 
 def predict_all(model: Model, examples: Examples) -> tuple[Array, Nesting]:

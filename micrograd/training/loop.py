@@ -64,8 +64,9 @@ def fit(
     names = examples.inputs.columns or names[0], examples.target_columns
     held_out = _read_validation(validation, *names)
     batch_size = len(examples) if batch_size is None else batch_size
+    check_size("batch_size", batch_size)
     history = History() if history is None else history
-    _check_options(epochs, batch_size, tol, callback, patience, held_out, history)
+    _check_options(epochs, tol, callback, history)
     measures = monitors.by_name(metrics, loss)
     sees_the_model = callback and not hasattr(callback, "_sets_only_the_rate")
     display = shown(progress, history, epochs)
@@ -159,25 +160,12 @@ def _read_validation(
     return read_examples(*validation, "validation ", inputs, targets)
 
 
-def _check_options(
-    epochs: int,
-    batch_size: int,
-    tol: float | None,
-    callback: object,
-    patience: int | None,
-    held_out: Examples | None,
-    history: object,
-) -> None:
+def _check_options(epochs: int, tol: float | None, callback: object, history: object) -> None:
     check_size("epochs", epochs, least=0)
-    check_size("batch_size", batch_size)
     if tol is not None and not tol >= 0:
         raise ValueError(f"Expected tol to be None or at least 0, got {tol!r}.")
     if callback is not None and not callable(callback):
         raise TypeError(f"Expected callback to be a function of the History, got {callback!r:.60}.")
-    if patience is not None:
-        check_size("patience", patience)
-        if held_out is None:
-            raise ValueError("patience watches the validation loss: pass validation=(X, y) too.")
     if not isinstance(history, History):
         raise TypeError(f"Expected history to be a History, got {history!r:.60}.")
 

@@ -13,6 +13,7 @@ from micrograd import losses
 from micrograd._shared.array_types import Array
 from micrograd._shared.nesting import Nesting, describe, shape_of
 from micrograd._support import messages, scalars
+from micrograd._support.arguments import check_size
 from micrograd.engine import number
 from micrograd.training.data import Examples, Table
 from micrograd.training.datum import indexing_explained, plain_array
@@ -136,6 +137,10 @@ class Patience:
     def __init__(
         self, trainer: Trainer, limit: int | None, held_out: Examples | None, epochs: int
     ) -> None:
+        if limit is not None:
+            check_size("patience", limit)
+            if held_out is None:
+                raise ValueError("patience watches the validation loss: pass validation=(X, y).")
         self._trainer, self._limit, self._held_out, self._epochs = trainer, limit, held_out, epochs
         self._loss, self._age = math.inf, 0  # the lowest loss, and the epochs since then
         self._best: Checkpoint | None = None

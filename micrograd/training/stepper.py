@@ -9,32 +9,23 @@ import numpy as np
 from micrograd._shared.array_types import Array
 from micrograd._shared.modes import evaluation
 from micrograd._shared.nesting import flatten
-from micrograd.engine import number
+from micrograd.functional import as_floats
 from micrograd.nn.module import in_mode
-from micrograd.optim import Optimizer
 from micrograd.training.compiled import OnRows, Trainer
 from micrograd.training.data import Examples, Table, read_examples
-from micrograd.training.eager import Loss, Model
+from micrograd.training.eager import Model
 from micrograd.training.monitors import Runaway
 
 __all__ = ["Examples", "Probe", "Stepper", "evaluation", "read_examples"]
 
 
-class Stepper:
+class Stepper(Trainer):
     """Takes the steps that `fit(compiled=True)` would take, on rows that the caller picks."""
 
-    def __init__(
-        self,
-        model: Model,
-        loss: Loss,
-        optimizer: Optimizer,
-        examples: Examples,
-        batch_size: int,
-        steps: int = 0,
-    ) -> None:
+    def __init__(self, model: Model, *arguments: Any) -> None:
         with in_mode(model, training=True):
-            self._trainer = Trainer(model, loss, optimizer, examples, batch_size, steps)
-        self._runaway = Runaway(self._trainer)
+            super().__init__(model, *arguments)
+        self._runaway = Runaway(self)
 
     @contextmanager
     def running(self) -> Iterator[Callable[[Sequence[int]], float]]:
@@ -43,24 +34,18 @@ class Stepper:
         Changes made before the block, such as a new rate, take effect. The model's Values are
         out of date until the block ends.
         """
-        trainer = self._trainer
 
         def step(rows: Sequence[int]) -> float:
-            loss = trainer.epoch(np.asarray(rows))
+            loss = self.epoch(np.asarray(rows))
             self._runaway.check(loss)
             return loss
 
-        with in_mode(trainer.model, training=True):
-            trainer.reload()
+        with in_mode(self.model, training=True):
+            self.reload()
             try:
                 yield step
             finally:
-                trainer.store()
-
-    @property
-    def steps(self) -> int:
-        """How many have been taken."""
-        return self._trainer.steps
+                self.store()
 
 
 class Probe:
@@ -71,10 +56,9 @@ class Probe:
 
     def __init__(self, function: Callable[..., Any], examples: Examples, **roots: Any) -> None:
         self._function, self._nesting = function, examples.inputs.nesting
+        task = OnRows(function, [examples.inputs], [[Table.values]], roots)
         with evaluation():
-            self._executable = OnRows(
-                function, [examples.inputs], [[Table.values]], roots
-            ).compile()
+            self._executable = task.compile()
 
     def __call__(self, X: Array) -> Array:
         """A flat row of outputs for each row. It is all nan where the arithmetic fails."""
@@ -82,7 +66,7 @@ class Probe:
         def eagerly(row: int) -> list[float]:
             try:
                 outputs = self._function(Table(X, X, self._nesting).values(row))
-                return [number(y) for y in flatten(outputs)[0]]
+                return as_floats(flatten(outputs)[0])
             except (ArithmeticError, ValueError):
                 return [np.nan] * len(self._executable.trace.tape.outputs)
 

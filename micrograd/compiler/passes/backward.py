@@ -36,12 +36,12 @@ class Differentiator:
             if not self.on_path.isdisjoint(chain(step.inputs, *step.weights)):
                 self.on_path.update(out for out in step.outputs if out not in tape.frozen)
 
-    def backward(self, seeds: dict[int, int]) -> list[int]:
+    def backward(self, seeds: Iterable[tuple[int, int]]) -> list[int]:
         """The gradient of each wanted input, given those of some results.
 
         Parameters' gradients are added up by the new steps. Nothing unwanted is computed.
         """
-        for y, seed in seeds.items():
+        for y, seed in seeds:
             self.flow(y, seed, self.one)
         for step in self.tape.steps[::-1]:
             if not self.flows.keys().isdisjoint(step.outputs):
@@ -89,19 +89,15 @@ class Differentiator:
         if columns:
             inputs = step.inputs[columns[0] : columns[-1] + 1]
             outputs = tuple(self.tape.register() for _ in inputs)
-            self.tape.steps.append(
-                Instruction(
-                    instructions.DENSE_BACK, outputs, upstream, False, step.weights, columns[0]
-                )
-            )
+            back = Instruction(instructions.DENSE_BACK, outputs, upstream, weights=step.weights)
+            self.tape.steps.append(back._replace(first_column=columns[0]))
             for x, gradient in zip(inputs, outputs):
                 self.flow(x, gradient, self.one)
 
     def write_gradient(self, op: Op, step: Instruction, upstream: tuple[int, ...]) -> None:
         if not self.on_path.isdisjoint(chain(*step.weights)):
-            self.tape.steps.append(
-                Instruction(op, (), step.inputs + upstream, weights=step.weights)
-            )
+            inputs = step.inputs + upstream
+            self.tape.steps.append(Instruction(op, (), inputs, weights=step.weights))
 
     def flow(self, x: int, upstream: int, local: int) -> None:
         """Note that x's gradient gains upstream × local."""

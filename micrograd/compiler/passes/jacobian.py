@@ -32,7 +32,7 @@ class Jacobian(NamedTuple):
 def gradient_of(traced: Tape, count: int) -> Tape:
     """A tape whose outputs are the gradient of `traced` for its first `count` inputs."""
     tape = traced.copy()
-    seed = {tape.outputs[0]: tape.constant(1.0)}
+    seed = [(tape.outputs[0], tape.constant(1.0))]
     tape.outputs = Differentiator(tape, range(count), twice=True).backward(seed)
     return tape
 
@@ -54,9 +54,7 @@ def jacobian_of(traced: Tape, count: int) -> Jacobian:
     if forward:
         tape.outputs = differentiator.forward(direction)
     else:
-        for y, seed in zip(tape.outputs, direction):  # two outputs may be one register
-            differentiator.flow(y, seed, differentiator.one)
-        tape.outputs = differentiator.backward({})
+        tape.outputs = differentiator.backward(zip(tape.outputs, direction))
     entries = (rows, columns) if forward else (columns, rows)
     return Jacobian(tape, directions, shape, entries, (np.array(groups, int)[columns], rows))
 

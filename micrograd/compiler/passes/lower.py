@@ -31,7 +31,7 @@ def lower(tidied: Tape, gradients: Sequence[int] | None = None) -> Tape:
         _fuse_parameters(tape)
     if gradients is not None:
         tape.learned, tape.seed = frozenset(gradients) - tape.frozen, tape.register()
-        tape.outputs += Differentiator(tape, gradients).backward({tape.outputs[0]: tape.seed})
+        tape.outputs += Differentiator(tape, gradients).backward([(tape.outputs[0], tape.seed)])
         _simplify(tape)
         _prune(tape)
     return tape
@@ -160,9 +160,8 @@ def _fuse_parameters(tape: Tape) -> None:
             rows[depth, inputs].append((step, weights))
         elif step.op is ops.take and all(map(is_parameter, step.inputs[1:])):
             index, *table = step.inputs
-            by_depth[depth].append(
-                Instruction(LOOKUP, step.outputs, (index,), step.checked, ((*table,),))
-            )
+            lookup = step._replace(op=LOOKUP, inputs=(index,), weights=(tuple(table),))
+            by_depth[depth].append(lookup)
         else:
             by_depth[depth].append(step)
 

@@ -43,16 +43,12 @@ OWN_BACKWARD = (
     "or change the gradients after backward() in a loop of your own"
 )
 DRAWS = (
-    "draws a random number from `{}`, and every replay would reuse that one draw. Use "
+    "draws a random number from {}, and every replay would reuse that one draw. Use "
     "noise.uniform() or noise.normal(), which are drawn afresh each time"
 )
 CHANGES_STATE = (
-    "changes `{}` each time it is called, which a replay would not do again. Keep a result in a "
+    "changes {} each time it is called, which a replay would not do again. Keep a result in a "
     "local variable, or return it; change a counter or a setting between calls or in a callback"
-)
-NEW_GENERATOR = (
-    "draws a random number from a new generator with no seed, and every replay would reuse that "
-    "one draw. Use noise.uniform() or noise.normal(), which are drawn afresh each time"
 )
 UNREPEATABLE = (
     "computes something different each time it is called, as with a random draw or a clock. Use "

@@ -97,7 +97,7 @@ def trace(
     if watch.generators:  # also true whenever the function reaches something unknown
         again, seeded = randomness.with_entropy_watched(partial(once, traced.draws))
         if seeded:
-            raise refusal(refusals.NEW_GENERATOR)
+            raise refusal(refusals.DRAWS.format("a new generator with no seed"))
         check_repeatable(again)
 
     reach = watch.state.reach
@@ -142,7 +142,7 @@ class _Watch:
         if fault := self.fault():
             place, problem = fault
             where = refusals.definitions([place.code] if place.code else self.state.roots.values())
-            raise refusals.refusal(where, problem.format(place.name))
+            raise refusals.refusal(where, problem.format(f"`{place.name}`"))
 
 
 def _agrees_eagerly(traced: Trace, examples: Numbered, asks_for_types: bool) -> bool:

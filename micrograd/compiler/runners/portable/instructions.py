@@ -31,13 +31,13 @@ def _sigmoid(x: Array) -> Any:
     return np.where(x > 0, 1.0, small) / (1 + small)
 
 
-def is_index(x: Array, size: int) -> Any:
-    return (x >= 0) & (x < size) & (x == np.floor(x))
+def is_no_index(x: Array, size: int) -> Any:
+    return (x < 0) | (x >= size) | (x != np.floor(x))
 
 
 def _indices(x: Array, size: int) -> tuple[Any, Any]:
     """Which numbers are valid indices, and the indices, with 0 for the rest."""
-    valid = is_index(x, size)
+    valid = ~is_no_index(x, size)
     return valid, np.where(valid, x, 0).astype(np.intp)
 
 

@@ -6,6 +6,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,10 +91,7 @@ class ArrayProgram:
         for op, rows in by_op.items():
             yield RAISES[op], np.array(rows, np.intp).T
         for size, indices in by_size.items():
-            yield (
-                (lambda x, size=size: ~instructions.is_index(x, size)),
-                np.array([indices], np.intp),
-            )
+            yield partial(instructions.is_no_index, size=size), np.array([indices], np.intp)
 
 
 def _split(steps: list[Instruction]) -> Sequence[list[Instruction]]:
@@ -195,14 +193,6 @@ def _run_on_floats(op: Op, out: int, steps: list[tuple[int, ...]], memory: Any) 
         out += 1
 
 
-class _Step(NamedTuple):
-    """Replaced whole, so that Ctrl-C cannot leave half of one."""
-
-    number: int
-    state: Array
-    gradients: Array
-
-
 class NumPyTraining:
     """What a backend does for a Learner: differentiate a batch, then apply the optimiser's rule."""
 
@@ -215,21 +205,9 @@ class NumPyTraining:
         self._used, self._settings = len(tape.parameters), optimizer.settings
         self._moves, self._data, self._batch_size = moves, (X, Y), batch_size
         self._rule = on_arrays(optimizer.rule)
-        state = np.zeros((1 + len(optimizer.initial_memory), len(moves)))
-        self._last = _Step(0, state, np.zeros(len(moves)))
-
-    @property
-    def steps(self) -> int:
-        return self._last.number
-
-    @property
-    def state(self) -> Array:
-        """After the last whole step: a row of weights, then the rows of the optimiser's memory."""
-        return self._last.state
-
-    @property
-    def gradients(self) -> Array:
-        return self._last.gradients
+        self.steps, self.gradients = 0, np.zeros(len(moves))
+        # After the last whole step: a row of weights, then the rows of the optimiser's memory.
+        self.state: Array = np.zeros((1 + len(optimizer.initial_memory), len(moves)))
 
     def load(self, weights: Sequence[float]) -> None:
         self.state[0] = weights
@@ -257,7 +235,8 @@ class NumPyTraining:
         state = np.array([np.where(self._moves, weights, old[0]), *memory])
         if not np.isfinite(state[0]).all(where=self._moves):
             return False
-        self._last = _Step(self.steps + 1, state, gradients)
+        # In one call, so that Ctrl-C cannot leave half a step.
+        vars(self).update(steps=self.steps + 1, state=state, gradients=gradients)
         return True
 
     def stop(self) -> None:

@@ -56,6 +56,18 @@ class Net:
 X, Y, net = N(5, 4), np.eye(3)[rng.integers(3, size=5)], Net()
 loss = net.loss(X, Y)
 """,
+    "a column of ones": """
+X, W1, W2 = N(4, 2), V(2, 3), V(4, 1)
+H = np.tanh(X @ W1)
+Hb = np.hstack([H, np.ones((4, 1))])
+loss = np.mean((Hb @ W2) ** 2)
+""",
+    "rnn, with one matrix": """
+h, x, c, W = V(2, 1), N(3, 1), V(1, 1), V(2, 6)
+z = np.vstack((h, x, c))
+a = np.tanh(W @ z)
+loss = np.sum(a**2)
+""",
     "a guarded log": """
 S, y = V(5, 3), rng.integers(3, size=5)
 P = np.exp(S) / np.sum(np.exp(S), axis=1)[:, None]

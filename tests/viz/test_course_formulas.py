@@ -35,6 +35,8 @@ def run(code, seed=0, scale=1.0, **options):
         ("our cross_entropy", ["dS = (P − Y) / 5", "dZ = dH ⊙ mask", "dmask = dH ⊙ Z"]),
         ("one-hot targets on self", ["loss = −(Y ⊙ log(P)).sum() / 5", "dS = (P − Y) / 5  "]),
         ("a guarded log", ["dS ≈ (P − Y) / 5"]),
+        ("a column of ones", ["dH = dHb[:, :3]", "dW1 = Xᵀ (dH ⊙ (1 − H²))"]),
+        ("rnn, with one matrix", ["z = concatenate([h, concatenate([x, c]", "dh = dz[:2, :]"]),
         ("svm", ["correct = scores[range(5), y]", "dW = Xᵀ dscores + 0.2·W"]),
         ("svm, by selection", ["dM = (M > 0) / 5"]),
         ("hinge", ["dS = −y ⊙ (1 − y ⊙ S > 0) / 8"]),
@@ -110,6 +112,18 @@ def test_a_short_formula_rests_on_no_other_weight_and_hides_no_term():
     assert steps.formula(names["b"]) == "dS.sum(axis=0)" and "≈" not in str(steps)
     names, steps = run(code + " + 0.1 * S.sum()")
     assert "Y" not in steps.arrays
+
+
+def test_a_choice_that_python_made_is_not_taken_for_a_concatenation():
+    code = "Z = np.array([Value(1.0), Value(2.0), Value(-1.0)]) * 2\n"
+    code += "H = np.array([z if z.data > 0 else 0 for z in Z]); loss = np.sum(np.array(H) ** 2)"
+    assert "concatenate" not in str(run(code)[1])
+
+
+def test_a_comparison_that_left_no_trace_is_mentioned():
+    code = "Z = np.array([Value(1.0), Value(2.0)]) * 2; loss = np.sum(np.maximum(Z, 0) ** 2)"
+    assert "Python compared cells of Z" in str(run(code)[1])
+    assert "Python compared" not in str(run("hinge")[1])
 
 
 def test_a_made_up_name_is_never_the_users():

@@ -151,11 +151,4 @@ def _slice(source: ArrayExpr, places: Cells) -> ArrayExpr | None:
     block = own[tuple(slice(*end) for end in ends)]
     if not np.array_equal(block.ravel(), places.ravel()):
         return None
-    words = [
-        str(start)
-        if stop == start + 1 and block.shape != places.shape
-        else f"{start or ''}:{stop if stop < n else ''}"
-        for (start, stop), n in zip(ends, own.shape)
-    ]
-    pads = tuple((start, n - stop) for (start, stop), n in zip(ends, own.shape))
-    return make("slice", source, detail=(", ".join(words), pads)).reshaped(places.shape)
+    return source.sliced(ends, keepdims=block.shape == places.shape).reshaped(places.shape)

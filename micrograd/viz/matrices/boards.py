@@ -19,7 +19,8 @@ MOST_GRIDS, DEEPEST = 6, 8  # in one equation, and the operations within one ano
 MOST_ROWS, MOST_COLUMNS = 12, 24  # of numbers, with all of a board's grids side by side
 CORNER = 48  # the rows and columns that are drawn of a Jacobian
 CLOSED = ("array", "list", "T", "each T", "onehot", "ones")  # never taken apart into several grids
-WHOLE = ("rows", "picks", "slice", "pad", "softmax", "log_softmax", "var", "largest", "smallest")
+LOOK_UPS = ("rows", "picks", "slice", "pad", "joined")
+WHOLE = (*LOOK_UPS, "softmax", "log_softmax", "var", "largest", "smallest")
 
 
 @dataclass

@@ -145,7 +145,9 @@ def _rearranged(expr: ArrayExpr, upstream: ArrayExpr, _: ArrayExpr) -> Sequence[
     if expr.kind in ("T", "each T"):
         return [g.transposed()]
     if expr.kind == "reshape":
-        return [g.reshaped(a.shape) if g.shape else g]
+        return [g.reshaped(a.shape) if upstream.shape else upstream]
+    if expr.kind == "joined":
+        return [g.sliced(ends) for ends in _blocks(a.shape, b.shape, expr.detail)]
     if expr.kind == "slice":
         pads = expr.detail[1]
         inside = tuple(n - sum(pad) for n, pad in zip(a.shape, pads))
@@ -175,6 +177,12 @@ def _rearranged(expr: ArrayExpr, upstream: ArrayExpr, _: ArrayExpr) -> Sequence[
         return make("@", g, b.transposed()), make("@", _as_rows(a).transposed(), _as_rows(g))
     shares = make("@", g, b.transposed()), make("@", a.transposed(), g)
     return [_unbroadcast(share, share.shape, x.shape) for share, x in zip(shares, expr.args)]
+
+
+def _blocks(a: Shape, b: Shape, axis: int) -> list[list[tuple[int, int]]]:
+    """Where each of two joined arrays starts and stops, along every axis."""
+    start = [a[axis] if k == axis else 0 for k in range(len(a))]
+    return [[(0, n) for n in a], [(first, first + n) for first, n in zip(start, b)]]
 
 
 def _turned(x: ArrayExpr, shape: Shape) -> ArrayExpr:

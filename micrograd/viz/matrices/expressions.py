@@ -93,6 +93,15 @@ class ArrayExpr:
             return self.reshaped(shape)
         return times(self, make("ones", detail=shape))
 
+    def sliced(self, ends: Sequence[tuple[int, int]], keepdims: bool = True) -> ArrayExpr:
+        """The block between these starts and stops, along every axis."""
+        words = [
+            f"{start or ''}:{stop if stop < n else ''}" if keepdims or stop > start + 1 else start
+            for (start, stop), n in zip(ends, self.shape)
+        ]
+        pads = tuple((start, n - stop) for (start, stop), n in zip(ends, self.shape))
+        return make("slice", self, detail=(", ".join(map(str, words)), pads))
+
     def summed(self, axes: Sequence[int], keepdims: bool = False) -> ArrayExpr:
         if self.kind == "T" and len(axes) == 1 and not keepdims:
             return self.args[0].summed([1 - axes[0]])

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micrograd.engine import Value
-from micrograd.graph.readers.reading import Graph, label_of
+from micrograd.graph.readers.reading import Graph, label_of, takes_gradient
 from micrograd.value_arrays.computing import note_on
 from micrograd.viz.matrices.limits import MOST_ARRAYS, MOST_NODES, MOST_NUMBERS, TooLarge
 from micrograd.viz.matrices.variables import Named, variables_in
@@ -183,7 +183,8 @@ def _with_operands(graph: Graph) -> Graph:
 
 
 def _without_overlaps(found: list[Named]) -> list[Named]:
-    """Of W, W.T and W[0], keep W. Of W, b and a list of all parameters, keep W and b."""
+    """Of W, W.T and W[0], keep W. Of W, b and a list of all parameters, keep W and b.
+    Of H, and H with a column of 1s, keep H."""
     ids = [set(map(id, nodes.flat)) for _, nodes in found]
     arrays = [own for own, (_, nodes) in zip(ids, found) if len(own) == nodes.size > 1]
     used, kept = set[int](), []
@@ -192,6 +193,7 @@ def _without_overlaps(found: list[Named]) -> list[Named]:
             continue
         parts = [own for own in arrays if own < ids[k]]
         singles = [own for own in ids if len(own) == 1] if parts else []
+        singles += [{id(x)} for x in found[k][1].flat if parts and not takes_gradient(x)]
         is_original = getattr(found[k][1], "is_original", False)  # from to_values
         if is_original or not ids[k] <= set().union(*parts, *singles):
             used |= ids[k]

@@ -34,6 +34,7 @@ METHODS = {name: name for name in ("sum", "mean", "var", "reshape")}
 METHODS |= {"largest": "max", "smallest": "min"}
 COMPARISONS = {">": (">", ">"), "<": ("<", "<"), ">=": (">=", "≥"), "<=": ("<=", "≤")}
 COMPARISONS |= {"equal": ("==", "=="), "!=": ("!=", "≠")}
+JOINED = "concatenate([{0}, {1}], axis={detail})"
 LOG_SOFTMAX = "{0} - np.logaddexp.reduce({0}, {detail})"
 
 NOTATIONS = {
@@ -55,6 +56,7 @@ NOTATIONS = {
     "rows": Notation("{0:atom}[{1}]", "{0:atom}[{1}]"),
     "picks": Notation("{0:atom}[range({detail}), {1}]", "{0:atom}[range({detail}), {1}]"),
     "slice": Notation("{0:atom}[{detail[0]}]", "{0:atom}[{detail[0]}]"),
+    "joined": Notation(f"np.{JOINED}", JOINED),
     "pad": Notation("np.pad({0}, {detail})", "pad({0}, {detail})"),
     "onehot": Notation("np.eye({detail})[{0}]", "onehot({0})"),
     "ones": Notation("np.ones({detail})", "ones{detail}"),

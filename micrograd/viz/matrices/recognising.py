@@ -69,7 +69,7 @@ class Recogniser:
             if found := rearranged(self._whole(source), source.cells, cells):
                 return found
         if others:
-            return self._masked(cells)
+            return self._masked(cells) or self._joined(cells)
         if owner:
             places = _places(owner.positions, positions, cells)
             found = taken(self._whole(owner), places, self.plain.indices)
@@ -123,6 +123,17 @@ class Recogniser:
             before = self._from_note(note) if note and held_them(note.ids, ids) else None
         before = before and before.reshaped(mask.shape)
         return before and make("where", self.plain.mask(mask), number(*fill), before)
+
+    def _joined(self, cells: Cells) -> ArrayExpr | None:
+        """Whole arrays side by side, as from np.hstack([h, x]). Parts may be Python's choice."""
+        owners = [self.owner.get(i) for i in cells.ravel().tolist()]
+        is_first = np.reshape([owner is owners[0] for owner in owners], cells.shape)
+        for axis in range(cells.ndim):
+            lines = np.moveaxis(is_first, axis, 0).reshape(cells.shape[axis], -1)
+            if lines[: (n := lines[:, 0].sum())].all() and not lines[n:].any():
+                found = make("joined", *map(self._side, np.split(cells, [n], axis)), detail=axis)
+                return None if found.has("slice", "list", "unknown") else found
+        return None
 
     # What NumPy has told us
 

@@ -23,6 +23,7 @@ REASONS = {  # by the last operation in the user's definition
     "picks": "Only the cells that were picked get a gradient.",
     "slice": "Only the cells that were taken get a gradient.",
     "largest": "Only the cell that won gets the gradient.",
+    "joined": "Each part gets its own block of the gradient.",
     "reshape": "{user} holds the same cells in another shape, and so does its gradient.",
 }
 
@@ -53,8 +54,12 @@ def plain_arrays(form: MatrixForm) -> dict[Matrix, list[ArrayExpr]]:
 
 
 def doubts(form: MatrixForm) -> list[str]:
-    """Where NumPy left no note, a name for plain numbers is only a match."""
-    found = []
+    """What the graph cannot tell: a choice that Python made, and where plain numbers came from."""
+    found = [
+        f"Python compared cells of {matrix.name}. A choice that it made by them is in no formula."
+        for matrix in form.matrices[:-1]
+        if any(hasattr(form.graph.nodes[i], "_compared") for i in matrix.positions)
+    ]
     for name, x in {x.detail: x.value for own in plain_arrays(form).values() for x in own}.items():
         if name in form.plain.matched:
             is_symmetric = x.ndim == 2 and x.size > 1 and np.array_equal(x, x.T)

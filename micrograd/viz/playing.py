@@ -31,7 +31,11 @@ class Playable(Sequence[AnyStep]):
     """A list of steps. At the end of a notebook cell, it is the player."""
 
     _steps: list[AnyStep]
-    _timeline: Timeline  # the frames of the player, which are worked out when first needed
+
+    @cached_property
+    @abstractmethod
+    def _timeline(self) -> Timeline:
+        """The frames of the player, which are worked out when first needed."""
 
     @abstractmethod
     def _table(self, limit: int | None) -> str:

@@ -21,7 +21,8 @@ def backward_pass(names: Names, mistake: str | None = None) -> BackwardPass:
     """What `backward()` does on this graph, or would do with one of the MISTAKES."""
     right, graph = BackwardPass(names), names.graph
     if mistake:
-        return MISTAKES[mistake](names, right)
+        replay: type[FaultyPass] = MISTAKES[mistake]
+        return replay(names, right)
     is_ours = getattr(type(graph.nodes[-1]), "backward", None) is Value.backward
     if len(graph) == 1 or (is_ours and not any(record.inferred for record in graph.records)):
         return right

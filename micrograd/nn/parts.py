@@ -10,6 +10,7 @@ from operator import is_
 from types import NoneType, SimpleNamespace
 from typing import Any
 
+from micrograd._shared.python_state.source_code import owner_of
 from micrograd._shared.shelves import shelf_of
 from micrograd._support.walking import inputs_first, is_leaf
 from micrograd.engine import Value
@@ -139,13 +140,22 @@ def dotted(path: Path) -> str:
     return ".".join(map(str, path))
 
 
-def check_no_weight_is_lost(model: Any) -> None:
+def check_no_weight_is_lost(model: Any, trained: Collection[Value] = ()) -> None:
     """Refuse a weight such as `to_values(numbers) * 0.01`, which is neither trained nor saved.
 
     It is a result, so not a parameter. Nor is an activation that a model keeps, but that loses
     nothing. The two are told apart by what they were made from, and by who assigns them.
+    A weight inside a plain object is refused too, unless it is among those `trained`.
     """
     found = survey(model)
+    plain = [part for part in found.inside if _is_users_plain_object(part)]
+    known = set(map(id, chain(trained, found.parameters) if plain else ()))
+    for part in plain:
+        if any(p.requires_grad and id(p) not in known for p in Survey(vars(part)).parameters):
+            raise ValueError(
+                f"The model holds a {type(part).__name__}, and does not look inside it for weights "
+                "to train or save. Make that class a subclass of nn.Module."
+            )
     for module in filter(is_module, [model, *found.inside] if found.holds_results else ()):
         for name, part in members(module):
             if _is_lost(module, name, part, found.parameters):
@@ -154,6 +164,11 @@ def check_no_weight_is_lost(model: Any) -> None:
                     "model's parameters, so it would be neither trained nor saved. Do the "
                     "arithmetic on the numbers first: to_values(r * 0.01), not to_values(r) * 0.01."
                 )
+
+
+def _is_users_plain_object(part: Any) -> bool:
+    is_users = hasattr(part, "__dict__") and owner_of(type(part).__module__) == "user"
+    return is_users and not members(part)
 
 
 def _is_lost(module: Any, name: str, part: Any, parameters: list[Value]) -> bool:

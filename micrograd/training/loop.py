@@ -171,8 +171,9 @@ def _check_options(epochs: int, tol: float | None, callback: object, history: ob
 
 
 def _optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
-    check_no_weight_is_lost(model if is_module(model) else columns.modules_in(model))
     own = model.parameters() if hasattr(model, "parameters") else []
+    trained = getattr(optimizer, "params", own)
+    check_no_weight_is_lost(model if is_module(model) else columns.modules_in(model), trained)
     if optimizer is None:
         optimizer = SGD(own, lr=0.01)
     if not isinstance(optimizer, Optimizer):

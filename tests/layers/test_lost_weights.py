@@ -44,6 +44,27 @@ def test_a_computed_weight_is_named_with_the_remedy(make, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+class Plain:
+    def __init__(self, weights):
+        self.weights = weights
+
+    def __getitem__(self, i):
+        return self.weights[i]
+
+
+def test_weights_in_a_plain_object_are_refused_unless_they_are_trained_or_frozen():
+    model = Scaled(lambda _: Plain(to_values(R)))
+    for call in model.state_dict, lambda: fit(nn.Sequential(model), X, Y):
+        with pytest.raises(ValueError, match=r"holds a Plain, .* nn\.Module"):
+            call()
+    optimizer = optim.SGD([model.b, model.W.weights])
+    fit(model, X, Y, optimizer=optimizer, epochs=1, progress=False)
+    assert model.W[0].data != R[0]
+    for weights in (lambda _: to_values(R, requires_grad=False)), lambda self: [self.b] * 2:
+        model.W = Plain(weights(model))
+        assert list(model.state_dict()) == ["b"]
+
+
 class Keeps(nn.Module):
     def __init__(self):
         self.layer, self.log, self.hidden = nn.Linear(2, 2), [], None

@@ -8,7 +8,7 @@ The core is three short files. Read them in this order:
 
 All the rest is a tool built on the core, which you may ignore:
 
-    to compute   functional, arrays, calculus, noise
+    to compute   functional, arrays, value_arrays, calculus, noise
     to learn     nn, models, losses, optim, training, estimators
     to see       viz, plots
     to check     gradient_check, graph, marking

@@ -97,7 +97,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
             done = len(history.loss) / self.max_iter
             optimizer.lr = self.learning_rate_init * (1 + math.cos(math.pi * done)) / 2
 
-        vars(slow_down)["_sets_only_the_rate"] = True
+        vars(slow_down)["_sets_only_the_rate"] = True  # so fit can skip copying the weights out
         X, means, spreads = _standardised(X)
         self.history_ = loop.fit(
             model, X, y, loss, optimizer, self.max_iter, batch_size,

@@ -10,7 +10,6 @@ from micrograd.engine import Value
 Shape = tuple[int, ...]
 
 _LEAF_TYPES = frozenset((float, int, Value))
-_PLAIN_ARRAYS = "numpy.ndarray", "numpy.memmap"
 
 
 class Level(NamedTuple):
@@ -75,7 +74,7 @@ def _is_array(thing: Any) -> bool:
 
 def _is_plain_array(kind: type) -> bool:
     name = f"{kind.__module__}.{kind.__name__}"
-    return name in _PLAIN_ARRAYS or name.startswith("micrograd.")
+    return name in ("numpy.ndarray", "numpy.memmap") or name.startswith("micrograd.")
 
 
 def _as_array(items: list[Any]) -> Any:

@@ -45,7 +45,7 @@ class _Ancestors:
         if id(self.node) in self.listed.ids:
             return tuple, ()
         *ancestors, _ = inputs_first(self.node, seen=self.listed.ids)
-        return len, (ancestors,)
+        return len, (ancestors,)  # they only need to be met, so on loading we drop the list
 
 
 def get_state(node: Any) -> tuple[Any, ...]:

@@ -80,16 +80,16 @@ class Compiled(Wrapper):
         if not call.all_floats and any(issubclass(kind, Value) for kind in call.kinds):
             return self._function(*args, **kwargs)  # so that the caller's graph stays whole
         compiled = call.compiled()
-        results = call.run(compiled.executable, 0)
+        results = call.run(compiled, 0)
         if compiled.array_shape:
             return results.reshape(compiled.array_shape)
-        return nest(iter(results.tolist()), compiled.executable.trace.nesting)
+        return nest(iter(results.tolist()), compiled.trace.nesting)
 
     def value_and_grad(self, /, *args: Any, **kwargs: Any) -> tuple[float, Any]:
         """f(x, …) and its gradient with respect to x, shaped like x. No `.grad` changes."""
         call = _Call(self, args, kwargs)
         nesting, count = call.first_argument()
-        executable = call.compiled().executable
+        executable = call.compiled()
         _check_one_output(executable)
         results = call.run(executable, count)
         if isinstance(call.arguments[0], np.ndarray):
@@ -110,7 +110,7 @@ class Compiled(Wrapper):
         With `gradient="inputs"` or `"parameters"` it includes that backward pass.
         """
         call = _Call(self, args, kwargs)
-        executable = call.compiled().executable
+        executable = call.compiled()
         traced = executable.trace.tape
         inputs = range(len(call.leaves))
         wanted = {None: None, "inputs": inputs, "parameters": list(traced.parameters)}
@@ -134,15 +134,15 @@ def jit(function: Callable[..., Any]) -> Compiled:
     return Compiled(function)
 
 
-class _Traced:
+class _Traced(Executable):
     """All that has been compiled for one shape of arguments, in one state."""
 
     def __init__(self, traced: Trace) -> None:
-        self.executable = Executable(traced)
+        super().__init__(traced)
         level = traced.nesting
         self.array_shape = level and not (level.container or any(level.items)) and level.lengths
         self.derivatives: dict[int, tuple[Jacobian, Executable]] = {}  # the key is their order
-        self.checked: set[object] = set()  # the types and ints of each call that eager mode checked
+        self.tried: set[object] = set()  # the types and ints of each call that eager mode checked
 
 
 class _Call:
@@ -174,10 +174,10 @@ class _Call:
         found: _Traced = cache.get(key, lambda: _Traced(self.trace(self.function)))
         if not self.all_floats and cache.state.reach.asks_for_types:
             ints = tuple([(type(x), isinstance(x, Integral) and x) for x in self.leaves])
-            if ints not in found.checked:  # the code may treat any one int in a way of its own
+            if ints not in found.tried:  # the code may treat any one int in a way of its own
                 examples = [_example(self.function, self.leaves)]
-                check_further(found.executable.trace, examples, cache.roots)
-                found.checked.add(ints)
+                check_further(found.trace, examples, cache.roots)
+                found.tried.add(ints)
         return found
 
     def trace(self, function: Function) -> Trace:
@@ -194,9 +194,9 @@ class _Call:
         """The Jacobian of the outputs or, for order 2, of the gradient."""
         nesting, count = self.first_argument()
         compiled = self.compiled()
-        traced, shape = compiled.executable.trace, _shape(nesting, count)
+        traced, shape = compiled.trace, _shape(nesting, count)
         if order == 2:
-            _check_one_output(compiled.executable)
+            _check_one_output(compiled)
         if order not in compiled.derivatives:
             with collection_paused():
                 tape = traced.tape if order == 1 else self.gradient(traced.tape, count)

@@ -38,6 +38,9 @@ LOOKUP_GRAD = Op("lookup_grad", _tape_only, _tape_only)
 ACCUMULATE = Op("accumulate", _tape_only, _tape_only)  # p.grad += upstream × local
 MATRIX_STEPS = DENSE, DENSE_BACK, DENSE_GRAD
 
+# These are Python's operators, so their own `forward` serves for arrays and for native vectors.
+OPERATORS = ops.add, ops.sub, ops.mul, ops.div, ops.neg, ops.absolute, SQUARE
+
 
 def _finite(x: Any) -> Any:
     return abs(x) < math.inf

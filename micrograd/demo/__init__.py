@@ -16,7 +16,7 @@ from micrograd import Value, backprop, draw_dot, fit, losses, nn, optim, predict
 from micrograd._shared.array_types import Array
 from micrograd._shared.writing import write_whole
 from micrograd.compiler.runners import backend_name
-from micrograd.training.loop import History
+from micrograd.training.history import History
 
 Split = tuple[Array, NDArray[np.intp]]  # measurements, and the species of each row
 
@@ -90,9 +90,8 @@ def load_compiler() -> None:
     import_module("micrograd.training.compiled")
     if backend_name() == "native":
         import_module("micrograd.compiler.runners.native.kernels")
-        print(
-            f"Loading the compiler took {time.perf_counter() - start:.1f} s, not counted below.\n"
-        )
+        seconds = time.perf_counter() - start
+        print(f"Loading the compiler took {seconds:.1f} s, not counted below.\n")
     else:
         print('The compiled run uses NumPy. For native code: pip install "numba<0.69"\n')
 
@@ -113,27 +112,26 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if options.epochs < 1 or options.seed < 0:
         parser.error("--epochs must be at least 1, and --seed at least 0")
-    folder = options.output
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        pictures = draw_a_neuron(folder)
+        run(options.output, options.epochs, options.seed)
     except OSError as error:
-        parser.error(f"cannot write to {folder} ({error}); choose another --output")
+        parser.error(f"cannot write to {options.output} ({error}); choose another --output")
 
+
+def run(folder: Path, epochs: int, seed: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    pictures = draw_a_neuron(folder)
     load_compiler()
-    training, held_out = load_iris(options.seed)
+    training, held_out = load_iris(seed)
     print("Iris (Anderson's measurements, from Fisher, 1936): 4 numbers a flower, 3 species.")
     print(f"A 4-8-3 network learns from {len(training[0])}; {len(held_out[0])} are held out.")
-    history = train(training, held_out, options.epochs, options.seed, compiled=False)
-    train(training, held_out, options.epochs, options.seed, compiled=True)
+    history = train(training, held_out, epochs, seed, compiled=False)
+    train(training, held_out, epochs, seed, compiled=True)
 
     figure = Figure(figsize=(6, 4), layout="constrained")  # not pyplot's, so no window opens
     history.plot(ax=figure.subplots()).set_title("A 4-8-3 network learns Iris")
     figure.savefig(picture := io.BytesIO(), format="png", dpi=150)
-    try:
-        write_whole(folder / "loss.png", picture.getvalue())
-    except OSError as error:
-        parser.error(f"cannot write to {folder} ({error}); choose another --output")
+    write_whole(folder / "loss.png", picture.getvalue())
 
     print("\nOpen these in a browser:")
     for name, what in (pictures | {"loss.png": "the Iris network's loss"}).items():

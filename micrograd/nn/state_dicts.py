@@ -11,15 +11,8 @@ from numpy.typing import NDArray
 from micrograd._shared.array_types import Array
 from micrograd._support.scalars import is_number
 from micrograd.engine import Value
-from micrograd.nn.parts import (
-    Parts,
-    check_no_weight_is_lost,
-    dotted,
-    is_module,
-    is_parameter,
-    saved_parts,
-    walk,
-)
+from micrograd.nn import parts
+from micrograd.nn.parts import Parts, dotted, is_module, is_parameter, saved_parts
 
 Grid = NDArray[Any]  # an array of the model's own Values
 
@@ -36,7 +29,7 @@ def named_grids(model: Any) -> dict[str, Grid]:
         return saved_parts(thing) if grid is None else ()
 
     grids: dict[str, Grid] = {}
-    for path, part in walk(model, parts_of, every_path=True):
+    for path, part in parts.walk(model, parts_of, every_path=True):
         name = dotted(path) or "values"
         if (grid := by_id[id(part)]) is not None:
             if name in grids:
@@ -113,7 +106,7 @@ def _is_object_array(thing: Any) -> bool:
 
 def state_dict(model: Any) -> dict[str, Array]:
     """See `Module.state_dict`."""
-    check_no_weight_is_lost(model)
+    parts.check_no_weight_is_lost(model)
     return {
         name: np.fromiter([p.data for p in grid.ravel().tolist()], float).reshape(grid.shape)
         for name, grid in named_grids(model).items()

@@ -4,6 +4,7 @@ import inspect
 import math
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -55,12 +56,9 @@ def by_name(metrics: Iterable[Metric] | Mapping[str, Metric], loss: Loss) -> dic
 
 def _outputs_first(metric: Metric) -> Metric:
     """scikit-learn's metrics take the targets first, and say so in the parameter's name."""
-    try:
-        first = next(iter(inspect.signature(metric).parameters), "")
-    except ValueError:  # a function written in C
-        return metric
-    if first in ("y_true", "labels_true"):
-        return lambda outputs, targets: metric(targets, outputs)
+    with suppress(ValueError):  # a function written in C has no signature
+        if next(iter(inspect.signature(metric).parameters), "") in ("y_true", "labels_true"):
+            return lambda outputs, targets: metric(targets, outputs)
     return metric
 
 

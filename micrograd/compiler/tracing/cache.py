@@ -151,7 +151,7 @@ def cache_for(roots: dict[str, Any]) -> Cache[Any]:
     if earlier and all(map(_same, earlier.roots.values(), roots.values())):
         return earlier
     cache = shelf[tuple(roots)] = Cache[Any](roots)
-    cache._entries += earlier._entries if earlier else []  # a new lambda may reuse their traces
+    cache._entries += earlier._entries if earlier else []  # a lambda made afresh may match one
     return cache
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from micrograd.errors import TraceError
 
 _PACKAGE = Path(__file__).parents[2]
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARIES = *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), "<frozen"
 
 READS_NUMBER = (
     "reads the number in a Value (through .data, a comparison, max(), print() or the like). "
@@ -84,16 +84,12 @@ def is_ours(code: CodeType) -> bool:
     return Path(code.co_filename).is_relative_to(_PACKAGE)
 
 
-def is_users(code: CodeType) -> bool:
-    return not (is_ours(code) or code.co_filename.startswith((*_LIBRARIES, "<frozen")))
-
-
 def line_in(frames: Iterable[tuple[FrameType, int]]) -> str:
-    """The user's innermost line among `frames`, which run from the innermost outwards."""
+    """The user's innermost line, or else a library's. `frames` run from the innermost outwards."""
     outside = [(frame.f_code, line) for frame, line in frames if not is_ours(frame.f_code)]
     if not outside:
         return "the function"
-    code, line = next((entry for entry in outside if is_users(entry[0])), outside[0])
+    code, line = min(outside, key=lambda entry: entry[0].co_filename.startswith(_LIBRARIES))
     source = linecache.getline(code.co_filename, line).strip()
     return f"{code.co_filename}:{line}" + (f", `{source}`," if source else "")
 

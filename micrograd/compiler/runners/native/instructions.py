@@ -128,20 +128,14 @@ def chain(a: Expr, b: Expr) -> Expr:
 
 
 ELEMENTWISE: dict[Op, Callable[..., Expr]] = {
-    ops.add: lambda a, b: a + b,
-    ops.sub: lambda a, b: a - b,
-    ops.mul: lambda a, b: a * b,
-    ops.div: lambda a, b: a / b,
-    ops.neg: lambda x: -x,
+    **{op: op.forward for op in tape.OPERATORS},
     ops.chain: chain,
-    tape.SQUARE: lambda x: x * x,
     ops.power: lambda a, b: a.call("pow", b),
     ops.fixed_power: lambda a, b: a.call("pow", b),
     ops.where: lambda c, a, b: (c > 0.0).choose(a, b),
     ops.equal: lambda a, b: a.equals(b).choose(a.like(1.0), 0.0),
     ops.maximum: lambda a, b: ((b > a) | b.differs(b)).choose(b, a),
     ops.minimum: lambda a, b: ((b < a) | b.differs(b)).choose(b, a),
-    ops.absolute: lambda x: abs(x),
     ops.require: lambda x, fault: (fault > 0.0).choose(math.nan, x),
     ops.exp: exp,
     ops.log: lambda x: x.call("log"),

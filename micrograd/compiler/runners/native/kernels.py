@@ -141,9 +141,8 @@ def _differentiate(shard: int, code: Code, job: Job, X: Array, Y: Array) -> int:
         for lane in range(count):
             loss = memory[code.outputs[0] + lane]
             total += loss
-            if verdict == FINE and (
-                interpreter.faulted(code, memory, lane) or not math.isfinite(loss)
-            ):
+            faulty = interpreter.faulted(code, memory, lane) or not math.isfinite(loss)
+            if faulty and verdict == FINE:
                 verdict = batch + first + lane
         if peek(job.signals, STOP):
             verdict = FAILED
@@ -226,9 +225,8 @@ def _rows(state: Array, first: int, stop: int) -> tuple[Array, Array, Array, Arr
 
 
 def _address(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    return builder.gep(
-        context.make_array(call.args[0])(context, builder, values[0]).data, [values[1]]
-    )
+    array = context.make_array(call.args[0])(context, builder, values[0])
+    return builder.gep(array.data, [values[1]])
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -82,6 +82,17 @@ def test_an_error_in_an_earlier_stage_names_it(site):
     site.open("Build", "stage-1")
 
 
+def test_the_time_that_earlier_stages_take_does_not_add_up_to_the_limit(visit):
+    drafts = {f"build/stage-{k}": {"code": "import time\ntime.sleep(1)"} for k in range(1, 8)}
+    drafts["build/stage-8"] = {"code": "for k in range(3):\n    pass\nprint('ran')"}
+    site = visit("", store(json.dumps(work_of("build", "stage-8", drafts))))
+    expect(site["printed"]).to_have_text("ran")
+    site["example"].select_option("stage-2")
+    site.write("while True: pass")
+    site["example"].select_option("stage-3")
+    expect(site["error"]).to_contain_text("The loop on line 1 of stage 2 was still running")
+
+
 def test_a_tick_stands_only_beside_a_stage_that_passes(visit):
     drafts = {f"build/stage-{k}": {"code": solved(k), "done": True} for k in range(1, 6)}
     drafts["build/stage-2"]["code"] = solved(2).replace("self.data * other.data", "0")

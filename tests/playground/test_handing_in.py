@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from test_build_view import solution, solved
-from visiting import Profile, expect, link
+from visiting import KEY, Profile, expect, link, work_of
 
 pytestmark = pytest.mark.browser
 
@@ -150,12 +150,32 @@ def test_there_is_a_way_back_to_what_a_hand_in_holds(visit, elsewhere, tmp_path)
     teacher.open_work(student.download("Save as a file", tmp_path))
     for site in (teacher, visit(hand_in, python=False)):
         site.write("tried = 1")
+        expect(site["from-link"]).to_contain_text("has your edits")
+        site.page.reload()
         site.press("Discard my edits")
         site.press("Discard them")
         expect(site["from-link"]).not_to_contain_text("has your edits")
         assert site.code == answer
         site.page.reload()
         expect(site.editor).to_contain_text("0.75")
+
+
+def test_start_over_returns_to_a_file_after_a_reload_and_keeping_it_leaves_nothing(visit, tmp_path):
+    path = tmp_path / "work.json"
+    work = work_of("graph", "neuron", {"graph/neuron": {"code": "sent = 1"}})
+    path.write_text(json.dumps(work), encoding="utf-8")
+    site = visit(python=False)
+    site.open_work(path)
+    site.wait_until(lambda: site.page.evaluate("sessionStorage.length"))
+    site.page.reload()
+    site.write("tried = 2")
+    expect(site["from-link"]).to_contain_text("has your edits")
+    site.page.reload()
+    site.start_over()
+    expect(site.editor).to_have_text("sent = 1")
+    site.press("Keep as my own")
+    expect(site["notice"]).to_contain_text("now part of your own work")
+    assert site.page.evaluate("Object.keys(localStorage)") == [KEY]
 
 
 @pytest.mark.parametrize("sample", ["hand-in-2-loose.txt", "hand-in-2.txt"])

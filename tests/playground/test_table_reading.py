@@ -69,6 +69,7 @@ FORMS = {
     "pandas' index": saved(rows=[["", *NAMES], *([k, *row] for k, row in enumerate(ROWS))]),
     "spaces between": saved(" "),
     "aligned": "# loans\n" + saved(" ").replace("5 ", "5    ").replace("\n", "\n  "),
+    "ruled lines": "=====\n" + saved(" ").replace("repaid\n", "repaid\n--- -----\n") + "_____\n",
     "spaces and a tab": saved(" ")
     .replace(" yes", "\tyes")
     .replace(" no", "\tno")
@@ -164,7 +165,7 @@ def numbers(rows, columns):
         ("gr\ufffd\ufffde,y\n1,a\n2,b\n", "not UTF-8"),
         ("PK\x03\x04\x14\0", "workbook"),
         ("x,y\n" + "".join(f"{k},c{k % 11}\n" for k in range(44)), "has 11 classes"),
-        ("x y z\n1 2 a\n3 b\n4 5 a\n", "Line 3 has 2 cells"),
+        ("x y z\n1 2 a\n3 b\n4 5 a\n", "Line 3 fills only 2 of the 3 columns"),
         pytest.param(numbers(3, 1001), "takes 1,000 columns, and this has 1,001", id="columns"),
     ],
 )
@@ -241,6 +242,21 @@ def test_gaps_that_add_up_leave_most_rows():
     assert len(read(passengers(**gappy))[1]) >= 40
 
 
+def test_a_feature_that_only_one_class_has_starts_unticked():
+    rows = [[k % 7, k % 5 + 1 if k % 4 else "", "yes" if k % 4 else "no"] for k in range(40)]
+    text = saved(rows=[["age", "bill", "ill"], *rows])
+    assert read(text) == (["age", "ill"], [[age, ill] for age, _, ill in rows])
+    assert "only one value to predict" in preview(text, {})["columns"][1]["found"]
+
+
+@pytest.mark.parametrize("units", ["", ",km²,people\n"])
+def test_a_total_in_the_first_row_is_skipped(units):
+    states = "A,12,70\nB,30,41\nC,7,95\nD,21,18\nE,16,33\n"
+    header = "state,area,size\n"
+    assert read(f"{header}{units}Country,86,257\n{states}") == read(header + states)
+    assert len(read(f"{header}{units}F,80,200\n{states}")[1]) == 6
+
+
 def test_too_many_inputs_are_unticked_and_too_many_classes_are_refused():
     text = passengers(**{f"c{n}": lambda k: f"kind {k % 25}" for n in range(9)})
     assert "n_inputs = 177" in preview(text, {})["summary"]
@@ -262,6 +278,7 @@ def test_a_long_table_gives_the_same_sample_of_all_its_parts():
     "text",
     [
         "a,b,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n",
+        "a,b,y\n-,-,-\n-,+,+\n+,-,+\n+,+,-\n-,-,-\n",
         "x,y\n0,0\n1,2\n2,4\n3,6\n",
         "who,age,y\nA,19,4\nB,21,9\nC,18,2\nD,22,7\nE,20,8\n",
         "firm,staff,y\nShell,90,4\nBP,70,9\nEni,30,2\nOMV,20,7\nTotal,100,8\n",

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-PATIENCE = 30_000  # milliseconds
+PATIENCE = 120_000  # milliseconds; on a busy computer Python can take a minute to start
 FOLDER = "/class/week-3/"
 KEY = "micrograd-playground"  # of your own work, in localStorage
 PASTE = """(editor, text) => {

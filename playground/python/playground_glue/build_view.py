@@ -12,7 +12,10 @@ from playground_glue.showing import Screen, picture
 def run(
     setup: str, earlier: list[str], code: str, seconds: float | None = None
 ) -> dict[str, object]:
-    """The goal comes after all of the stages, and shows the finished engine."""
+    """The goal comes after all of the stages, and shows the finished engine.
+
+    Each stage has its own `seconds`, or on a slow computer their checks would add up to the limit.
+    """
     namespace = running.new_namespace()
     screen = Screen(namespace)
     reports: list[Report | None] = []
@@ -24,20 +27,21 @@ def run(
         reports.append(screen.report)
         return can_draw
 
-    with screen.catching(), running.time_limit(seconds):
+    with screen.catching():
         exec(setup, namespace)
         check = namespace["check"]
         namespace["check"] = lambda *_, **__: False  # the earlier stages only define their classes
         try:
-            with redirect_stdout(io.StringIO()):
-                for number, source in enumerate(earlier, 1):
+            for number, source in enumerate(earlier, 1):
+                with redirect_stdout(io.StringIO()), running.time_limit(seconds):
                     running.execute(source, namespace, f"stage {number}")
                     passed.append("Value" in namespace and check_stage(number, namespace).passed)
             namespace["check"] = check_this_stage
-            running.execute(code, namespace)
-            if not reports and "Value" in namespace:
-                check_this_stage()
-            drawn, error = picture(screen.graph), None
+            with running.time_limit(seconds):
+                running.execute(code, namespace)
+                if not reports and "Value" in namespace:
+                    check_this_stage()
+                drawn, error = picture(screen.graph), None
         except (Exception, SystemExit, running.Advice) as caught:
             drawn, error = None, running.describe(caught)
     report = _plain(reports[-1]) if reports and reports[-1] is not None else None

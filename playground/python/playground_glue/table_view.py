@@ -88,7 +88,8 @@ def _contents(column: Column) -> str:
         return "No values"
     if count:
         first = ", ".join(column.show(k)[:80] for k in range(min(count, CATEGORIES_SHOWN)))
-        words = f"{count:,} categories: {first}" + (", …" if count > CATEGORIES_SHOWN else "")
+        words = f"{count:,} categories: {first}" if count > 1 else f"Only {first}"
+        words += ", …" if count > CATEGORIES_SHOWN else ""
     else:
         words = f"From {figure(present.min())} to {figure(present.max())}"
     missing = len(column.values) - len(present)

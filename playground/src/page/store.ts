@@ -8,6 +8,9 @@ const KEY = "micrograd-playground";
 export const FILE_PREFIX = "#file=";
 const NOT_SAVING = "This browser is not saving your work. To keep it, save a file under My work.";
 
+/** Where an edited file is kept as it came. A link needs no such place, since it is its own address. */
+const asSent = (address: string) => `-sent${address}`;
+
 async function unpack(address: string, text: string) {
   const work = await unshelve(text);
   return address.startsWith(LINK_PREFIX) ? gatherStages(work) : work;
@@ -17,7 +20,7 @@ export class Store {
   work = emptyWork();
   /** Of the link or file that is open. Your own work has none. */
   address = "";
-  /** What the link itself holds. A file's is known until the page is loaded again. */
+  /** What the link or the file itself holds. */
   sent?: Work;
   edited = false;
   onSave = () => {};
@@ -49,6 +52,8 @@ export class Store {
     }
     this.work = (await this.read(this.address)) ?? this.work;
     this.edited = this.addresses().includes(this.address);
+    if (this.address.startsWith(FILE_PREFIX))
+      this.sent = this.edited ? await this.read(asSent(this.address)) : structuredClone(this.work);
     this.work.view = VIEWS.find((view) => fragment === `#${view}`) ?? this.work.view;
     this.tidy().catch(() => {}); // there is no storage to tidy
     // A tab that the browser had put to sleep has missed its storage events.
@@ -97,6 +102,7 @@ export class Store {
 
   forget(address: string) {
     for (const storage of [localStorage, sessionStorage]) storage.removeItem(KEY + address);
+    localStorage.removeItem(KEY + asSent(address));
   }
 
   /** An edit. With no draft, the example is back as it came. */
@@ -110,14 +116,16 @@ export class Store {
 
   /** Saves take turns, so an older one never lands on a newer one. True if this one worked. */
   async save(): Promise<boolean> {
-    const { address, work } = this;
+    const { address, work, sent } = this;
     const write = async () => {
       try {
         if (this.locked) throw new Error();
         await this.takeIn(address, work);
         const text = await shelve(work, localStorage.getItem(KEY + address) ?? "");
+        const original = sent && address.startsWith(FILE_PREFIX) && (await shelve(sent, text));
         if (work !== this.work) return;
         (address && !this.edited ? sessionStorage : localStorage).setItem(KEY + address, text);
+        if (original && this.edited) localStorage[KEY + asSent(address)] ??= original;
         this.known = text;
         this.changed.clear();
         this.refused = false;

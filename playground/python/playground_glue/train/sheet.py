@@ -18,6 +18,7 @@ MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 20_000, 1000, 1_000_000
 SAMPLE = 200  # rows from which the layout is worked out
 DELIMITERS = "\t;|,"  # the comma comes last, since it may be a decimal mark
 ALIGNED = re.compile(r"[\d.]  +-?\d")
+RULE = re.compile(r"([-=_])\1\1+")  # a line drawn across the table
 TOTALS = ("total", "totals", "grand total", "sum")  # for work of format 2, which has no `skip`
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
@@ -78,7 +79,12 @@ def read_sheet(
             skipped.append(line)
             continue
         # Between spaces, nothing shows which cell a short row lacks.
-        if len(_trimmed(cells)) > width or (delimiter == " " and len(cells) < width):
+        if delimiter == " " and len(cells) < width:
+            raise Advice(
+                f"Line {line:,} fills only {len(cells)} of the {width} columns. "
+                "Write ? in each gap, or skip the line."
+            )
+        if len(_trimmed(cells)) > width:
             raise Advice(
                 f"Line {line:,} has {len(_trimmed(cells))} cells, and the table has {width} "
                 f"columns. Put quotes around a cell that holds {delimiter!r}, or skip the line."
@@ -191,7 +197,8 @@ def _repeats(cells: list[str]) -> bool:
 
 
 def _is_note(cells: list[str]) -> bool:
-    return cells[0].startswith(("#", "sep=")) and not any(cells[1:])
+    comment = cells[0].startswith(("#", "sep=")) and not any(cells[1:])
+    return comment or all(map(RULE.fullmatch, filter(None, cells)))
 
 
 def _check_width(width: int) -> None:

@@ -84,12 +84,15 @@ def _why_unused(table: UserTable, k: int) -> str:
 def _too_costly(table: UserTable, features: list[int], target: int) -> dict[int, str]:
     """The features that must go, to keep enough rows and few enough inputs."""
     known = ~np.isnan(table.columns[target].values)
+    answers = table.columns[target].values[known]
     gaps = {k: np.isnan(table.columns[k].values[known]) for k in features}
     widths = {k: len(table.columns[k].categories) or 1 for k in features}
     reasons, inputs, lost = {}, 0, np.zeros(known.sum(), bool)
     for k in sorted(features, key=lambda k: (gaps[k].sum(), widths[k])):
         if inputs and (lost | gaps[k]).sum() > max(lost.sum(), (1 - ROWS_TO_KEEP) * len(lost), FEW):
             reasons[k] = f"it is {gaps[k].mean():.0%} empty, which would cost too many rows"
+        elif inputs and len(np.unique(answers[~(lost | gaps[k])])) < 2 <= len(np.unique(answers)):
+            reasons[k] = "its gaps would leave only one value to predict"
         elif inputs + widths[k] > MOST_INPUTS:
             reasons[k] = f"the playground takes {MOST_INPUTS} inputs"
         else:
@@ -99,7 +102,7 @@ def _too_costly(table: UserTable, features: list[int], target: int) -> dict[int,
 
 @lru_cache(maxsize=1)
 def _lines_to_skip(sheet: TextSheet) -> list[int]:
-    """A row of units under the header, and the last rows, from a sum or a mean onwards."""
+    """A row of units, a sum or a mean in the first row, or the last rows from one onwards."""
     columns = [without_unit(cells) for cells in sheet.columns]
     numeric = [cells for cells in columns if mostly_numbers(cells[:SAMPLE])]
     text = [cells for cells in columns if not mostly_numbers(cells[:SAMPLE])]
@@ -111,28 +114,35 @@ def _lines_to_skip(sheet: TextSheet) -> list[int]:
     units = any(map(is_word, top)) and not any(map(is_number, top))
     skipped = sheet.lines[:1] if units and not has_a_category_of(0, slice(1, None)) else []
     read = [(cells, readings_of(cells)) for cells in numeric[-COLUMNS_ADDED_UP:]]
-    for row in reversed(range(3, len(sheet.lines))[-3:]):
-        if has_a_category_of(row, slice(row)):
-            break
+
+    def sums_up(row: int, others: slice) -> bool:
         filled = [(cells, readings) for cells, readings in read if is_number(cells[row])]
-        found = [_summary_in(row, *column) for column in filled]
+        found = [_summary_in(row, others, *column) for column in filled]
         labelled = not all(is_number(cells[row]) for cells in columns)
         # A labelled total may have a ratio beside it. An ordinary row may be average by chance.
         total = labelled and "total" in found and 2 * found.count("") <= len(found)
-        new = any(cells[row] not in cells[:row] for cells, _ in filled)
-        if total or (new and all(found) and row + 1 >= FEW):
+        new = any(cells[row] not in cells[others] for cells, _ in filled)
+        return total or (new and all(found) and len(sheet.lines[others]) + 1 >= FEW)
+
+    for row in reversed(range(3, len(sheet.lines))[-3:]):
+        if has_a_category_of(row, slice(row)):
+            break
+        if sums_up(row, slice(row)):
             return skipped + sheet.lines[row:]
+    first, below = len(skipped), slice(len(skipped) + 1, None)
+    if len(sheet.lines) > FEW and not has_a_category_of(first, below) and sums_up(first, below):
+        return sheet.lines[: first + 1]
     return skipped
 
 
-def _summary_in(row: int, cells: list[str], readings: dict[str, Array]) -> str:
-    """What this cell is of those above, to its last digit. A total is larger than any of them."""
+def _summary_in(row: int, others: slice, cells: list[str], readings: dict[str, Array]) -> str:
+    """What this cell is of the others, to its last digit. A total is larger than any of them."""
     for mark, values in readings.items():
-        value, above = values[row], values[:row][~np.isnan(values[:row])]
+        value, rest = values[row], values[others][~np.isnan(values[others])]
         decimals = sum(map(str.isdecimal, cells[row].partition(mark)[2]))
         rounding = 0.501 * 0.1**decimals + 1e-9 * abs(value)
-        if len(above) and abs(value - above.sum()) <= rounding + 0.002 * abs(value):
-            return "total" if abs(value) > abs(above).max() else "sum"
-        if len(above) and abs(value - above.mean()) <= rounding:
+        if len(rest) and abs(value - rest.sum()) <= rounding + 0.002 * abs(value):
+            return "total" if abs(value) > abs(rest).max() else "sum"
+        if len(rest) and abs(value - rest.mean()) <= rounding:
             return "mean"
     return ""

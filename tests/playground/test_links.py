@@ -128,6 +128,24 @@ def test_the_second_version_s_link_file_and_saved_work_open(visit, tmp_path):
     assert whole == json.loads((STORED / "work-file-2.json").read_bytes()) | {"format": 3}
 
 
+def test_the_third_version_s_file_and_saved_edits_to_it_open(visit):
+    def expect_the_hand_in(site):
+        expect(site["note"]).to_contain_text("Week 1 (Zoë Ng)Do stages 1 and 2.")
+        expect(site.editor).to_contain_text("def as_node(x)")
+
+    site = visit(python=False)
+    site.open_work(STORED / "work-file-3.json")
+    expect_the_hand_in(site)
+
+    saved = json.loads((STORED / "saved-work-3.json").read_text(encoding="utf-8"))
+    site.page.evaluate(FILL_STORAGE, saved)
+    site = visit("#file=1798798439756", python=False)
+    expect(site.editor).to_have_text("tried = 1")
+    site.press("Discard my edits")
+    site.press("Discard them")
+    expect_the_hand_in(site)
+
+
 @pytest.mark.parametrize(
     ("address", "message"),
     [

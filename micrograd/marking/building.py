@@ -14,14 +14,12 @@ from types import FrameType, ModuleType
 from typing import Any
 
 import micrograd
+from micrograd.graph.readers.bounds import FAILURES, Stopped
 from micrograd.marking.source import Problem, Source, describe
 from micrograd.marking.statements import Statement, could_change
 
+Namespace = dict[str, Any]
 MOST_LINES = 1_000_000  # for one statement. Unlike seconds, lines are the same on any machine
-
-
-class Stopped(BaseException):
-    """Not an Exception, so that the code we are running cannot catch it."""
 
 
 class SilentShell:
@@ -106,7 +104,7 @@ class Builder(Loader):
             defines = any(x.name == self.name for x in statement.classes)
             try:
                 self._run(statement, namespace)
-            except (Exception, SystemExit, Stopped) as error:
+            except FAILURES as error:
                 self.remarks.append(f"Could not finish {statement}: {describe(error)}.")
                 if statement.imports:
                     self.undefined |= dict.fromkeys(statement.binds, self.remarks[-1])
@@ -120,9 +118,7 @@ class Builder(Loader):
             if is_new and isinstance(made, type) and not _is_ours(made):
                 self.cls = made
 
-    def _undo_reuse(
-        self, statement: Statement, before: dict[str, Any], now: dict[str, Any]
-    ) -> None:
+    def _undo_reuse(self, statement: Statement, before: Namespace, now: Namespace) -> None:
         """A later `log = []` or `from micrograd import *` is not meant as a change to the class."""
         for name, old in before.items():
             new = now.get(name, old)
@@ -132,7 +128,7 @@ class Builder(Loader):
                 now[name] = old
                 self.remarks.append(f"The class keeps the {name} from before {statement}.")
 
-    def _run(self, statement: Statement, namespace: dict[str, Any]) -> None:
+    def _run(self, statement: Statement, namespace: Namespace) -> None:
         places, home, lines = {s.place for s in self.statements}, str(self.home), count()
 
         def count_lines(frame: FrameType, *_: Any) -> Any:
@@ -153,9 +149,8 @@ class Builder(Loader):
 
     def left_out(self) -> list[str]:
         """Each stretch of statements that was not run."""
-        stretches = [
-            [*x] for ran, x in groupby(self.statements, self.chosen.__contains__) if not ran
-        ]
+        runs = groupby(self.statements, self.chosen.__contains__)
+        stretches = [list(stretch) for was_run, stretch in runs if not was_run]
         return [" to ".join(dict.fromkeys([str(x[0]), str(x[-1])])) for x in stretches]
 
 

@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 from typing import NamedTuple
 
 from micrograd.marking.layouts import MOODLE, SENT_AGAIN, Student, choose_layout, read_names
-from micrograd.marking.source import signs_of_an_engine
+from micrograd.marking.source import HAS_ARITHMETIC
 
 MOST_FILES, MOST_BYTES = 20_000, 10**9  # unpacked from all zips together
 LONGEST_NAME = 200  # in bytes. Most disks allow 255, and a zip allows far more
@@ -102,7 +102,7 @@ class Gatherer:
     def _choose(self, student: Student, files: dict[str, Path]) -> Entry:
         """The files that show the surest sign of an engine, or else the first that is code."""
         code = {name: path for name, path in files.items() if path.suffix.lower() in CODE}
-        for sign in signs_of_an_engine(self.class_name):
+        for sign in (rf"class +{re.escape(self.class_name or 'Value')}\b", HAS_ARITHMETIC):
             if chosen := [x for x in code if re.search(sign.encode(), code[x].read_bytes())]:
                 break
         else:

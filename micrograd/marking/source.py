@@ -14,6 +14,7 @@ from pathlib import Path
 from micrograd.marking.statements import METHODS, Statement
 
 ENGINE_METHODS = {"__add__", "__mul__", "backward"}
+HAS_ARITHMETIC = r"def +__(add|mul)__"
 
 
 class Problem(Exception):
@@ -33,11 +34,6 @@ def their_line(frames: Iterable[tuple[str, object]]) -> str:
         if not (file.startswith(not_theirs) or "site-packages" in file):
             return f", in {Path(file).name}, line {line}"
     return ""
-
-
-def signs_of_an_engine(wanted: str) -> list[str]:
-    """Patterns for the text of a file that defines the class, with the surest first."""
-    return [rf"class +{re.escape(wanted or 'Value')}\b", r"def +__(add|mul)__"]
 
 
 def read(path: Path) -> dict[str, str]:
@@ -64,7 +60,6 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.statements: list[Statement] = []
-        self.written: set[Path] = set()  # the files that %%writefile cells made
         self.unreadable: list[tuple[str, str, int]] = []  # code, error, count of statements before
         for place, code in read(path).items():
             start = len(self.statements)
@@ -105,9 +100,10 @@ class Source:
             self._add(f"{place} (%{magic} on line {tree.lineno})", code)
         elif magic in ("writefile", "file") and script:  # into our scratch folder, for an import
             mode = "a" if {"-a", "--append"} & set(line.split()) else "w"
-            with open(Path(script[0]).name, mode, encoding="utf-8") as module:
+            with open(name := Path(script[0]).name, mode, encoding="utf-8") as module:
                 module.write(body)
-            self.written.add(Path(module.name).resolve())
+            if re.search(HAS_ARITHMETIC, code := read(Path(name))[name]):
+                self._add(name, code)  # an engine that is written to a file counts as a cell
         elif magic == "run" and script:
             written = Path(Path(script[0]).name)
             file = written if written.exists() else self.path.parent / script[0]
@@ -115,28 +111,10 @@ class Source:
         else:
             self.statements.append(Statement(tree, place))
 
-    def with_the_class(self, wanted: str) -> "Source":
-        """This file or, if it has no class of its own, the one that it writes the class to."""
-        if self._has_engine(wanted):
-            return self
-        modules = [x for x in map(Source, self.written) if x._has_engine(wanted)]
-        if len(modules) > 1:
-            names = " and ".join(sorted(x.path.name for x in modules))
-            raise Problem(f"It writes {names}. Each defines an engine.")
-        if not modules:
-            return self
-        modules[0].statements += self.statements  # a later cell may still change the class
-        return modules[0]
-
-    def _has_engine(self, wanted: str) -> bool:
-        """True even if the class is in a cell that has a syntax error."""
-        texts = [ast.unparse(s.tree) for s in self.statements] + [x[0] for x in self.unreadable]
-        return any(re.search(sign, text) for sign in signs_of_an_engine(wanted) for text in texts)
-
     def engine_name(self, wanted: str) -> str:
         names = self._candidates(wanted)
+        name = names[0] if names else ""
         for code, why, position in self.unreadable:  # give up if it is the class's last cell
-            name = names[0] if names else ""
             has_class = re.search(rf"^\s*class +{name}\b", code, re.MULTILINE)
             redefined = any(x.name == name for s in self.statements[position:] for x in s.classes)
             if (has_class or not self.statements) and not redefined:
@@ -146,7 +124,7 @@ class Source:
             raise Problem(f"It defines no class {sought}.")
         if len(names) > 1:
             raise Problem(f"It defines {' and '.join(names)}. Choose one with --class.")
-        return names[0]
+        return name
 
     def other_engines(self, name: str) -> list[str]:
         """The classes with a `+` or a `*` of their own that are defined after the one so named."""

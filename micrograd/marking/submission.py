@@ -18,13 +18,12 @@ MOST_MEMORY = 2 * 1024**3  # bytes
 
 def check(path: Path, wanted: str, require: list[str]) -> dict[str, Any]:
     try:
-        source = Source(path).with_the_class(wanted)
+        source = Source(path)
         builder = Builder(source, source.engine_name(wanted))
         cls = builder.build()
         if issubclass(cls, Value):
-            raise Problem(
-                f"{cls.__name__} inherits from micrograd's own Value, which does the work."
-            )
+            why = "inherits from micrograd's own Value, which does the work"
+            raise Problem(f"{cls.__name__} {why}.")
         report = check_engine(cls, require)
     except Problem as problem:
         return {"problem": str(problem)}

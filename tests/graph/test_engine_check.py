@@ -425,11 +425,6 @@ def test_a_right_order_is_not_blamed_for_a_clipped_gradient():
     assert [fault.slip for fault in report.faults] == ["wrong in a larger graph"]
 
 
-def test_recursion_is_a_remark():
-    assert "RecursionError" in check_engine(build(CLOSURES)).remarks[0]
-    assert check_engine(build(LOOP)).remarks == []
-
-
 def test_a_learners_text_stays_text():
     cls = build(CLOSURES, "math.tanh(self.data)", "int('<script>')")
     cls.__name__ = "<img>"

@@ -12,17 +12,9 @@ from micrograd.graph.engine_check.features import BASICS, feature_names, listed
 from micrograd.graph.engine_check.forward import check_forward
 from micrograd.graph.engine_check.gradients import check_gradients
 from micrograd.graph.engine_check.interface import why_unreadable
-from micrograd.graph.engine_check.learning import check_depth, check_learn_method, check_learning
+from micrograd.graph.engine_check.learning import check_learn_method, check_learning
 from micrograd.graph.engine_check.marks import judge
-from micrograd.graph.engine_check.report import (
-    FORWARD,
-    ON_ARRAYS,
-    ORDER,
-    STAGES,
-    Fault,
-    Report,
-    columns,
-)
+from micrograd.graph.engine_check.report import FORWARD, ON_ARRAYS, ORDER, STAGES, Fault, Report
 from micrograd.graph.engine_check.shared_state import SharedState
 from micrograd.graph.engine_check.trial import METHODS
 from micrograd.graph.readers.structure import fields
@@ -47,8 +39,7 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
     exam = Exam(cls)
     with SharedState(exam) as shared:
         if problem := why_unreadable(exam):
-            stages = dict.fromkeys(STAGES, "not reached")
-            marks = dict.fromkeys(columns(required), "not reached")
+            stages, marks = judge(exam, required)
             return Report(cls.__name__, [], [], required, [], stages, [], marks, problem)
         check_forward(exam)
         if FORWARD in exam.reached and not shared.links_every_node():
@@ -56,11 +47,10 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
             if ORDER in exam.reached and exam.sound("+", "*") and not exam.faults:
                 check_learning(exam)
                 check_learn_method(exam)
-                check_depth(exam)
             shared.explain_faults()
         exam.merge_common_faults()
         stages, marks = judge(exam, required)
-        remarks = [*_limits(exam), *exam.remarks]
+        remarks = list(_limits(exam))
     faults = sorted(exam.faults, key=lambda fault: STAGES.index(fault.stage))
     missing = listed(exam.missing, required)
     needs = [name for name in missing if name in (*BASICS, *required)]

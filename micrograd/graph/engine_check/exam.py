@@ -10,12 +10,12 @@ from micrograd.engine import Value
 from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
-from micrograd.graph.engine_check.trial import Call, Trial, in_their_words
+from micrograd.graph.engine_check.trial import Call, Numbers, Trial, in_their_words
 from micrograd.graph.readers.bounds import files_of, functions_beside
 from micrograd.graph.readers.finding_style import find_style
 from micrograd.graph.readers.reading import NOT_A_NUMBER
 
-Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
+Part = Operation | str  # what a fault is in: an operation, or a part such as "backward()"
 
 
 class Exam:
@@ -27,7 +27,6 @@ class Exam:
         self.outside = functions_beside(cls).keys() & BY_NAME.keys()  # as tanh(x) for x.tanh()
         self.faults: list[Fault] = []
         self.missing: set[str] = set()
-        self.remarks: list[str] = []
         self.reached: set[str] = set()  # the stages in which something was checked
         self.uses: dict[Operation, set[Call]] = {}  # for each that works, the others that it calls
         self.accepted: dict[Operation, list[tuple[Point, str]]] = {}  # the examples that it takes
@@ -63,9 +62,9 @@ class Exam:
         slip: str,
         trial: Trial,
         numbers: Numbers | None = None,
-        op: Operation | str = "backward()",
+        op: Part = "backward()",
         result: str = "",
-    ) -> Fault:
+    ) -> None:
         """Record a fault, or add the operation to an earlier fault with the same root."""
         if isinstance(op, Operation):
             self.broken.add(op.call)
@@ -85,9 +84,8 @@ class Exam:
             same_lack = lacks and earlier.error.startswith(lack)
             if earlier.slip == slip and (slip in HABITS or same_line or same_lack):
                 earlier.also.append(name)
-                return earlier
+                return
         self.faults.append(fault)
-        return fault
 
     def merge_common_faults(self) -> None:
         """One slip in +, in * and elsewhere too is most likely in code that they share."""
@@ -98,17 +96,25 @@ class Exam:
                 first.cause, first.hint = (in_their_words(x, self.style) for x in COMMON_CAUSE)
                 self.faults = [fault for fault in self.faults if fault not in alike]
 
-    def report_error(self, stage: str, trial: Trial, op: Operation | str = "backward()") -> None:
+    def passes(
+        self, stage: str, slip: str, trial: Trial, wrong: Numbers | None, op: Part = "backward()"
+    ) -> bool:
+        """False if the trial raised or a number is `wrong`, and then the fault is recorded."""
+        if trial.error:
+            self.report_error(stage, trial, op)
+        elif wrong:
+            self.report(stage, slip, trial, wrong, op)
+        return not (trial.error or wrong)
+
+    def report_error(self, stage: str, trial: Trial, op: Part = "backward()") -> None:
         slip = trial.kind_of_error()
         if slip == "bare number" and not isinstance(op, Operation):
             slip = "exception"
-        elif (
-            slip == "exception" and stage in (FORWARD, NUMBERS) and self._is_unwritten(trial.error)
-        ):
+        elif slip == "exception" and stage in (FORWARD, NUMBERS) and self._lacks(trial.error):
             slip = "built on nothing"
         self.report(stage, slip, trial, op=op)
 
-    def _is_unwritten(self, error: BaseException | None) -> bool:
+    def _lacks(self, error: BaseException | None) -> bool:
         """True if this is Python's complaint about an operation that the class lacks."""
         if isinstance(error, AttributeError):
             return isinstance(error.obj, self.cls) and error.name in self.missing & BY_NAME.keys()

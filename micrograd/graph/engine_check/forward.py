@@ -7,7 +7,9 @@ from micrograd.graph.engine_check.exam import Exam, examples, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, FEATURES, OPERATIONS, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS
 from micrograd.graph.engine_check.trial import Trial, agree
-from micrograd.graph.readers.structure import held_number, is_node, is_written, number_of
+from micrograd.graph.readers.structure import held_number, is_node, is_written
+
+Failures = dict[Operation, tuple[Trial, Callable[[], None]]]  # each with the call that reports it
 
 
 def check_forward(exam: Exam) -> None:
@@ -16,7 +18,7 @@ def check_forward(exam: Exam) -> None:
         exam.missing.add("backward")
     if not _holds_a_number(exam):
         return
-    failures: dict[Operation, tuple[Trial, Callable[[], object]]] = {}
+    failures: Failures = {}
     for op in OPERATIONS:
         for point, expression in examples(op) if op.name not in exam.missing else ():
             trial = exam.run(f"{leaves(point)}\ny = {expression}")
@@ -25,7 +27,7 @@ def check_forward(exam: Exam) -> None:
                 if not op.takes_a_number:
                     continue  # it may take other numbers, such as only whole powers
                 if on_a_placeholder or op not in exam.accepted:
-                    break  # it does not offer x + 2. One that does must take every number
+                    break  # x + 2 is not offered. Once it is, refusing a number is a fault
             exam.accepted.setdefault(op, []).append((point, expression))
             exam.uses.setdefault(op, set()).update(trial.calls[1:])
             if report := _judge(exam, op, point, trial):
@@ -54,9 +56,7 @@ def _holds_a_number(exam: Exam) -> bool:
         exam.report_error(FORWARD, trial, f"{exam.cls.__name__}(2.5)")
     elif not is_node(node):
         exam.missing.update(FEATURES)
-    elif not agree(data := number_of(node), 2.5):
-        exam.report(FORWARD, "wrong result", trial, ("a.data", 2.5, data), "making a node")
-    else:
+    elif exam.passes(FORWARD, "wrong result", trial, trial.wrong_number("a"), "making a node"):
         exam.reached.add(FORWARD)
         if not hasattr(node, exam.style.gradient):
             exam.missing |= {"grad", "rules"}
@@ -70,38 +70,36 @@ def _is_refused(op: Operation, trial: Trial) -> bool:
         return bool(trial.error) or not is_node(trial.theirs["y"])
     if isinstance(trial.error, NotImplementedError):
         return True
-    frame = trial.their_frame()
-    if frame is None:  # Python's own complaint, after a method returned NotImplemented
+    if not trial.their_frame():  # Python's own complaint, after a method returned NotImplemented
         return isinstance(trial.error, TypeError) and "unsupported operand" in str(trial.error)
-    on_purpose = isinstance(trial.error, AssertionError) or (frame.line or "").startswith("raise ")
+    on_purpose = isinstance(trial.error, AssertionError) or trial.refuses()
     return on_purpose and op.plain and len(trial.calls) == 1
 
 
-def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[], object] | None:
+def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[], None] | None:
     """How to report the trial, if it went wrong."""
     report = partial(exam.report, stage_of(op), trial=trial, op=op)
     if trial.error and _took_other_numbers(exam, op):
         return partial(report, "some numbers")
     if trial.error:
         return partial(exam.report_error, stage_of(op), trial, op)
-    y, expected = trial.theirs["y"], trial.right["y"].data
-    if not is_node(y):
+    if not is_node(y := trial.theirs["y"]):
         what, thing = "y", y
         if hasattr(y, exam.style.number):
             what, thing = f"y.{exam.style.number}", held_number(y)
         kind = "None" if thing is None else f"a {type(thing).__name__}"
         return partial(report, "no node", result=f"{what} is {kind}")
-    for name, number in zip(names(point), point):
-        if not agree(now := number_of(trial.theirs[name]), number):
-            return partial(report, "changed input", numbers=(f"{name}.data", number, now))
-    if agree(actual := number_of(y), expected):
+    if changed := next(filter(None, map(trial.wrong_number, names(point))), None):
+        return partial(report, "changed input", numbers=changed)
+    if not (wrong := trial.wrong_number("y")):
         return None
-    swapped = {"-": -expected, "/": 1 / (expected or 1)}
-    is_swapped = any(s in op.name and agree(actual, x) for s, x in swapped.items())
-    slip = (
-        "swapped operands" if is_swapped and not _took_other_numbers(exam, op) else "wrong result"
-    )
-    return partial(report, slip, numbers=("y.data", expected, actual))
+    is_swapped = agree(wrong[2], swapped(op.method, wrong[1])) and not _took_other_numbers(exam, op)
+    return partial(report, "swapped operands" if is_swapped else "wrong result", numbers=wrong)
+
+
+def swapped(method: str, result: float) -> float:
+    """What the method would give with its operands the other way round, if it is - or /."""
+    return -result if "sub" in method else 1 / (result or 1) if "div" in method else result
 
 
 def _took_other_numbers(exam: Exam, op: Operation) -> bool:
@@ -110,9 +108,7 @@ def _took_other_numbers(exam: Exam, op: Operation) -> bool:
     return op.takes_a_number and any(at == point for at, _ in earlier)
 
 
-def _has_not_begun_on_numbers(
-    exam: Exam, failures: dict[Operation, tuple[Trial, Callable[[], object]]]
-) -> bool:
+def _has_not_begun_on_numbers(exam: Exam, failures: Failures) -> bool:
     """True if x + 2 and the like all treat the number as a node, and nothing else uses them.
 
     The learner has then not come to plain numbers yet, so they count as missing and not as faults.

@@ -2,20 +2,12 @@
 
 import re
 
-from micrograd.graph.engine_check.diagnosis import (
-    MISPLACED,
-    has_no_rule,
-    has_node_for_gradient,
-    misplaced_rule,
-    slip_alone,
-    slip_twice,
-)
+from micrograd.graph.engine_check import diagnosis
 from micrograd.graph.engine_check.exam import Exam, names
 from micrograd.graph.engine_check.features import ARITHMETIC, BY_NAME, Operation, Point
 from micrograd.graph.engine_check.order import REPEATS, check_direction, check_order, check_start
 from micrograd.graph.engine_check.report import GRADIENTS, TWICE
-from micrograd.graph.engine_check.trial import agree
-from micrograd.graph.readers.structure import is_node, is_written, number_of
+from micrograd.graph.readers.structure import is_written
 
 
 def check_gradients(exam: Exam) -> None:
@@ -52,16 +44,9 @@ def check_gradients(exam: Exam) -> None:
 def _check_in_place(exam: Exam, symbol: str) -> None:
     operand = "2" if symbol == "**" else "b * c"
     trial = exam.differentiate((3.0, 5.0, -2.0), f"y = a * b\ny {symbol}= {operand}")
-    if trial.error:
-        frame = trial.their_frame()
-        if not (frame and (frame.line or "").startswith("raise ")):  # a class may forbid it
-            exam.report_error(GRADIENTS, trial, f"{symbol}=")
-        return
-    wrong, expected, y = trial.first_wrong("abc"), trial.right["y"].data, trial.theirs["y"]
-    if is_node(y) and not agree(expected, number_of(y)):
-        wrong = "y.data", expected, number_of(y)
-    if wrong:
-        exam.report(GRADIENTS, "in place", trial, wrong, f"{symbol}=")
+    if not trial.refuses():
+        wrong = trial.wrong_number("y") or trial.first_wrong("abc")
+        exam.passes(GRADIENTS, "in place", trial, wrong, f"{symbol}=")
 
 
 def _adds_products(exam: Exam) -> bool:
@@ -72,20 +57,18 @@ def _adds_products(exam: Exam) -> bool:
 
 def _check_alone(exam: Exam, op: Operation) -> None:
     for point, expression in exam.accepted[op]:
-        trial = exam.differentiate(point, f"y = {expression}")
-        slip = misplaced_rule(exam, trial)
-        if slip:
-            exam.report(GRADIENTS, slip, trial, op=op, result=MISPLACED[slip])
-        elif "backward" in exam.missing and has_no_rule(trial, names(point)):
+        trial, inputs = exam.differentiate(point, f"y = {expression}"), names(point)
+        if slip := diagnosis.misplaced_rule(exam, trial):
+            exam.report(GRADIENTS, slip, trial, op=op, result=diagnosis.MISPLACED[slip])
+        elif "backward" in exam.missing and diagnosis.has_no_rule(trial, inputs):
             del exam.uses[op]  # not written yet
         elif trial.error:
             exam.report_error(GRADIENTS, trial, op)
-        elif has_node_for_gradient(trial, names(point)):
-            exam.report(
-                GRADIENTS, "gradient is a node", trial, op=op, result="a .grad holds a node"
-            )
-        elif wrong := trial.first_wrong(names(point)):
-            exam.report(GRADIENTS, slip_alone(exam, op, trial, names(point)), trial, wrong, op)
+        elif diagnosis.has_node_for_gradient(trial, inputs):
+            result = "a .grad holds a node"
+            exam.report(GRADIENTS, "gradient is a node", trial, op=op, result=result)
+        elif wrong := trial.first_wrong(inputs):
+            exam.report(GRADIENTS, diagnosis.slip_alone(exam, op, trial, inputs), trial, wrong, op)
         else:
             exam.reached.add(GRADIENTS)
             continue
@@ -115,11 +98,11 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
         if not exam.sound(op.name):
             return
         trial = exam.differentiate(at, lines)
-        wrong = None if trial.error else trial.first_wrong(watched)
+        wrong = trial.first_wrong(watched)
         if trial.error:
             exam.report_error(stage, trial, op)
         elif wrong and stage == TWICE:
-            exam.report(stage, slip_twice(trial), trial, wrong, op)
+            exam.report(stage, diagnosis.slip_twice(trial), trial, wrong, op)
         elif wrong and slip == "no upstream" and _turns_on_the_sign(exam, at[:-1], lines):
             exam.report(stage, "upstream sign", trial, wrong, op)
         elif wrong and (slip == "no upstream") == bool(wrong[2]):

@@ -3,19 +3,11 @@
 The stages stop at a fault and skip what it would spoil, so "no fault" alone is not enough.
 """
 
+from micrograd.graph.engine_check import report
 from micrograd.graph.engine_check.exam import Exam, names
 from micrograd.graph.engine_check.features import BY_NAME, OPERATIONS, Operation
 from micrograd.graph.engine_check.forward import stage_of
-from micrograd.graph.engine_check.report import (
-    FORWARD,
-    GRADIENTS,
-    LEARNING,
-    NUMBERS,
-    ORDER,
-    STAGES,
-    TWICE,
-    columns,
-)
+from micrograd.graph.engine_check.report import FORWARD, GRADIENTS, LEARNING, NUMBERS, ORDER, TWICE
 
 
 def judge(exam: Exam, required: list[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -30,7 +22,7 @@ def judge(exam: Exam, required: list[str]) -> tuple[dict[str, str], dict[str, st
         ticked -= {GRADIENTS}
     if written - summed:
         ticked -= {TWICE}
-    states = {stage: "right" if stage in ticked else "not reached" for stage in STAGES}
+    states = {stage: "right" if stage in ticked else "not reached" for stage in report.STAGES}
     states |= {fault.stage: "wrong" for fault in exam.faults}
     return states, _marks(exam, states, summed, required)
 
@@ -56,7 +48,7 @@ def _marks(
     if "backward" in missing:
         missing |= {ORDER, LEARNING}
     if "data" in missing:
-        missing |= set(STAGES)
+        missing |= set(report.STAGES)
 
     passed = {stage for stage, state in states.items() if state == "right"}
     passed |= {op.name for op in summed if exam.sound(op.name)}
@@ -70,7 +62,7 @@ def _marks(
     verdicts = {"fault": faulty, "missing": missing, "passed": passed}
     return {
         name: next((mark for mark, those in verdicts.items() if name in those), "not reached")
-        for name in columns(required)
+        for name in report.columns(required)
     }
 
 
@@ -84,7 +76,6 @@ def _is_confirmed(exam: Exam, op: Operation) -> bool:
         trial = exam.differentiate(point, f"y = ({expression}) * Value(-4.0)")
         if not trial.is_right(names(point)):
             if not exam.faults and exam.sound("*", op.name):  # no other fault could be the cause
-                wrong = None if trial.error else trial.first_wrong(names(point))
-                exam.report(GRADIENTS, "no upstream" if wrong else "exception", trial, wrong, op)
+                exam.passes(GRADIENTS, "no upstream", trial, trial.first_wrong(names(point)), op)
             return False
     return True

@@ -43,12 +43,13 @@ def check_start(exam: Exam) -> bool:
     trials = [exam.differentiate(POINT[:2], line) for line in lines]
     if "backward" in exam.missing or not trials:
         return True
-    same_error = all(trial.error for trial in trials) and len(set(map(_where, trials))) == 1
+    places = {frame and (frame.filename, frame.lineno) for frame in map(Trial.their_frame, trials)}
+    same_error = all(trial.error for trial in trials) and len(places) == 1
     if same_error and not misplaced_rule(exam, trials[0]):
         exam.report_error(GRADIENTS, trials[0])
         return False
     for line, trial in zip(lines, trials):
-        if not trial.error and trial.first_wrong("ab") and (wrong := trial.first_wrong("y")):
+        if trial.first_wrong("ab") and (wrong := trial.first_wrong("y")):
             expected, actual = trial.gradients("ab")
             if all(agree(wrong[2] * right, got) for right, got in zip(expected, actual)):
                 exam.report(GRADIENTS, "no seed", trial, wrong)
@@ -71,18 +72,12 @@ def _is_doubled(trial: Trial) -> bool:
     return not trial.error and all(agree(2 * x, y) for x, y in zip(*trial.gradients("ab")))
 
 
-def _where(trial: Trial) -> object:
-    frame = trial.their_frame()
-    return frame and (frame.filename, frame.lineno)
-
-
 def check_direction(exam: Exam) -> bool:
     """True if a gradient gets through one product to the one before it."""
     trials = [exam.differentiate(POINT, f"h = a * b\ny = {y}") for y in ("h * c", "c * h")]
-    for trial in trials:
-        if trial.error:
-            exam.report_error(ORDER, trial)
-            return False
+    if failed := [trial for trial in trials if trial.error]:
+        exam.report_error(ORDER, failed[0])
+        return False
     stuck = [trial for trial in trials if not any(trial.gradients("ab")[1])]
     if not stuck:
         return _tells_equal_nodes_apart(exam)
@@ -110,13 +105,9 @@ def check_order(exam: Exam) -> bool:
     kept = []  # alive, so that new nodes get new addresses, by which a set orders them
     for point, lines in graphs():
         kept.append(trial := exam.differentiate(point, lines))
-        if trial.error:
-            exam.report_error(ORDER, trial)
-        elif wrong := trial.first_wrong(names(point)):
-            exam.report(ORDER, _slip(trial), trial, wrong)
-        else:
-            continue
-        return False
+        wrong = trial.first_wrong(names(point))
+        if not exam.passes(ORDER, _slip(trial) if wrong else "", trial, wrong):
+            return False
     return True
 
 
@@ -127,13 +118,11 @@ def graphs() -> Iterator[tuple[Point, str]]:
     draw = random.Random(0)
     for size in (4, 5, 6, 7, 8) * 3:
         made = [*"abc", *(f"h{k}" for k in range(1, size)), "y"]
-        lines = [
-            f"{made[k]} = "
-            + draw.choice([" + ", " + ", " * "]).join(
-                draw.sample([made[k - 1], draw.choice(made[:k])], 2)
-            )
-            for k in range(3, len(made))
-        ]
+        lines = []
+        for k in range(3, len(made)):
+            symbol = draw.choice([" + ", " + ", " * "])
+            operands = draw.sample([made[k - 1], draw.choice(made[:k])], 2)
+            lines.append(f"{made[k]} = {symbol.join(operands)}")
         yield (0.7, 1.1, 0.3), "\n".join(lines)
 
 

@@ -151,12 +151,8 @@ class Report:
         stages = [f"  {MARKS[state]} {stage}" for stage, state in self.stages.items()]
         notes = [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in self.notes()]
         faults = [f"Fault {k}: {fault}" for k, fault in enumerate(self.faults, 1)]
-        parts = [
-            "\n".join([self.summary, *stages]),
-            *faults,
-            "\n".join(notes).replace(NO_BREAK, " "),
-        ]
-        return "\n\n".join(filter(None, parts))
+        head, foot = "\n".join([self.summary, *stages]), "\n".join(notes).replace(NO_BREAK, " ")
+        return "\n\n".join(filter(None, [head, *faults, foot]))
 
     def _repr_html_(self) -> str:
         stages = "<br>".join(

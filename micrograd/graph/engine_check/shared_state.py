@@ -31,36 +31,31 @@ class SharedState:
     def links_every_node(self) -> bool:
         """True, with a fault, if even a new leaf now holds other nodes."""
         leaf = self.exam.run("a = Value(2.0)").theirs.get("a")
-        for name, thing in self._grown():
+        for name, thing, title in self._grown():
             if any(x is thing for x in (*fields(leaf).values(), getattr(leaf, name, None))):
                 trial = self.exam.run("y = Value(3.0) * Value(5.0)\nc = Value(2.0)")
                 result = f"the new leaf c already holds other nodes, in {name}"
-                self._report(FORWARD, name, thing, trial=trial, result=result)
+                self.exam.report(FORWARD, "shared default", trial, op=title, result=result)
                 return True
         return False
 
     def explain_faults(self) -> None:
         """If one of them spoils a second pass, report that in place of the faults it caused."""
-        for name, thing in self._grown():
-            trial = self.exam.run(SECOND_PASS)
-            if not trial.is_right("ab"):
-                wrong = None if trial.error else trial.first_wrong("ab")
-                self.exam.faults = [f for f in self.exam.faults if f.stage == FORWARD]
-                self._report(ORDER, name, thing, trial=trial, numbers=wrong)
-                return
+        if (grown := self._grown()) and not (trial := self.exam.run(SECOND_PASS)).is_right("ab"):
+            *_, title = grown[0]
+            self.exam.faults = [f for f in self.exam.faults if f.stage == FORWARD]
+            self.exam.report(ORDER, "shared default", trial, trial.first_wrong("ab"), title)
 
-    def _grown(self) -> list[tuple[str, Any]]:
-        return [(name, thing) for name, thing, old in self.before if len(thing) > len(old)]
-
-    def _report(self, stage: str, name: str, thing: Any, **details: Any) -> None:
-        self.exam.report(stage, "shared default", op=f"{type(thing).__name__}, {name},", **details)
+    def _grown(self) -> list[tuple[str, Any, str]]:
+        """Each one's name, the container itself, and what a fault's title calls it."""
+        grown = [(name, thing) for name, thing, old in self.before if len(thing) > len(old)]
+        return [(name, thing, f"{type(thing).__name__}, {name},") for name, thing in grown]
 
 
 def _shared(cls: type) -> Iterator[tuple[str, Any]]:
     members = {name: x for base in reversed(cls.__mro__) for name, x in vars(base).items()}
-    functions = [
-        x for x in (getattr(x, "__func__", x) for x in members.values()) if inspect.isfunction(x)
-    ]
+    unwrapped = (getattr(x, "__func__", x) for x in members.values())
+    functions = list(filter(inspect.isfunction, unwrapped))
     helpers = [f.__globals__.get(name) for f in functions for name in f.__code__.co_names]
     for function in dict.fromkeys([*functions, *filter(inspect.isfunction, helpers)]):
         for name, parameter in inspect.signature(function).parameters.items():

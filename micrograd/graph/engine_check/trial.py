@@ -13,15 +13,16 @@ from typing import Any
 from micrograd.engine import Value
 from micrograd.graph.engine_check.features import OPERATIONS
 from micrograd.graph.engine_check.report import Fault
-from micrograd.graph.readers.bounds import Endless, TooDeep, bounded
+from micrograd.graph.readers.bounds import FAILURES, Stopped, TooDeep, bounded
 from micrograd.graph.readers.comparing import close
 from micrograd.graph.readers.observing import observe_backward
 from micrograd.graph.readers.reading import Graph
 from micrograd.graph.readers.rules import gradient_of
-from micrograd.graph.readers.structure import USUAL, Style, is_node, set_gradient
+from micrograd.graph.readers.structure import USUAL, Style, is_node, number_of, set_gradient
 from micrograd.graph.readers.watching import replaced
 
 Call = tuple[str, bool]  # a method's name, and whether it was given a plain number
+Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
 METHODS = {op.method for op in OPERATIONS}
 
 agree = partial(close, rel_tol=1e-4, abs_tol=1e-6)  # loose enough for float32
@@ -53,18 +54,28 @@ class Trial:
             self.theirs[style.backward or ""] = style.function
         self.right: dict[str, Any] = {"Value": Value, "run_each_rule": Value.backward}
         self.calls: list[Call] = []
+        self.error: BaseException | None = None
         exec(reference or code, self.right)
-        with self._calls_recorded(cls, style), bounded(files, room) as outcome:
-            exec(self.code, self.theirs)
-        self.error, self.deepest = outcome.error, outcome.deepest
+        try:
+            with self._calls_recorded(cls, style), bounded(files, room):
+                exec(self.code, self.theirs)
+        except FAILURES as error:
+            self.error = error
 
     def gradients(self, names: str) -> tuple[list[float], list[float]]:
         """The right gradients of these one-letter variables, and the class's."""
         return [self.right[x].grad for x in names], [_gradient(self.theirs[x]) for x in names]
 
-    def first_wrong(self, names: str) -> tuple[str, float, float] | None:
-        rows = zip((f"{x}.grad" for x in names), *self.gradients(names))
+    def first_wrong(self, names: str) -> Numbers | None:
+        """The first wrong gradient. As for `wrong_number`, there is none if the code raised."""
+        rows = () if self.error else zip((f"{x}.grad" for x in names), *self.gradients(names))
         return next((row for row in rows if not agree(*row[1:])), None)
+
+    def wrong_number(self, name: str, rel_tol: float = 1e-4) -> Numbers | None:
+        node, right = self.theirs.get(name), self.right[name].data
+        got = number_of(node) if is_node(node) else math.nan
+        fits = self.error or agree(right, got, rel_tol=rel_tol)
+        return None if fits else (f"{name}.data", right, got)
 
     def is_right(self, names: str) -> bool:
         return not (self.error or self.first_wrong(names))
@@ -72,7 +83,7 @@ class Trial:
     def kind_of_error(self) -> str:
         """The slip that the exception points to."""
         error, given = self.error, any(plain for _, plain in self.calls)
-        if isinstance(error, Endless | RecursionError):
+        if isinstance(error, Stopped | RecursionError):
             return "endless"
         if "unhashable type" in str(error) and self.cls.__hash__ is None:
             return "unhashable"
@@ -86,9 +97,14 @@ class Trial:
         theirs = [frame for frame in reversed(frames) if frame.filename in self.files]
         return next(iter(theirs[1:] if isinstance(self.error, TooDeep) else theirs), None)
 
+    def refuses(self) -> bool:
+        """True if the learner's own `raise` stopped the code, which is then not offered."""
+        frame = self.their_frame()
+        return frame is not None and (frame.line or "").startswith("raise ")
+
     def locate(self, fault: Fault) -> None:
         """Give the fault this trial's exception, if it had one, and the line that raised it."""
-        if self.error and not isinstance(self.error, Endless):
+        if self.error and not isinstance(self.error, Stopped):
             fault.error = _summary(self.error)
         if frame := self.their_frame():
             fault.place, fault.line, fault.source = _place(frame), frame.lineno, frame.line or ""

@@ -9,18 +9,12 @@ moves differently has the wrong rule.
 from collections.abc import Callable
 from functools import cache, partial
 
-from micrograd.graph.function_check.one_node import (
-    check_adding,
-    check_bookkeeping,
-    check_moves,
-    check_op,
-)
+from micrograd.graph.function_check import one_node
 from micrograd.graph.function_check.subject import GradientError, Subject
 from micrograd.graph.function_check.total import Totals
-from micrograd.graph.readers.reading import Node, takes_gradient
 from micrograd.graph.readers.records import rule_of
 from micrograd.graph.readers.rules import step_of
-from micrograd.graph.readers.structure import backward_of
+from micrograd.graph.readers.structure import Node, backward_of, takes_gradient
 
 __all__ = ["GradientError", "check_function"]
 
@@ -30,16 +24,16 @@ def check_function(f: Callable[[], Node], inputs: list[Node], rtol: float) -> No
     graph, hand_written = subject.graph, []
     for i, node in enumerate(graph.nodes):
         if graph.inputs[i] and rule_of(node):
-            check_op(subject, i)
+            one_node.check_op(subject, i)
         elif graph.inputs[i]:
             if step_of(node):
-                check_bookkeeping(subject, i)
+                one_node.check_bookkeeping(subject, i)
             hand_written.append(i)
     try:
         _check_by_nudging(subject, hand_written)
     except GradientError:
         if not all(step_of(graph.nodes[i]) for i in hand_written):
-            check_adding(subject)  # a rule that overwrites is the real cause, so say that
+            one_node.check_adding(subject)  # a rule that overwrites is the real cause, so say that
         raise
     if not backward_of(subject.y):
         name = type(subject.y).__name__
@@ -51,7 +45,7 @@ def _check_by_nudging(subject: Subject, hand_written: list[int]) -> None:
     vague = None  # an error that is held back, in case another input gives a more exact one
     for x in filter(takes_gradient, subject.inputs):
         nudges = cache(partial(subject.nudges, x))
-        faults = (check_moves(subject, i, x, nudges) for i in hand_written)
+        faults = (one_node.check_moves(subject, i, x, nudges) for i in hand_written)
         vague = next(filter(None, faults), vague)
         if not vague:
             totals.check(x, nudges)

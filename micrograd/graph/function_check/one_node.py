@@ -4,27 +4,24 @@ import math
 import sys
 from functools import partial
 
-from micrograd.graph.function_check.finite_differences import (
-    Slope,
-    disproof,
-    slope_between,
-    slopes_of,
-)
+from micrograd.graph.function_check import finite_differences
+from micrograd.graph.function_check.finite_differences import Slope, disproof, slope_between
 from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges, Subject
 from micrograd.graph.readers.observing import observe_backward
 from micrograd.graph.readers.rules import try_backward, unlisted_inputs
 from micrograd.graph.readers.structure import Node, number_of, takes_gradient
 
+MUST_ADD = "It must add to .grad: write += and not =. Starting from {:.6g}, the gradient of {}"
 TOO_SMALL_TO_SHOW = 1e-12  # an operation may lose such a move inside, as exp(x) - 1 does
 
 
 def check_op(subject: Subject, i: int) -> None:
     node, (inputs, slopes) = subject.nodes[i], subject.rules[i]
-    numbers = node._numbers[1:]
+    forward, numbers = node._rule.forward, node._numbers[1:]
     weight = sum(abs(s * x) for s, x in zip(slopes, numbers) if math.isfinite(s))
     for k, (j, slope) in enumerate(zip(inputs, slopes)):
         if takes_gradient(subject.nodes[j]):
-            sides = partial(slopes_of, node._rule.forward, numbers, k, slope, weight)
+            sides = partial(finite_differences.slopes_of, forward, numbers, k, slope, weight)
             if found := disproof(sides, numbers[k], subject.rtol):
                 raise subject.wrong_slope(node, subject.nodes[j], found[1].measured, slope)
 
@@ -44,10 +41,8 @@ def check_bookkeeping(subject: Subject, i: int) -> None:
         if not math.isfinite(8 * slope):
             continue
         if not math.isclose(after, before + slope, rel_tol=subject.rtol):
-            how = f"It must add to .grad: write += and not =. Starting from {before:.6g}"
-            raise subject.blame(
-                node, f"{how}, the gradient of {subject.name(x)}", before + slope, after
-            )
+            what = MUST_ADD.format(before, subject.name(x))
+            raise subject.blame(node, what, before + slope, after)
         if not math.isclose(twice, 2 * slope, rel_tol=subject.rtol, abs_tol=sys.float_info.min):
             how = "It must multiply by out.grad. With out.grad = 2"
             raise subject.blame(node, f"{how}, the gradient of {subject.name(x)}", 2 * slope, twice)
@@ -58,8 +53,7 @@ def check_adding(subject: Subject) -> None:
     for turn in observe_backward(subject.graph).turns:
         for write in turn.writes:
             if write.before and write.after and not write.adds:
-                how = f"It must add to .grad: write += and not =. Starting from {write.before:.6g}"
-                what = f"{how}, the gradient of {subject.name(write.node)}"
+                what = MUST_ADD.format(write.before, subject.name(write.node))
                 node = subject.nodes[turn.position]
                 raise subject.blame(node, what, write.before + write.after, write.after) from None
 

@@ -58,15 +58,16 @@ class Subject:
     def nudges(self, x: Node, h: float) -> list[Nudge]:
         """The function at x + h and at x − h, where it is defined."""
         start, found = held_number(x), []
+        attribute = structure.style_of(x).number
         for moved in (start + h, start - h):
-            structure.set_number(x, moved)
+            setattr(x, attribute, moved)
             try:
                 graph = Graph(self.f())
                 data = [number_of(node) for node in graph.nodes]
             except OUT_OF_DOMAIN:
                 continue
             finally:
-                structure.set_number(x, start)
+                setattr(x, attribute, start)
             moves = [new - old for new, old in zip(data, self.data)]
             if step := structure.as_float(moved - start):
                 same = self._shape(graph) == self.shape

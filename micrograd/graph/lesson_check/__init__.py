@@ -34,9 +34,8 @@ def check_stage(stage: int, variables: dict[str, Any]) -> StageReport:
     report = StageReport(variables["Value"].__name__, [], [], [], [], states, [])
     if stale := _first_stale(stage, variables):
         report.needs = [labels[stale - 1]]
-        report.headline = (
-            f"Stage {stale - 1} was run again. Now run stage {stale} and the later ones."
-        )
+        again = f"Stage {stale - 1} was run again."
+        report.headline = f"{again} Now run stage {stale} and the later ones."
         return report
     for label, tasks in zip(labels, TASKS.values()):
         missing, slips = _try(tasks, variables, stage)
@@ -96,12 +95,10 @@ def _home(method: str, stage: int, variables: dict[str, Any]) -> int:
     """The stage in whose cell this method was written, or is still to be written."""
     asked = next(k for k, tasks in enumerate(TASKS.values(), 1) if method in tasks)
     function = getattr(variables["Value"], method, None)
-    same = (
-        k
-        for k in range(asked, stage)
-        if getattr(variables.get(f"Stage{k}"), method, None) is function
-    )
-    return next(same, stage)
+    for k in range(asked, stage):
+        if getattr(variables.get(f"Stage{k}"), method, None) is function:
+            return k
+    return stage
 
 
 def _first_stale(stage: int, variables: dict[str, Any]) -> int | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from micrograd.graph.engine_check.exam import examples, leaves, names
 from micrograd.graph.engine_check.features import BY_NAME, OPERATIONS
+from micrograd.graph.engine_check.forward import swapped
 from micrograd.graph.engine_check.order import EQUAL_NODES, SECOND_PASS, graphs
 from micrograd.graph.lesson_check.attempt import Attempt, same
 from micrograd.graph.readers.watching import replaced
@@ -60,10 +61,8 @@ def calculates(attempt: Attempt) -> None:
         for x in inputs:
             attempt.expect(f"{x}.data", right[x].data, "changed input")
         number = right["y"].data
-        swapped = {"__rsub__": -number, "__rtruediv__": 1 / (number or 1)}.get(
-            attempt.method, number
-        )
-        attempt.expect("y.data", number, "wrong result", swapped_operands=swapped)
+        mirrored = swapped(attempt.method, number)
+        attempt.expect("y.data", number, "wrong result", swapped_operands=mirrored)
         below = _graph(attempt, y)
         if lost := [x for x in inputs if id(made[x]) not in below]:
             attempt.fail("input left out", f"no chain of inputs leads from y back to {lost[0]}")
@@ -96,20 +95,18 @@ def has_slopes(attempt: Attempt) -> None:
                 is_older = attempt.method in ("__radd__", "__rmul__")
                 attempt.fail("bypasses stage 3" if is_older else "no slopes", result)
             if not isinstance(slopes, tuple | list) or len(slopes) != len(node.inputs):
-                attempt.fail(
-                    "one slope each", f"{result}, and its inputs are {attempt.show(node.inputs)}"
-                )
+                result += f", and its inputs are {attempt.show(node.inputs)}"
+                attempt.fail("one slope each", result)
             if not all(isinstance(slope, Real) for slope in slopes):
                 attempt.fail("slope is a node", result)
         attempt.trial.right["y"].backward()
         right = tuple(attempt.trial.right[x].grad for x in inputs)
         actual = tuple(_derivative(y, made[x]) for x in inputs)
+        slip = "swapped slopes" if same(actual, right[::-1]) else "wrong slope"
         for x, should, got in zip(inputs, right, actual):
             if not same(got, should):
                 result = f"the slope of y for {x} should be {should:.6g}, and is {got:.6g}"
-                attempt.fail(
-                    "swapped slopes" if same(actual, right[::-1]) else "wrong slope", result
-                )
+                attempt.fail(slip, result)
 
 
 def _each_example(attempt: Attempt) -> Iterator[tuple[str, str, dict[str, Any]]]:
@@ -203,12 +200,8 @@ def _slip(attempt: Attempt, y: Any, turns: list[tuple[int, float]]) -> str:
     if left_out := [node.data for node in nodes if id(node) not in order]:
         has_a_twin = any(id(node) in order and node.data in left_out for node in nodes)
         return "equal nodes" if has_a_twin else "no turn"
-    is_early = [
-        order.index(id(x)) < order.index(id(node))
-        for node in nodes
-        for x in node.inputs
-        if x.inputs
-    ]
+    edges = [(x, node) for node in nodes for x in node.inputs if x.inputs]
+    is_early = [order.index(id(x)) < order.index(id(user)) for x, user in edges]
     if any(is_early):
         return "not reversed" if all(is_early) else "too early"
     return "wrong pass" if same(turns[0][1], 1.0) else "late seed"
@@ -231,15 +224,14 @@ def _each(task: Task, methods: str) -> dict[str, Task]:
 
 
 SUMS_AND_PRODUCTS = "__add__ __mul__ __radd__ __rmul__"
+OTHER_ARITHMETIC = "__pow__ __neg__ __sub__ __truediv__ __rsub__ __rtruediv__"
 TASKS: dict[str, dict[str, Task]] = {
     "a number with a memory": {"__init__": keeps_its_arguments},
     "add and multiply": {"as_node": wraps_numbers} | _each(calculates, SUMS_AND_PRODUCTS),
     "local derivatives": _each(has_slopes, SUMS_AND_PRODUCTS),
     "one step of the chain rule": {"_backward": takes_one_step},
     "the whole backward pass": {"backward": makes_a_whole_pass},
-    "the rest of arithmetic": _each(
-        has_slopes, "__pow__ __neg__ __sub__ __truediv__ __rsub__ __rtruediv__"
-    ),
+    "the rest of arithmetic": _each(has_slopes, OTHER_ARITHMETIC),
     "a bend": _each(has_slopes, "tanh exp relu log"),
     "learn": {"learn": learns},
 }

@@ -6,7 +6,6 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any
@@ -18,24 +17,21 @@ MOST_DEPTH = 100  # of calls; a browser's stack overflows before Python's own li
 OURS = str(Path(__file__).parents[1])
 
 
-class Endless(BaseException):
+class Stopped(BaseException):
     """Not an Exception, so that the code we are running cannot catch it."""
 
 
-class TooDeep(Endless):
+class TooDeep(Stopped):
     """Raised as a call begins, so the line to look at is the caller's."""
 
 
-@dataclass
-class Outcome:
-    error: BaseException | None = None
-    deepest: int = 0  # the most calls of the learner's functions under way at once
+FAILURES = (Exception, SystemExit, Stopped)  # all the ways in which a learner's code can end early
 
 
 @contextmanager
-def bounded(files: set[str], room: int = 1) -> Iterator[Outcome]:
-    """Catches what the block raises. `room` multiplies the bounds on the code in `files`."""
-    outcome, most_lines, lines, depth = Outcome(), room * MOST_LINES, 0, 0
+def bounded(files: set[str], room: int = 1) -> Iterator[None]:
+    """Raises Stopped if the code in `files` goes on too long. `room` multiplies the bounds."""
+    most_lines, lines, depth = room * MOST_LINES, 0, 0
 
     def on_call(frame: FrameType, *_: Any) -> Any:
         """To name the right line, stop in the call that loops, and not in one that it makes."""
@@ -43,13 +39,12 @@ def bounded(files: set[str], room: int = 1) -> Iterator[Outcome]:
         if frame.f_code.co_filename not in files:
             return None
         depth, own_lines = depth + 1, 0
-        outcome.deepest = max(outcome.deepest, depth)
 
         def on_line(frame: FrameType, event: str, _: Any) -> Any:
             nonlocal lines, own_lines, depth
             lines, own_lines, depth = lines + 1, own_lines + 1, depth - (event == "return")
             if lines > most_lines and (own_lines > LINES_OF_A_LOOP or lines > 2 * most_lines):
-                raise Endless
+                raise Stopped
             return on_line
 
         alike = (x for x, _ in traceback.walk_stack(frame) if x.f_code is frame.f_code)
@@ -61,9 +56,7 @@ def bounded(files: set[str], room: int = 1) -> Iterator[Outcome]:
     with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
         sys.settrace(on_call)
         try:
-            yield outcome
-        except (Exception, SystemExit, Endless) as error:
-            outcome.error = error
+            yield
         finally:
             sys.settrace(previous)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from micrograd.engine import Value
 from micrograd.graph.readers import structure
-from micrograd.graph.readers.bounds import bounded, files_of, functions_beside
+from micrograd.graph.readers.bounds import FAILURES, bounded, files_of, functions_beside
 from micrograd.graph.readers.structure import Node, Style, fields, is_number, is_written, single
 from micrograd.graph.readers.watching import containers_kept, undone
 
@@ -50,13 +50,13 @@ def _experiment(cls: type, start: Style, files: set[str]) -> tuple[Style | None,
     with ExitStack() as stack:
         with suppress(TypeError):  # for an abstract class, or one that extends a built-in type
             stack.enter_context(containers_kept([object.__new__(cls)]))
-        with bounded(files):
+        with suppress(*FAILURES), bounded(files):
             leaf = start.leaf(cls, POINT[0])
         if not (style := _read_off(leaf, start)):
             return None, -1
         stack.enter_context(undone([leaf]))  # a pass over a shared tape reaches older nodes
         result = leaf
-        with bounded(files):
+        with suppress(*FAILURES), bounded(files):
             result = _product(cls, style)[0]
         best, best_score = style, 0
         numeric = {name for name, x in fields(leaf).items() if _is_numeric(x)} - {style.number}
@@ -94,9 +94,9 @@ def _product(cls: type, style: Style) -> tuple[Node, list[Node]]:
 
 
 def _score(cls: type, style: Style, files: set[str], numeric: set[str]) -> tuple[int, str]:
-    """How well this pass works, and the attribute that it fills. 0 if it does nothing."""
+    """A score for this pass, which is 0 if it does nothing, and the attribute that it fills."""
     nodes = []
-    with bounded(files):
+    with suppress(*FAILURES), bounded(files):
         result, leaves = _product(cls, style)
         nodes = [result, *leaves]
         before = fields(result).keys()
@@ -114,8 +114,8 @@ def _score(cls: type, style: Style, files: set[str], numeric: set[str]) -> tuple
 
 
 def _goes_deep(cls: type, style: Style, files: set[str]) -> bool:
-    """True if it reaches the leaves once it is given the starting 1, as one node's rule cannot."""
-    with bounded(files):
+    """True if it carries a gradient of 1 through two operations. One node's rule does not."""
+    with suppress(*FAILURES), bounded(files):
         result, leaves = _product(cls, style)
         setattr(result, style.gradient, style.held(1.0))
         style.run_pass(result)
@@ -131,7 +131,7 @@ def _possible_passes(node: Node, style: Style, gradients: set[str]) -> Iterator[
     if hasattr(cls, "backward"):
         return  # even if it is only a placeholder so far
     for name, function in functions_beside(cls).items():
-        if SURELY_A_PASS.fullmatch(name) and _needs_one_argument(function):
+        if SURELY_A_PASS.fullmatch(name) and structure.arguments_needed(function) == 1:
             yield replace(style, backward=name, function=function)
     for name, _ in inspect.getmembers(cls, inspect.isfunction):
         if re.match("_[a-z]", name) and LIKE_A_PASS.search(name):
@@ -139,7 +139,7 @@ def _possible_passes(node: Node, style: Style, gradients: set[str]) -> Iterator[
 
 
 def _as_method(node: Node, name: str, style: Style) -> Style:
-    needs_one = _needs_one_argument(getattr(node, name))
+    needs_one = structure.arguments_needed(getattr(node, name)) == 1
     if isinstance(inspect.getattr_static(node, name), staticmethod | classmethod):
         return replace(style, backward=name, takes_root=needs_one)
     return replace(style, backward=name, takes_seed=needs_one)
@@ -174,13 +174,8 @@ def _needs_flag(cls: type) -> bool:
     return False
 
 
-def _needs_one_argument(method: Any) -> bool:
-    parameters = inspect.signature(method).parameters.values()
-    return sum(x.default is x.empty and x.kind is x.POSITIONAL_OR_KEYWORD for x in parameters) == 1
-
-
 def _mentions_arrays(cls: type) -> bool:
-    """A faulty class for plain numbers might work on arrays by luck."""
+    """Only such a class is tried on arrays, since a faulty one might work on them by luck."""
     methods = [x for x in vars(cls).values() if inspect.isfunction(x)]
     return any({"shape", "ndim", "ndarray", "dtype", "T"} & {*x.__code__.co_names} for x in methods)
 

@@ -5,7 +5,9 @@ whose gradient was just read or, failing that, to the node whose rule was last f
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from micrograd.graph.readers import structure
@@ -62,19 +64,28 @@ def observe_backward(graph: Graph) -> Observation:
     with undone(nodes), containers_kept(nodes):
         clear_gradients(nodes)
         try:
-            if backward:
-                with undone(nodes, observer.on_get, observer.on_set):
-                    try:
-                        backward()
-                    finally:
-                        observer.finish()
-            else:
-                observer.stand_in()
+            observer.watch(backward or _each_rule_in_turn(graph), nodes)
         except _TooLong:
             seen.capped = True
         except Exception as error:
             seen.error = error
     return seen
+
+
+def _each_rule_in_turn(graph: Graph) -> Callable[[], None]:
+    """A pass for a class that has no backward() yet: each node's own rule, in the right order."""
+    slopes = {i: graph.claimed(i) for i, node in enumerate(graph.nodes) if not step_of(node)}
+
+    def backward() -> None:
+        structure.set_gradient(graph.nodes[-1], 1.0)
+        for i, node in reversed(list(enumerate(graph.nodes))):
+            if i not in slopes and (step := step_of(node)):
+                step()
+            for j, slope in zip(*slopes.get(i, ((), ()))):
+                x = graph.nodes[j]
+                structure.set_gradient(x, gradient_of(x) + slope * gradient_of(node))
+
+    return backward
 
 
 class _Observer:
@@ -96,11 +107,10 @@ class _Observer:
         self.reads_left -= 1
         if self.reads_left < 0:
             raise _TooLong
+        is_plain = isinstance(content, structure.PLAIN) or is_number(content)
         if name == self.gradient:
             self.read.append(id(node))
-        elif id(node) in self.graph.index and not (
-            isinstance(content, structure.PLAIN) or is_number(content)
-        ):
+        elif id(node) in self.graph.index and not is_plain:  # it is the rule, or the inputs
             self.fetched[self.graph.index[id(node)]] = -self.reads_left
 
     def on_set(self, node: Node, name: str, content: Any) -> None:
@@ -120,25 +130,13 @@ class _Observer:
             self._record(Write(node, position, before, after, id(node) in read), read)
         self.grads[id(node)] = after
 
-    def finish(self) -> None:
-        self.finished = True
-        self.seen.grads = [gradient_of(node) for node in self.graph.nodes]
-
-    def stand_in(self) -> None:
-        """For a class with no backward() yet: each node's own rule, in the right order."""
-        graph = self.graph
-        slopes = {i: graph.claimed(i) for i, node in enumerate(graph.nodes) if not step_of(node)}
-        with undone(graph.nodes, self.on_get, self.on_set):
+    def watch(self, backward: Callable[[], object], nodes: list[Node]) -> None:
+        with undone(nodes, self.on_get, self.on_set):
             try:
-                structure.set_gradient(graph.nodes[-1], 1.0)
-                for i, node in reversed(list(enumerate(graph.nodes))):
-                    if i not in slopes and (step := step_of(node)):
-                        step()
-                    for j, slope in zip(*slopes.get(i, ((), ()))):
-                        x = graph.nodes[j]
-                        structure.set_gradient(x, gradient_of(x) + slope * gradient_of(node))
+                backward()
             finally:
-                self.finish()
+                self.finished = True
+                self.seen.grads = [gradient_of(node) for node in self.graph.nodes]
 
     def _record(self, write: Write, read: list[int]) -> None:
         turns, user = self.seen.turns, self._user(write, read)
@@ -170,6 +168,4 @@ class _Observer:
                 return i
         if not users or not (read or write.after):  # an unlisted input, or a gradient set to 0
             return self.seen.turns[-1].position if self.seen.turns else None
-        return max(
-            users, key=lambda i: (not self._is_served(i, write), self.fetched.get(i, -float("inf")))
-        )
+        return max(users, key=lambda i: (not self._is_served(i, write), self.fetched.get(i, -inf)))

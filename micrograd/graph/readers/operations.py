@@ -111,6 +111,7 @@ def remade(node: Node, candidate: Candidate) -> tuple[Node, dict[int, Node]] | N
 
 
 def _as_typed(x: float) -> float:
+    """A whole number as an int, since a class may take only those as powers."""
     return x if x % 1 else int(x)
 
 

@@ -3,10 +3,9 @@
 A node is any object with a number in `.data`. Its inputs are found by structure.py.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
-from zlib import crc32
 
 from micrograd._support import walking
 from micrograd.engine import Value
@@ -76,17 +75,28 @@ def _forgets_inputs(node: Node) -> bool:
     return made is not None and not structure.listed_inputs(made[1])
 
 
-def _in_order(node: Node) -> tuple[Node, ...] | set[Node] | frozenset[Node]:
-    """The inputs as a tuple, or as a set if their order is lost."""
+def _operands(node: Node) -> Sequence[Node]:
+    """A node's inputs: in the order of the operation if that can be told, and otherwise sorted."""
+    if type(node) is Value:
+        return node._prev
+    if not is_node(node):
+        raise TypeError(f"A _prev holds {node!r:.60}, which is not a Value.")
     inputs = structure.listed_inputs(node)
     if not isinstance(inputs, set | frozenset):
         return tuple(inputs)
     # A set forgets both order and repeats (a + a), but the closure still knows them.
     members = set(map(id, inputs))
-    mentioned = tuple(x for x in structure.captured(node) if id(x) in members)
+    mentioned = [x for x in structure.captured(node) if id(x) in members]
     if set(map(id, mentioned)) == members and len(mentioned) <= max(2, len(members)):
         return mentioned
-    return tuple(inputs) if len(inputs) == 1 else inputs
+    return sorted(inputs, key=_appearance)
+
+
+def _appearance(node: Node) -> tuple[object, ...]:
+    """What a picture shows of a node and its inputs. Unlike a set's order, it does not vary."""
+    below = sorted(map(structure.number_of, structure.listed_inputs(node)))
+    grad = str(structure.held_gradient(node))
+    return structure.number_of(node), label_of(node), recorded_name(node), grad, below
 
 
 class Graph:
@@ -100,15 +110,18 @@ class Graph:
         self.nodes: list[Node] = []
         self.inputs: list[tuple[int, ...]] = []
         self.index: dict[int, int] = {}  # by id(), since your class may define == its own way
-        self._root, self._limit = root, limit
+        self._add(root, set(), limit)
+
+    def _add(self, root: Node, seen: set[int], limit: int | None = None) -> None:
         waiting: list[Sequence[Node]] = []  # the inputs of each node on the walk's path
 
         def operands(node: Node) -> Sequence[Node]:
-            self._count(len(self.nodes) + len(waiting) + 1)
-            waiting.append(node._prev if type(node) is Value else self._operands(node))
+            if limit is not None and len(seen) > limit:
+                raise GraphTooLarge(f"This graph has more than {limit:,} nodes.")
+            waiting.append(_operands(node))
             return waiting[-1]
 
-        for node in walking.inputs_first(root, operands):
+        for node in walking.inputs_first(root, operands, seen):
             try:
                 self.inputs.append(tuple(map(self.index.__getitem__, map(id, waiting.pop()))))
             except KeyError:
@@ -123,14 +136,10 @@ class Graph:
         """A graph with these nodes too, and what they were made from, all after the root."""
         graph, seen = Graph.__new__(Graph), set(self.index)
         graph.nodes, graph.inputs, graph.index = [*self.nodes], [*self.inputs], {**self.index}
-        graph.records = [*self.records]
         for other in (node for node in others if id(node) not in seen):
-            for node in walking.inputs_first(other, _in_order, seen):
-                inputs = tuple(graph.index[id(x)] for x in _in_order(node))
-                graph.index[id(node)] = len(graph)
-                graph.nodes.append(node)
-                graph.inputs.append(inputs)
-                graph.records.append(read(node, inputs, graph.nodes, graph.index))
+            graph._add(other, seen)
+        added = zip(graph.nodes[len(self) :], graph.inputs[len(self) :])
+        graph.records = self.records + [read(x, own, graph.nodes, graph.index) for x, own in added]
         return graph
 
     def __len__(self) -> int:
@@ -185,37 +194,3 @@ class Graph:
             for j in set(inputs):
                 users[j].append(i)
         return users
-
-    def _count(self, size: int) -> None:
-        if self._limit is not None and size > self._limit:
-            raise GraphTooLarge(f"This graph has more than {self._limit:,} nodes.")
-
-    def _operands(self, node: Node) -> Sequence[Node]:
-        """A node's inputs, in an order that is the same on every run."""
-        if not is_node(node):
-            raise TypeError(f"A _prev holds {node!r:.60}, which is not a Value.")
-        inputs = _in_order(node)
-        if isinstance(inputs, tuple):
-            return inputs
-        return sorted(inputs, key=lambda x: (structure.number_of(x), self._fingerprints[id(x)]))
-
-    @cached_property
-    def _fingerprints(self) -> dict[int, int]:
-        """For each node, a hash of what it is, what it was made from and what it is used for."""
-        marks: dict[int, int] = {}
-
-        def reach(node: Node) -> Iterator[Node]:
-            marks[id(node)] = 0
-            self._count(len(marks))
-            return iter(structure.listed_inputs(node))
-
-        order = list(walking.inputs_first(self._root, reach))
-        for node in order:
-            number, grad = structure.number_of(node), structure.held_gradient(node)
-            text = f"{label_of(node)} {recorded_name(node)} {number} {grad}"
-            below = sorted(marks[id(x)] for x in structure.listed_inputs(node))
-            marks[id(node)] = hash((crc32(text.encode(errors="replace")), *below))
-        for node in reversed(order):
-            for x in structure.listed_inputs(node):
-                marks[id(x)] += hash((marks[id(node)], 1))
-        return marks

@@ -1,6 +1,5 @@
 """What a class's own code takes a node's local derivatives to be, right or wrong."""
 
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -37,15 +36,9 @@ def step_of(node: Node) -> Callable[[], Any] | None:
     """The function, such as `_backward`, that passes on this node's gradient and no other's."""
     whole_pass = getattr(node, structure.style_of(node).backward or "", None)
     for rule in (getattr(node, "_backward", None), *structure.functions_of(node)):
-        if callable(rule) and rule != whole_pass and not _needs_arguments(rule):
+        if callable(rule) and rule != whole_pass and not structure.arguments_needed(rule):
             return rule  # type: ignore[no-any-return]
     return None
-
-
-def _needs_arguments(rule: Callable[..., Any]) -> bool:
-    if inspect.isfunction(rule):  # the common case, without the cost of a signature
-        return rule.__code__.co_argcount > len(rule.__defaults__ or ())
-    return any(p.default is p.empty for p in inspect.signature(rule).parameters.values())
 
 
 def try_backward(

@@ -1,6 +1,7 @@
 """Finding the parts of a node by what they hold, whatever a class calls them."""
 
 import dis
+import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -108,24 +109,16 @@ def number_of(node: Node) -> float:
     return as_float(held_number(node))
 
 
-def set_number(node: Node, number: Any) -> None:
-    setattr(node, style_of(node).number, number)
-
-
 def held_gradient(node: Node) -> Any:
     return getattr(node, style_of(node).gradient, None)
 
 
 def set_gradient(node: Node, grad: float | None) -> None:
     """A class that works on arrays may ask a gradient for its shape, so it is given an array."""
-    if grad is not None:
-        data = held_number(node)
-        is_array = hasattr(data, "__array_interface__")
-        grad = (
-            sys.modules["numpy"].full(data.shape, grad, float)
-            if is_array
-            else style_of(node).held(grad)
-        )
+    if grad is not None and hasattr(data := held_number(node), "__array_interface__"):
+        grad = sys.modules["numpy"].full(data.shape, grad, float)
+    elif grad is not None:
+        grad = style_of(node).held(grad)
     setattr(node, style_of(node).gradient, grad)
 
 
@@ -168,10 +161,17 @@ def is_written(owner: object, method: str) -> bool:
 
 @lru_cache
 def _does_something(code: CodeType) -> bool:
-    """True if it uses a name, a variable or a loop. Each Python lists its own such instructions."""
+    """True if it uses a name, a variable or a loop. `dis` lists those for any version of Python."""
     busy = {*dis.haslocal, *dis.hasfree, *dis.hasjrel}
     uses_a_name = bool(set(code.co_names) - {"NotImplementedError"})
     return uses_a_name or any(step.opcode in busy for step in dis.get_instructions(code))
+
+
+def arguments_needed(function: Callable[..., Any]) -> int:
+    if inspect.isfunction(function):  # the common case, without the cost of a signature
+        return function.__code__.co_argcount - len(function.__defaults__ or ())
+    parameters = inspect.signature(function).parameters.values()
+    return sum(x.default is x.empty and x.kind is x.POSITIONAL_OR_KEYWORD for x in parameters)
 
 
 def listed_inputs(node: Node) -> Sequence[Node] | set[Node] | frozenset[Node]:

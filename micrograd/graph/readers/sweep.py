@@ -33,8 +33,7 @@ def gradients(
     """∂of/∂node, for constants too. By default, of the root through all nodes' true slopes."""
     top = len(graph) - 1 if of is None else of
     grads = defaultdict(float, {top: 1.0})
-    for _ in sweep(
-        range(top, -1, -1) if order is None else order, slopes_of or graph.slopes, grads
-    ):
+    order = range(top, -1, -1) if order is None else order
+    for _ in sweep(order, slopes_of or graph.slopes, grads):
         pass
     return grads

@@ -32,6 +32,8 @@ def undone(
             return content
 
         def remember(node: Node, name: str) -> None:
+            if _watch.get() is not originals:
+                return
             try:
                 old = get(node, name)
             except AttributeError:
@@ -41,15 +43,13 @@ def undone(
             originals.setdefault((id(node), name), (node, old))
 
         def setter(node: Node, name: str, content: Any) -> None:
-            if _watch.get() is originals:
-                remember(node, name)
-                if on_set:
-                    on_set(node, name, content)
+            remember(node, name)
+            if on_set and _watch.get() is originals:
+                on_set(node, name, content)
             put(node, name, content)
 
         def deleter(node: Node, name: str) -> None:
-            if _watch.get() is originals:
-                remember(node, name)
+            remember(node, name)
             delete(node, name)
 
         reading = {"__getattribute__": getter} if on_get else {}
@@ -58,9 +58,7 @@ def undone(
     def put_all_back() -> None:
         known = set(map(id, nodes))
         for (key, name), (node, old) in originals.items():
-            if (
-                key in known or old is not ABSENT
-            ):  # a new node keeps its attributes: a tape may hold it
+            if key in known or old is not ABSENT:  # new nodes stay whole: a tape may hold them
                 _put_back(node, name, old)
 
     with ExitStack() as stack:

@@ -35,13 +35,17 @@ def built_playground() -> Path:
 
 
 def front_player() -> str:
+    """A neuron, drawn across for a wide screen and downwards for a phone. site.css shows one."""
     from micrograd import Value, backprop
 
     w, x, b = Value(0.5, label="w"), Value(2.0, label="x"), Value(-0.5, label="b")
     p = w * x
     n = p + b
     o = n.tanh()
-    return backprop(o, names=locals())._repr_mimebundle_()["text/html"]
+    names = {"p": p, "n": n, "o": o}
+    across = backprop(o, names=names)._repr_mimebundle_()["text/html"]
+    down = backprop(o, names=names, rankdir="TB")._repr_mimebundle_()["text/html"]
+    return f'<div class="wide-only">{across}</div><div class="narrow-only">{down}</div>'
 
 
 def menu(index: str) -> str:

@@ -145,6 +145,20 @@ def test_players_step_on_the_front_page_in_the_manual_and_in_a_lesson(page, addr
 
 
 @pytest.mark.browser
+@pytest.mark.parametrize(("width", "height"), SCREENS)
+def test_the_front_page_shows_one_player_with_its_whole_graph(page, address, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    page.goto(f"{address}index.html")
+    player = page.locator(".micrograd-player:visible")
+    player.get_by_role("button", name="Next").wait_for()
+    frame = player.bounding_box()
+    boxes = [box.bounding_box() for box in player.locator(".box").all()]
+    assert len(boxes) == 6
+    for box in boxes:
+        assert frame["x"] <= box["x"] <= frame["x"] + frame["width"] - box["width"]
+
+
+@pytest.mark.browser
 def test_search_finds_a_page_of_the_manual(page, address):
     page.goto(f"{address}search.html?q=gradcheck")
     page.locator(".search a[href*='docs/your-own-engine.html']").first.wait_for()

@@ -237,7 +237,7 @@ def test_convolutional_networks():
 def test_residual_networks():
     it = Lesson(11).run()
     plain = it.sizes["plain"]
-    assert (plain[0] / plain[-1]) ** (1 / 15) == approx(0.25, abs=0.05)
+    assert (plain[0] / plain[-1]) ** (1 / 15) == approx(0.2, abs=0.03)
     assert it.sizes["plain"][0] < 1e-6 * it.sizes["plain"][-1]
     assert it.sizes["residual"][0] > 0.1 * it.sizes["residual"][-1]
     assert it.scores["residual"] > 0.9 and it.scores["plain"] < 0.3

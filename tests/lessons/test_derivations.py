@@ -173,6 +173,7 @@ def test_the_numbers_shown_for_pytorch_are_pytorchs():
     assert it.new_cell(code).text == printed_by_pytorch(it)
 
 
+@pytest.mark.slow
 def test_embeddings_and_batch_normalisation():
     it = Lesson("6b").run()
     expected = by_nudging(it, "look_up", it.looked_up, "C")
@@ -207,6 +208,18 @@ def test_pooling_routes_the_gradient_and_the_input_gets_a_convolution():
     winners = z == z.reshape(2, 2).max(axis=1).repeat(2)
     assert list(dz[winners]) == list(dpooled.flat) and not dz[~winners].any()
     assert dx == approx(convolve(dz, k))
+
+
+@pytest.mark.parametrize("kernel", ["[0.5, -1]", "[0.5, -1, 2, 3]"])
+def test_a_kernel_may_leave_an_odd_number_of_outputs(kernel):
+    it = Lesson(10).edited({"[0.5, -1, 2]": kernel}).run([0])
+    assert type_in(it, "def backward", "Your turn").count("✓") == 2
+
+
+def test_without_its_shortcut_a_block_passes_on_only_its_share():
+    it = Lesson(11).edited({"Y = X + ": "Y = "}).run([0])
+    assert type_in(it, "def backward", "Your turn", dX="dZ @ W1.T").count("✓") == 3
+    assert sizes(it.steps, "dX") < sizes(it.steps, "dY") / 3
 
 
 def test_a_block_adds_a_small_share():

@@ -66,7 +66,7 @@ def test_stored_outputs_are_clean(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", ["01", "03", "07"])
+@pytest.mark.parametrize("number", ["01", "03", "06", "06b", "07"])
 def test_a_real_kernel_gives_the_stored_text(number, tmp_path, monkeypatch):
     """If this fails, run notebooks/refresh.py. These lessons print the same on any machine."""
     monkeypatch.delenv("MPLBACKEND")  # let the kernel draw inline, as it does for a reader

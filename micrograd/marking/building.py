@@ -19,7 +19,7 @@ from micrograd.marking.source import Problem, Source, describe
 from micrograd.marking.statements import Statement, could_change
 
 Namespace = dict[str, Any]
-MOST_LINES = 1_000_000  # for one statement. Unlike seconds, lines are the same on any machine
+MOST_LINES = 1_000_000  # run by one statement; unlike a time limit, this is the same anywhere
 
 
 class SilentShell:

@@ -16,12 +16,12 @@ from tqdm import tqdm
 
 from micrograd._shared.writing import write_whole
 from micrograd.graph.engine_check.features import feature_names
-from micrograd.marking.gathering import CODE, BadExport, Entry, Gatherer
+from micrograd.marking.gathering import CODE, Entry, Gatherer
 from micrograd.marking.layouts import LAYOUTS, Student
 from micrograd.marking.marks import WHOSE, Result, as_one, one_line, spreadsheet, table
-from micrograd.marking.source import their_line
+from micrograd.marking.source import Problem, their_line
 
-TIME_TO_START = 10  # seconds. A file's process keeps its own time, and this is in case it cannot
+TIME_TO_START = 10  # extra seconds, after which we kill a process that did not stop itself
 
 
 def main(arguments: list[str]) -> int:
@@ -50,15 +50,15 @@ def main(arguments: list[str]) -> int:
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         try:
             entries = gather(options.files, Gatherer(scratch, options.name, options.layout))
-        except (BadExport, OSError) as error:
+        except (Problem, OSError) as error:
             parser.error(str(error))
         if not entries:
             parser.error(f"there is no .py or .ipynb file in {', '.join(options.files)}")
         check = partial(check_entry, name=options.name, require=require, seconds=options.timeout)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
             checked = pool.map(check, entries)
-            count = len(entries)
-            results = list(tqdm(checked, "Checking", count, unit="student", disable=count == 1))
+            quiet = len(entries) == 1 or not sys.stderr.isatty()
+            results = list(tqdm(checked, "Checking", len(entries), unit="student", disable=quiet))
 
     if options.json:
         shown = json.dumps(results, indent=2, ensure_ascii=False)
@@ -77,9 +77,9 @@ def main(arguments: list[str]) -> int:
 
 def save(path: Path, contents: bytes) -> None:
     """A stream that is open already, as in `--csv /dev/stdout >> log`, is added to."""
-    streams = filter(os.path.exists, glob.glob("/dev/fd/*"))
-    if path.exists() and any(map(path.samefile, streams)):
-        with path.open("ab") as stream:
+    streams = filter(os.path.exists, glob.glob("/dev/fd/[1-9]*"))
+    if same := [x for x in streams if path.exists() and path.samefile(x)]:
+        with open(int(Path(same[0]).name), "wb", closefd=False) as stream:
             stream.write(contents)
     else:
         write_whole(path, contents)
@@ -92,7 +92,7 @@ def gather(given: list[str], gatherer: Gatherer) -> list[Entry]:
     for path in paths:
         try:
             entries += gatherer.entries(path, prefix=f"{Path(path)}/" if len(paths) > 1 else "")
-        except (BadExport, OSError) as error:
+        except (Problem, OSError) as error:
             if len(paths) == 1:
                 raise
             entries.append(Entry(Student(path), {}, str(error)))

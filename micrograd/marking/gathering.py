@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 from typing import NamedTuple
 
 from micrograd.marking.layouts import MOODLE, SENT_AGAIN, Student, choose_layout, read_names
-from micrograd.marking.source import HAS_ARITHMETIC
+from micrograd.marking.source import HAS_ARITHMETIC, Problem
 
 MOST_FILES, MOST_BYTES = 20_000, 10**9  # unpacked from all zips together
 LONGEST_NAME = 200  # in bytes. Most disks allow 255, and a zip allows far more
@@ -31,10 +31,6 @@ class Entry(NamedTuple):
     note: str = ""
 
 
-class BadExport(Exception):
-    pass
-
-
 class Gatherer:
     def __init__(self, scratch: str, class_name: str, layout: str | None) -> None:
         self.scratch, self.class_name, self.layout = scratch, class_name, layout
@@ -52,7 +48,7 @@ class Gatherer:
             student = student._replace(submission=prefix + student.submission)
             try:
                 yield self._choose(student, self._files_of(items))
-            except (BadExport, OSError) as error:
+            except (Problem, OSError) as error:
                 yield Entry(student, {}, str(error))
 
     def _students(self, given: str, folder: Path) -> dict[Student, dict[Path, str]]:
@@ -68,7 +64,7 @@ class Gatherer:
         if len(taken) == 1 and items[taken[0]].is_dir() and not MOODLE.fullmatch(taken[0]):
             return self._students(given, items[taken[0]])  # a zip of a folder starts with it
         if layout != "files" and not readings:
-            raise BadExport(f"Nothing in {given} is named as in the layout {layout}.")
+            raise Problem(f"Nothing in {given} is named as in the layout {layout}.")
 
         students: dict[Student, dict[Path, str]] = {}
         for name in taken:
@@ -92,7 +88,7 @@ class Gatherer:
         files: dict[str, Path] = {}
         home = Path(mkdtemp(dir=self.scratch))
         for path, name in found:
-            if path in items and name != self._name(path):  # imports need the old name back
+            if path in items and name != self._name(path):  # copy it to the name that imports use
                 first = SENT_AGAIN.sub("", name)
                 copy = home / self._fitted(name if first in items.values() else first)
                 path = shutil.copyfile(path, home / path.name if copy.exists() else copy)
@@ -119,7 +115,7 @@ class Gatherer:
                 members = archive.infolist()
                 files, size = len(members), sum(member.file_size for member in members)
                 if self.files + files > MOST_FILES or self.bytes + size > MOST_BYTES:
-                    raise BadExport(
+                    raise Problem(
                         f"{path.name} holds {files:,} files and {size / 1e6:,.0f} MB. The limit "
                         f"for all zips is {MOST_FILES:,} files and {MOST_BYTES / 1e6:,.0f} MB. "
                         "If you trust it, unpack it yourself and check the folder."
@@ -139,7 +135,7 @@ class Gatherer:
                         archive.extract(member, folder)
         except UNPACKING_ERRORS as error:
             cause = "it needs a password" if "password" in str(error) else error
-            raise BadExport(f"{self._name(path)} cannot be unpacked: {cause}.") from None
+            raise Problem(f"{self._name(path)} cannot be unpacked: {cause}.") from None
         return folder
 
     def _fitted(self, name: str) -> str:

@@ -51,7 +51,7 @@ def choose_layout(names: list[str]) -> str:
 
 
 def _canvas(names: list[str]) -> dict[str, re.Match[str]]:
-    """a_1_22_333_b.py may be from the group a_1, or be a's file 333_b.py. The other names tell."""
+    """Compares all names, as a_1_22_333_b.py may be group a_1's b.py or student a's 333_b.py."""
     plain = {x: found for x in names if (found := ANONYMOUS.fullmatch(x) or CANVAS.fullmatch(x))}
     groups = {x: found for x in plain if plain[x]["name"] and (found := GROUP.fullmatch(x))}
     numbers = [int(plain[x]["number"]) for x in plain if plain[x]["number"] and x not in groups]

@@ -18,7 +18,7 @@ HAS_ARITHMETIC = r"def +__(add|mul)__"
 
 
 class Problem(Exception):
-    """The file cannot be checked."""
+    """A file or an export cannot be checked. The message is for the teacher."""
 
 
 def describe(error: BaseException) -> str:

@@ -179,6 +179,18 @@ def test_marks_sent_to_a_stream_are_added_to_it():
     assert logged.startswith("last week\n") and "submission,name,id,file" in logged
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdout")
+def test_later_output_does_not_overwrite_the_marks_and_a_log_gets_no_progress_bar():
+    Path("a.py").write_text("")
+    with open("log", "wb", buffering=0) as log:
+        command = [sys.executable, "-m", "micrograd", "check", "a.py", "a.py"]
+        subprocess.run([*command, "--csv", "/dev/stdout"], stdout=log, stderr=log)
+        log.write(b"the next command's output\n")
+    logged = Path("log").read_text(encoding="utf-8")
+    assert "submission,name,id,file" in logged and logged.endswith("output\n")
+    assert "Checking" not in logged
+
+
 def test_a_zipped_folder_and_a_student_with_two_engines(capsys):
     files = {"ada.py": RIGHT, "bo/new.py": RIGHT, "bo/old.py": WRONG_TANH, "notes.txt": ""}
     files |= {"cy/a.py": RIGHT, "cy/b.py": RIGHT, "cy/cy.pdf": ""}

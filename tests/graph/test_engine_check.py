@@ -89,9 +89,9 @@ WRONG = [
     ("exception", "**", CLOSURES, "self.data ** (k - 1)", "out.data / self.data"),
     ("exception", "*", CLOSURES, "+= other.data *", "+= out.data / self.data *"),
     ("exception", "*", CLOSURES, "other.grad += self.data *", "other.grad += out.data / other.data *"),
-    ("upstream sign", "relu", CLOSURES, "> 0) * out.grad", "> 0) * max(0, out.grad)"),
-    ("upstream sign", "tanh", CLOSURES, "** 2) * out.grad", "** 2) * abs(out.grad)"),
-    ("upstream sign", "+", STORED, "slope * node.grad", "slope * max(0, node.grad)"),
+    ("no upstream", "relu", CLOSURES, "> 0) * out.grad", "> 0) * max(0, out.grad)"),
+    ("no upstream", "tanh", CLOSURES, "** 2) * out.grad", "** 2) * abs(out.grad)"),
+    ("no upstream", "+", STORED, "slope * node.grad", "slope * max(0, node.grad)"),
     ("overwrites", "relu", CLOSURES, "self.grad += (self.data > 0) * out.grad", "self.grad = self.grad + out.grad if self.data > 0 else 0"),
     ("in place", "+=", CLOSURES, NEG, "    def __iadd__(self, other): self.data += other.data; return self\n" + NEG),
     ("in place", "*=", STORED, NEG, "    def __imul__(self, other): return self + other\n" + NEG),
@@ -356,7 +356,22 @@ class Leaf(Node):
     def __init__(self, data): self.data, self.paths, self.grad = data, (), 0.0
 V = Node
 """
+PULLING = """
+class V:
+    def __init__(self, data): self.data, self.users, self.adjoint = data, [], START
+    def _made(self, other, data, left, right):
+        y = V(data)
+        self.users.append((y, left)); other.users.append((y, right))
+        return y
+    def __add__(self, other): return self._made(other, self.data + other.data, 1.0, 1.0)
+    def __mul__(self, other): return self._made(other, self.data * other.data, other.data, self.data)
+    def derivative(self):
+        self.adjoint = sum(y.derivative() * slope for y, slope in self.users) if self.users else 1.0
+        return self.adjoint
+"""
 UNREADABLE = [
+    ("record their users", PULLING, "START", "1.0"),
+    ("record their users", PULLING, "START", "None"),
     (".grad is a method", RECURSIVE, "self.grad, self.paths = data, 0.0,", "self.paths = data,", "    def backward", "    def grad(self): return 0.0\n    def _later"),
     (".grad is a method", RECURSIVE, "self.grad, self.paths", "self.grad_value, self.paths", "    def backward", "    def grad(self): return self.grad_value\n    def _later"),
     (".grad is a list", RECURSIVE, "data, 0.0,", "data, [0.0],", "self.grad +=", "self.grad[0] +="),

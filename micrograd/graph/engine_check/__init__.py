@@ -7,16 +7,11 @@ import inspect
 from collections.abc import Iterable, Iterator
 
 from micrograd.engine import Value
+from micrograd.graph.engine_check import features, forward, gradients, interface, learning, trial
 from micrograd.graph.engine_check.exam import Exam
-from micrograd.graph.engine_check.features import BASICS, feature_names, listed
-from micrograd.graph.engine_check.forward import check_forward
-from micrograd.graph.engine_check.gradients import check_gradients
-from micrograd.graph.engine_check.interface import why_unreadable
-from micrograd.graph.engine_check.learning import check_learn_method, check_learning
-from micrograd.graph.engine_check.marks import judge
+from micrograd.graph.engine_check.marks import confirm, judge
 from micrograd.graph.engine_check.report import FORWARD, ON_ARRAYS, ORDER, STAGES, Fault, Report
 from micrograd.graph.engine_check.shared_state import SharedState
-from micrograd.graph.engine_check.trial import METHODS
 from micrograd.graph.readers.structure import fields
 
 __all__ = ["Fault", "Report", "check_engine", "wrong_results"]
@@ -35,25 +30,26 @@ def check_engine(cls: type, require: Iterable[str] = ()) -> Report:
     """
     if not isinstance(cls, type):
         raise TypeError(f"check_engine needs the class itself, got a {type(cls).__name__} object.")
-    required = feature_names(require)
+    required = features.feature_names(require)
     exam = Exam(cls)
     with SharedState(exam) as shared:
-        if problem := why_unreadable(exam):
+        if problem := interface.why_unreadable(exam):
             stages, marks = judge(exam, required)
             return Report(cls.__name__, [], [], required, [], stages, [], marks, problem)
-        check_forward(exam)
+        forward.check_forward(exam)
         if FORWARD in exam.reached and not shared.links_every_node():
-            check_gradients(exam)
+            gradients.check_gradients(exam)
+            confirm(exam)
             if ORDER in exam.reached and exam.sound("+", "*") and not exam.faults:
-                check_learning(exam)
-                check_learn_method(exam)
+                learning.check_learning(exam)
+                learning.check_learn_method(exam)
             shared.explain_faults()
         exam.merge_common_faults()
         stages, marks = judge(exam, required)
         remarks = list(_limits(exam))
     faults = sorted(exam.faults, key=lambda fault: STAGES.index(fault.stage))
-    missing = listed(exam.missing, required)
-    needs = [name for name in missing if name in (*BASICS, *required)]
+    missing = features.listed(exam.missing, required)
+    needs = [name for name in missing if name in (*features.BASICS, *required)]
     return Report(cls.__name__, faults, missing, required, needs, stages, remarks, marks)
 
 
@@ -75,7 +71,7 @@ def _limits(exam: Exam) -> Iterator[str]:
         yield ON_ARRAYS
     hidden = "_" if style.backward else "__"  # with no pass found, list private methods too
     methods = [name for name, _ in inspect.getmembers(cls, inspect.isfunction)]
-    tried = {*METHODS, *exam.other_methods, "backward", "_backward", style.backward}
+    tried = {*trial.METHODS, *exam.other_methods, "backward", "_backward", style.backward}
     untried = [name for name in methods if name not in tried and not name.startswith(hidden)]
     if untried and not issubclass(cls, Value):
         yield f"These methods were not checked: {', '.join(untried)}."
@@ -87,5 +83,5 @@ def wrong_results(cls: type) -> list[Fault]:
     """Only the operations that give a wrong number, such as 2 for `1 - cls(3)`."""
     exam = Exam(cls)
     with SharedState(exam):
-        check_forward(exam)
+        forward.check_forward(exam)
     return [fault for fault in exam.faults if fault.slip in ("wrong result", "swapped operands")]

@@ -11,19 +11,19 @@ from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
 from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
 from micrograd.graph.engine_check.trial import Call, Numbers, Trial, in_their_words
+from micrograd.graph.readers import finding_style, reading
 from micrograd.graph.readers.bounds import files_of, functions_beside
-from micrograd.graph.readers.finding_style import find_style
-from micrograd.graph.readers.reading import NOT_A_NUMBER
 
+Evidence = Numbers | str | None  # a wrong number, or words for what happened
 Part = Operation | str  # what a fault is in: an operation, or a part such as "backward()"
 
 
 class Exam:
     def __init__(self, cls: type) -> None:
         if issubclass(cls, float | int):
-            raise TypeError(f"{cls.__name__} cannot be checked. {NOT_A_NUMBER}")
+            raise TypeError(f"{cls.__name__} cannot be checked. {reading.NOT_A_NUMBER}")
         self.cls, self.files = cls, files_of(cls)
-        self.style = find_style(cls)
+        self.style = finding_style.find_style(cls)
         self.outside = functions_beside(cls).keys() & BY_NAME.keys()  # as tanh(x) for x.tanh()
         self.faults: list[Fault] = []
         self.missing: set[str] = set()
@@ -31,6 +31,7 @@ class Exam:
         self.uses: dict[Operation, set[Call]] = {}  # for each that works, the others that it calls
         self.accepted: dict[Operation, list[tuple[Point, str]]] = {}  # the examples that it takes
         self.calculates: set[Operation] = set()  # those seen to give the right number every time
+        self.confirmed: set[Operation] = set()  # and those seen to give the right gradient too
         self.other_methods: set[str] = set()  # checked methods, apart from operations and backward
         self.broken: set[Call] = set()
         self.backward = "y.backward()"  # the code that runs the class's backward pass
@@ -57,13 +58,7 @@ class Exam:
         )
 
     def report(
-        self,
-        stage: str,
-        slip: str,
-        trial: Trial,
-        numbers: Numbers | None = None,
-        op: Part = "backward()",
-        result: str = "",
+        self, stage: str, slip: str, trial: Trial, seen: Evidence = None, op: Part = "backward()"
     ) -> None:
         """Record a fault, or add the operation to an earlier fault with the same root."""
         if isinstance(op, Operation):
@@ -72,9 +67,11 @@ class Exam:
         title, cause, hint = (in_their_words(x.format(op=name), self.style) for x in SLIPS[slip])
         code = trial.code.replace("Value(", f"{self.cls.__name__}(")
         code = code.replace("run_each_rule(y)", "# then y.grad = 1, and each node's rule in turn")
-        fault = Fault(stage, slip, name, title, code, cause, hint, error=result)
-        if numbers:
-            fault.quantity, fault.expected, fault.actual = numbers
+        fault = Fault(stage, slip, name, title, code, cause, hint)
+        if isinstance(seen, str):
+            fault.error = seen
+        elif seen:
+            fault.quantity, fault.expected, fault.actual = seen
             fault.quantity = in_their_words(fault.quantity, self.style)
         trial.locate(fault)
         lacks = slip == "built on nothing" or isinstance(trial.error, NameError)

@@ -88,13 +88,13 @@ def _judge(exam: Exam, op: Operation, point: Point, trial: Trial) -> Callable[[]
         if hasattr(y, exam.style.number):
             what, thing = f"y.{exam.style.number}", held_number(y)
         kind = "None" if thing is None else f"a {type(thing).__name__}"
-        return partial(report, "no node", result=f"{what} is {kind}")
+        return partial(report, "no node", seen=f"{what} is {kind}")
     if changed := next(filter(None, map(trial.wrong_number, names(point))), None):
-        return partial(report, "changed input", numbers=changed)
+        return partial(report, "changed input", seen=changed)
     if not (wrong := trial.wrong_number("y")):
         return None
     is_swapped = agree(wrong[2], swapped(op.method, wrong[1])) and not _took_other_numbers(exam, op)
-    return partial(report, "swapped operands" if is_swapped else "wrong result", numbers=wrong)
+    return partial(report, "swapped operands" if is_swapped else "wrong result", seen=wrong)
 
 
 def swapped(method: str, result: float) -> float:

@@ -2,7 +2,8 @@
 
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.trial import Trial
-from micrograd.graph.readers.structure import fields, held_gradient, held_number, is_node, is_number
+from micrograd.graph.readers import structure
+from micrograd.graph.readers.structure import fields, is_node, is_number, listed_inputs
 
 NEEDS = (
     "The check needs {name}(2.5) to make a node, each node to keep its number in an attribute, and "
@@ -32,13 +33,15 @@ def _no_number(exam: Exam) -> str:
         on_lists = Trial(exam.cls, exam.files, "Value([3.0]) * Value([5.0])", reference="pass")
         return "" if on_lists.error else "Its * works on lists, and not on single numbers"
     y = product.theirs["y"]
-    if isinstance(y, exam.cls.__mro__[:-1]) and held_number(y) is None:
+    if isinstance(y, exam.cls.__mro__[:-1]) and structure.held_number(y) is None:
         return f"The result of a * b has no number in .{exam.style.number}"
     return ""
 
 
 def _no_gradient(exam: Exam) -> str:
     leaf = exam.run("a = Value(2.5)").theirs.get("a")
+    if is_node(leaf) and _links_forwards(exam):
+        return "Its nodes record their users, and not their inputs"
     if not is_node(leaf) or _gets_a_gradient(exam):
         return ""
     for name in ("grad", exam.style.gradient):
@@ -49,9 +52,15 @@ def _no_gradient(exam: Exam) -> str:
     if keepers := [x.__name__ for x in exam.cls.__subclasses__() if _gets_a_gradient(Exam(x))]:
         return f"Only nodes of its subclass {keepers[0]} get a gradient, so check that class"
     trial = exam.run(WHOLE_PASS)
-    if trial.error or any(held_gradient(trial.theirs[x]) is not None for x in "ab"):
+    if trial.error or any(structure.held_gradient(trial.theirs[x]) is not None for x in "ab"):
         return ""
     return "The backward pass stores no gradient on its inputs"
+
+
+def _links_forwards(exam: Exam) -> bool:
+    """True for the style in which each input pulls its gradient from the nodes that use it."""
+    a, y = map(exam.run(PRODUCT).theirs.get, "ay")
+    return is_node(y) and not listed_inputs(y) and any(x is y for x in listed_inputs(a))
 
 
 def _gets_a_gradient(exam: Exam) -> bool:

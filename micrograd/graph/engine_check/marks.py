@@ -3,22 +3,33 @@
 The stages stop at a fault and skip what it would spoil, so "no fault" alone is not enough.
 """
 
-from micrograd.graph.engine_check import report
+from micrograd.graph.engine_check import forward, report
 from micrograd.graph.engine_check.exam import Exam, names
 from micrograd.graph.engine_check.features import BY_NAME, OPERATIONS, Operation
-from micrograd.graph.engine_check.forward import stage_of
 from micrograd.graph.engine_check.report import FORWARD, GRADIENTS, LEARNING, NUMBERS, ORDER, TWICE
+
+
+def confirm(exam: Exam) -> None:
+    """Try each operation's gradient on all of its examples, whatever else is wrong."""
+    if GRADIENTS not in exam.reached or any(fault.slip == "endless" for fault in exam.faults):
+        return
+    for op in (op for op in OPERATIONS if op in exam.calculates):
+        for point, expression in exam.accepted[op]:
+            trial = exam.differentiate(point, f"y = ({expression}) * Value(-4.0)")
+            if not exam.faults and exam.sound("*", op.name):  # no other fault could be the cause
+                exam.passes(GRADIENTS, "no upstream", trial, trial.first_wrong(names(point)), op)
+            if not trial.is_right(names(point)):
+                break
+        else:
+            exam.confirmed.add(op)
 
 
 def judge(exam: Exam, required: list[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The report's `stages` and `marks`."""
-    confirmed = set()  # they pass on the right gradient in every example, whatever else is wrong
-    if GRADIENTS in exam.reached and all(fault.slip != "endless" for fault in exam.faults):
-        confirmed = {op for op in OPERATIONS if op in exam.calculates and _is_confirmed(exam, op)}
-    summed = {op for op in confirmed if _adds_up(exam, op)}
+    summed = {op for op in exam.confirmed if _adds_up(exam, op)}
     written = {op for op in OPERATIONS if op.name not in exam.missing}
-    ticked = exam.reached - {stage_of(op) for op in written - exam.calculates}
-    if written - confirmed:
+    ticked = exam.reached - {forward.stage_of(op) for op in written - exam.calculates}
+    if written - exam.confirmed:
         ticked -= {GRADIENTS}
     if written - summed:
         ticked -= {TWICE}
@@ -69,13 +80,3 @@ def _marks(
 def _adds_up(exam: Exam, op: Operation) -> bool:
     point, expression = exam.accepted[op][0]
     return exam.differentiate(point, f"y = ({expression}) + ({expression})").is_right(names(point))
-
-
-def _is_confirmed(exam: Exam, op: Operation) -> bool:
-    for point, expression in exam.accepted[op]:
-        trial = exam.differentiate(point, f"y = ({expression}) * Value(-4.0)")
-        if not trial.is_right(names(point)):
-            if not exam.faults and exam.sound("*", op.name):  # no other fault could be the cause
-                exam.passes(GRADIENTS, "no upstream", trial, trial.first_wrong(names(point)), op)
-            return False
-    return True

@@ -1,24 +1,22 @@
-"""The pass itself: where it starts, which way it goes, and that each node has one timely turn."""
+"""The pass itself: which way it goes, and that each node has one timely turn."""
 
 import random
 from collections.abc import Iterator
 from contextlib import suppress
 
-from micrograd.graph.engine_check.diagnosis import misplaced_rule
-from micrograd.graph.engine_check.exam import Exam, leaves, names
+from micrograd.graph.engine_check.exam import Exam, names
 from micrograd.graph.engine_check.features import BY_NAME, Point
 from micrograd.graph.engine_check.report import GRADIENTS, ORDER
-from micrograd.graph.engine_check.trial import Trial, agree
+from micrograd.graph.engine_check.trial import Trial
 from micrograd.graph.readers.observing import observe_backward
 from micrograd.graph.readers.reading import Graph
-from micrograd.graph.readers.structure import fields, is_written, listed_inputs
+from micrograd.graph.readers.structure import listed_inputs
 
 POINT = (3.0, 5.0, 2.0)
 DIAMONDS = (  # h reaches y by two paths, in each order, since a wrong walk may be lucky in one
     "h + h", "h + h * c", "h * c + h", "h * c + h * a", "h + h * c * c", "h * c * c + h",
 )  # fmt: skip
 EQUAL_NODES = (3.0, 5.0, 3.0, 5.0), "y = (a * b) * (c * d)"  # even the inputs compare equal
-SEEDED = "y.grad = 1.0\ny.backward()"
 SECOND_PASS = """\
 a, b = Value(3.0), Value(5.0)
 h = a * b
@@ -27,49 +25,6 @@ for x in (a, b, h): x.grad = 0.0
 y = h * Value(2.0)
 y.backward()"""
 REPEATS = 4  # a set of inputs comes out in another order each time
-
-
-def check_start(exam: Exam) -> bool:
-    """False if no later check can work. If only the starting 1 is missing, they will supply it."""
-    trial = exam.run("a = Value(3.0)")
-    if wrong := trial.first_wrong("a"):
-        exam.report(GRADIENTS, "starts above zero", trial, wrong)
-        return False
-    whole = exam.style.backward
-    if whole and is_written(exam.cls, whole) and whole in fields(trial.theirs["a"]):
-        exam.report(GRADIENTS, "hidden pass", trial, result=f"a.{whole} is not the class's method")
-        return False
-    lines = [f"y = a {symbol} b" for symbol in "*+" if exam.sound(symbol)]
-    trials = [exam.differentiate(POINT[:2], line) for line in lines]
-    if "backward" in exam.missing or not trials:
-        return True
-    places = {frame and (frame.filename, frame.lineno) for frame in map(Trial.their_frame, trials)}
-    same_error = all(trial.error for trial in trials) and len(places) == 1
-    if same_error and not misplaced_rule(exam, trials[0]):
-        exam.report_error(GRADIENTS, trials[0])
-        return False
-    for line, trial in zip(lines, trials):
-        if trial.first_wrong("ab") and (wrong := trial.first_wrong("y")):
-            expected, actual = trial.gradients("ab")
-            if all(agree(wrong[2] * right, got) for right, got in zip(expected, actual)):
-                exam.report(GRADIENTS, "no seed", trial, wrong)
-                exam.backward = SEEDED
-                return exam.differentiate(POINT[:2], line).is_right("y")
-    for line, trial in zip(lines, trials):
-        if not trial.error and not any(trial.gradients("ab")[1]):
-            again = exam.run(f"{leaves(POINT[:2])}\n{line}\n{SEEDED}")
-            if not again.error and any(again.gradients("ab")[1]):
-                exam.report(GRADIENTS, "late seed", trial, trial.first_wrong("ab"))
-                exam.backward = SEEDED
-                return True
-    if len(trials) > 1 and all(map(_is_doubled, trials)):
-        exam.report(ORDER, "a turn for each input", trials[0], trials[0].first_wrong("ab"))
-        return False
-    return True
-
-
-def _is_doubled(trial: Trial) -> bool:
-    return not trial.error and all(agree(2 * x, y) for x, y in zip(*trial.gradients("ab")))
 
 
 def check_direction(exam: Exam) -> bool:

@@ -3,7 +3,8 @@
 import inspect
 import re
 from collections.abc import Iterator
-from typing import Any, Self
+from contextlib import AbstractContextManager
+from typing import Any
 
 from micrograd.graph.engine_check.exam import Exam
 from micrograd.graph.engine_check.order import SECOND_PASS
@@ -14,15 +15,12 @@ from micrograd.graph.readers.watching import MUTABLE, refill
 PER_NODE = re.compile("prev|child|parent|input|visited|seen|topo")  # unlike a tape, which is shared
 
 
-class SharedState:
+class SharedState(AbstractContextManager["SharedState"]):
     """Notices which of them grow during the exam, and empties them of our nodes afterwards."""
 
     def __init__(self, exam: Exam) -> None:
         self.exam = exam
         self.before = [(name, thing, thing.copy()) for name, thing in _shared(exam.cls)]
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         for _name, thing, old in self.before:
@@ -35,7 +33,7 @@ class SharedState:
             if any(x is thing for x in (*fields(leaf).values(), getattr(leaf, name, None))):
                 trial = self.exam.run("y = Value(3.0) * Value(5.0)\nc = Value(2.0)")
                 result = f"the new leaf c already holds other nodes, in {name}"
-                self.exam.report(FORWARD, "shared default", trial, op=title, result=result)
+                self.exam.report(FORWARD, "shared default", trial, result, title)
                 return True
         return False
 

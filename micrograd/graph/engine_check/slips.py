@@ -129,14 +129,9 @@ SLIPS = {
         "Which name in the formula lacks its .data or its .grad?",
     ),
     "no upstream": (
-        "the rule of {op} ignores the gradient from above",
+        "the rule of {op} ignores or misuses the gradient from above",
         "It is right when the result's own gradient is 1, and wrong when that is another number.",
         "The chain rule is a product of two things. Are both there, with brackets where needed?",
-    ),
-    "upstream sign": (
-        "the rule of {op} goes wrong when the gradient from above is negative",
-        "It is right when that gradient is 4, and wrong when it is -4.",
-        "Which number decides the local derivative: one from the forward pass, or a gradient?",
     ),
     "in place": (
         "{op} does not do what the plain operator does",
@@ -221,7 +216,7 @@ COMMON_CAUSE = (
 
 # One habit shows in many operations, and is reported once.
 HABITS = {
-    "bare number", "some numbers", "unhashable", "gradient is a node", "upstream sign", "in place",
+    "bare number", "some numbers", "unhashable", "gradient is a node", "in place",
     "called early", "wrong owner", "never attached", "never run",
     "no upstream", "overwrites", "inputs in a set", "used twice", "input left out", "seeded again",
 }  # fmt: skip

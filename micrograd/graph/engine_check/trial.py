@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,11 @@ from typing import Any
 from micrograd.engine import Value
 from micrograd.graph.engine_check.features import OPERATIONS
 from micrograd.graph.engine_check.report import Fault
+from micrograd.graph.readers import observing, rules, watching
 from micrograd.graph.readers.bounds import FAILURES, Stopped, TooDeep, bounded
 from micrograd.graph.readers.comparing import close
-from micrograd.graph.readers.observing import observe_backward
 from micrograd.graph.readers.reading import Graph
-from micrograd.graph.readers.rules import gradient_of
 from micrograd.graph.readers.structure import USUAL, Style, is_node, number_of, set_gradient
-from micrograd.graph.readers.watching import replaced
 
 Call = tuple[str, bool]  # a method's name, and whether it was given a plain number
 Numbers = tuple[str, float, float]  # a quantity, what it should be, and what it is
@@ -128,7 +126,7 @@ class Trial:
         with ExitStack() as stack:
             for name, attribute in attributes.items():
                 if callable(method := getattr(cls, attribute, None)):
-                    stack.enter_context(replaced(cls, attribute, recording(name, method)))
+                    stack.enter_context(watching.replaced(cls, attribute, recording(name, method)))
             yield
 
 
@@ -168,7 +166,7 @@ def _for_their_class(code: str, style: Style) -> str:
 def run_each_rule(y: Any) -> None:
     """Stands in for a backward() that is not written yet."""
     graph = Graph(y)
-    seen = observe_backward(graph)
+    seen = observing.observe_backward(graph)
     if seen.error:
         raise seen.error
     for node, grad in zip(graph.nodes, seen.grads):
@@ -176,7 +174,6 @@ def run_each_rule(y: Any) -> None:
 
 
 def _gradient(node: Any) -> float:
-    try:
-        return gradient_of(node)
-    except (TypeError, ValueError):  # such as a list, or a complex number
-        return math.nan
+    with suppress(TypeError, ValueError):  # it may be a list, or a complex number
+        return rules.gradient_of(node)
+    return math.nan

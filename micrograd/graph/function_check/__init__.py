@@ -12,8 +12,7 @@ from functools import cache, partial
 from micrograd.graph.function_check import one_node
 from micrograd.graph.function_check.subject import GradientError, Subject
 from micrograd.graph.function_check.total import Totals
-from micrograd.graph.readers.records import rule_of
-from micrograd.graph.readers.rules import step_of
+from micrograd.graph.readers import records, rules
 from micrograd.graph.readers.structure import Node, backward_of, takes_gradient
 
 __all__ = ["GradientError", "check_function"]
@@ -23,16 +22,16 @@ def check_function(f: Callable[[], Node], inputs: list[Node], rtol: float) -> No
     subject = Subject(f, inputs, rtol)
     graph, hand_written = subject.graph, []
     for i, node in enumerate(graph.nodes):
-        if graph.inputs[i] and rule_of(node):
+        if graph.inputs[i] and records.rule_of(node):
             one_node.check_op(subject, i)
         elif graph.inputs[i]:
-            if step_of(node):
+            if rules.step_of(node):
                 one_node.check_bookkeeping(subject, i)
             hand_written.append(i)
     try:
         _check_by_nudging(subject, hand_written)
     except GradientError:
-        if not all(step_of(graph.nodes[i]) for i in hand_written):
+        if not all(rules.step_of(graph.nodes[i]) for i in hand_written):
             one_node.check_adding(subject)  # a rule that overwrites is the real cause, so say that
         raise
     if not backward_of(subject.y):

@@ -7,8 +7,7 @@ from functools import partial
 from micrograd.graph.function_check import finite_differences
 from micrograd.graph.function_check.finite_differences import Slope, disproof, slope_between
 from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges, Subject
-from micrograd.graph.readers.observing import observe_backward
-from micrograd.graph.readers.rules import try_backward, unlisted_inputs
+from micrograd.graph.readers import observing, rules
 from micrograd.graph.readers.structure import Node, number_of, takes_gradient
 
 MUST_ADD = "It must add to .grad: write += and not =. Starting from {:.6g}, the gradient of {}"
@@ -30,13 +29,13 @@ def check_bookkeeping(subject: Subject, i: int) -> None:
     """A hand-written `_backward` must add to its inputs' gradients, and scale by its own."""
     node, (indices, slopes) = subject.nodes[i], subject.rules[i]
     inputs = [subject.nodes[j] for j in indices]
-    for x in unlisted_inputs(node, inputs):
+    for x in rules.unlisted_inputs(node, inputs):
         listing = "in its _prev" if hasattr(node, "_prev") else "among its inputs"
         cause = f"It passes a gradient to {subject.name(x)}, which is not {listing}."
         raise GradientError(f"{subject.accusation(node)} {cause}", node)
     start = [4 * s or 1.0 for s in slopes]  # near the slope's size, so rounding hides neither
-    added = try_backward(node, inputs, 1.0, start)
-    doubled = try_backward(node, inputs, 2.0, [0.0] * len(inputs))
+    added = rules.try_backward(node, inputs, 1.0, start)
+    doubled = rules.try_backward(node, inputs, 2.0, [0.0] * len(inputs))
     for x, slope, before, after, twice in zip(inputs, slopes, start, added, doubled):
         if not math.isfinite(8 * slope):
             continue
@@ -50,7 +49,7 @@ def check_bookkeeping(subject: Subject, i: int) -> None:
 
 def check_adding(subject: Subject) -> None:
     """For rules that only backward() can run: does it ever throw a gradient away?"""
-    for turn in observe_backward(subject.graph).turns:
+    for turn in observing.observe_backward(subject.graph).turns:
         for write in turn.writes:
             if write.before and write.after and not write.adds:
                 what = MUST_ADD.format(write.before, subject.name(write.node))

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from micrograd.graph.function_check.finite_differences import OUT_OF_DOMAIN
-from micrograd.graph.readers import structure
+from micrograd.graph.readers import records, structure
 from micrograd.graph.readers.reading import Graph, check_node
-from micrograd.graph.readers.records import rule_of
 from micrograd.graph.readers.structure import Node, held_number, label_of, number_of
 
 COARSENESS = {4: 2.0**29, 2: 2.0**42}  # how much coarser than float64, by size in bytes
@@ -79,7 +78,7 @@ class Subject:
         return terms + (self.coarseness - 1) * (abs(result) + terms)
 
     def _shape(self, graph: Graph) -> object:
-        operations = [rule and rule.name for rule in map(rule_of, graph.nodes)]
+        operations = [rule and rule.name for rule in map(records.rule_of, graph.nodes)]
         return graph.inputs, operations, [graph.index.get(id(x)) for x in self.inputs]
 
     def name(self, node: Node) -> str:

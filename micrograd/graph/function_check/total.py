@@ -4,11 +4,8 @@ import math
 
 from micrograd.graph.function_check.finite_differences import Slope, disproof, slope_between
 from micrograd.graph.function_check.subject import GradientError, Nudge, Nudges, Subject
-from micrograd.graph.readers.records import rule_of
-from micrograd.graph.readers.rules import clear_gradients, gradient_of
+from micrograd.graph.readers import records, rules, sweep, watching
 from micrograd.graph.readers.structure import Node, backward_of, number_of, takes_gradient
-from micrograd.graph.readers.sweep import gradients
-from micrograd.graph.readers.watching import containers_kept, undone
 
 WRONG_PASS = (
     "Every local derivative is right, but backward() is wrong. It must set the result's grad to 1, "
@@ -20,7 +17,7 @@ WRONG_PASS = (
 class Totals:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.by_rules = gradients(subject.graph, slopes_of=subject.rules.__getitem__)
+        self.by_rules = sweep.gradients(subject.graph, slopes_of=subject.rules.__getitem__)
         self.by_backward = self._by_backward()
 
     def check(self, x: Node, nudges: Nudges) -> None:
@@ -31,9 +28,8 @@ class Totals:
         weight = subject.weight(y, size)
 
         def sides(h: float) -> list[Slope]:
-            return [
-                s for n in nudges(h) for s in slope_between(y, n.result - y, n.step, got, weight)
-            ]
+            runs = nudges(h)
+            return [s for n in runs for s in slope_between(y, n.result - y, n.step, got, weight)]
 
         if not (found := disproof(sides, number_of(x), subject.rtol)):
             return
@@ -65,7 +61,7 @@ class Totals:
     def _is_visible(self, i: int) -> bool:
         """False for a constant in a hand-written rule, which need not give it a gradient."""
         nodes, users = self.subject.nodes, self.subject.graph.users[i]
-        return takes_gradient(nodes[i]) or all(rule_of(nodes[j]) for j in users)
+        return takes_gradient(nodes[i]) or all(records.rule_of(nodes[j]) for j in users)
 
     def _by_backward(self) -> dict[int, float]:
         """The gradient of each input, by id, from the class's own `backward()` if it has one."""
@@ -73,8 +69,8 @@ class Totals:
         if not (backward := backward_of(y)):
             return {}
         nodes = [*self.subject.nodes, *inputs]
-        with undone(nodes), containers_kept(nodes):
-            clear_gradients(nodes)
+        with watching.undone(nodes), watching.containers_kept(nodes):
+            rules.clear_gradients(nodes)
             if takes_gradient(y):
                 backward()
-            return {id(x): gradient_of(x) for x in inputs}
+            return {id(x): rules.gradient_of(x) for x in inputs}

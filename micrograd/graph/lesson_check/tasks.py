@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any
 
+from micrograd.graph.engine_check import features, forward
 from micrograd.graph.engine_check.exam import examples, leaves, names
-from micrograd.graph.engine_check.features import BY_NAME, OPERATIONS
-from micrograd.graph.engine_check.forward import swapped
 from micrograd.graph.engine_check.order import EQUAL_NODES, SECOND_PASS, graphs
 from micrograd.graph.lesson_check.attempt import Attempt, same
 from micrograd.graph.readers.watching import replaced
@@ -61,7 +60,7 @@ def calculates(attempt: Attempt) -> None:
         for x in inputs:
             attempt.expect(f"{x}.data", right[x].data, "changed input")
         number = right["y"].data
-        mirrored = swapped(attempt.method, number)
+        mirrored = forward.swapped(attempt.method, number)
         attempt.expect("y.data", number, "wrong result", swapped_operands=mirrored)
         below = _graph(attempt, y)
         if lost := [x for x in inputs if id(made[x]) not in below]:
@@ -110,8 +109,8 @@ def has_slopes(attempt: Attempt) -> None:
 
 
 def _each_example(attempt: Attempt) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    for op in OPERATIONS:
-        if op.method == attempt.method and op is not BY_NAME["x ** y"]:
+    for op in features.OPERATIONS:
+        if op.method == attempt.method and op is not features.BY_NAME["x ** y"]:
             twice = [((3.0,), f"a {op.name} a")] if op.name in ("+", "*") else []
             for point, expression in examples(op) + twice:
                 attempt.subject = expression

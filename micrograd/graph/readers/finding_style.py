@@ -47,9 +47,7 @@ def find_style(cls: type) -> Style:
 def _experiment(cls: type, start: Style, files: set[str]) -> tuple[Style | None, int]:
     """The style, if a leaf holds its number, and how well the pass works in it."""
     leaf: Node = None
-    with ExitStack() as stack:
-        with suppress(TypeError):  # for an abstract class, or one that extends a built-in type
-            stack.enter_context(containers_kept([object.__new__(cls)]))
+    with containers_kept([], [cls]), ExitStack() as stack:
         with suppress(*FAILURES), bounded(files):
             leaf = start.leaf(cls, POINT[0])
         if not (style := _read_off(leaf, start)):

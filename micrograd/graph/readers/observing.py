@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
-from micrograd.graph.readers import structure
+from micrograd.graph.readers import structure, watching
 from micrograd.graph.readers.reading import Graph
 from micrograd.graph.readers.rules import as_gradient, clear_gradients, gradient_of, step_of
 from micrograd.graph.readers.structure import Node, is_number
-from micrograd.graph.readers.watching import containers_kept, undone
 
 SPARE_WRITES = 200  # how far a pass may run beyond four writes for each edge and node
 
@@ -46,7 +45,6 @@ class Observation:
     grads: list[float] = field(default_factory=list)  # of every node, at the end
     error: Exception | None = None  # raised by their code, after these turns
     capped: bool = False  # we stopped a pass that went on far too long
-    has_backward: bool = True  # if not, we ran the nodes' rules in the right order
 
 
 class _TooLong(BaseException):
@@ -55,21 +53,18 @@ class _TooLong(BaseException):
 
 def observe_backward(graph: Graph) -> Observation:
     """Run `backward()` from zeroed gradients. Afterwards the nodes and class are as they were."""
-    root = graph.nodes[-1]
     nodes = [*graph.nodes, *(x for node in graph.nodes for x in structure.captured(node))]
     observer = _Observer(graph)
-    seen = observer.seen
-    backward = structure.backward_of(root)
-    seen.has_backward = backward is not None
-    with undone(nodes), containers_kept(nodes):
+    backward = structure.backward_of(graph.nodes[-1])
+    with watching.undone(nodes), watching.containers_kept(nodes):
         clear_gradients(nodes)
         try:
             observer.watch(backward or _each_rule_in_turn(graph), nodes)
         except _TooLong:
-            seen.capped = True
+            observer.seen.capped = True
         except Exception as error:
-            seen.error = error
-    return seen
+            observer.seen.error = error
+    return observer.seen
 
 
 def _each_rule_in_turn(graph: Graph) -> Callable[[], None]:
@@ -126,12 +121,12 @@ class _Observer:
         self.begun |= node is not root and id(root) in read
         if node is root and not self.seen.seed:
             self.seen.seed = None if self.begun else after or None
-        elif read or after or before:  # or else it only zeroes a zero
+        elif read or after or before:  # setting a zero to zero is not worth recording
             self._record(Write(node, position, before, after, id(node) in read), read)
         self.grads[id(node)] = after
 
     def watch(self, backward: Callable[[], object], nodes: list[Node]) -> None:
-        with undone(nodes, self.on_get, self.on_set):
+        with watching.undone(nodes, self.on_get, self.on_set):
             try:
                 backward()
             finally:

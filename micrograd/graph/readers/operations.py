@@ -5,17 +5,25 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import lru_cache
 from typing import Any
 
 from micrograd import ops
-from micrograd.graph.readers import structure
+from micrograd.graph.readers import rules, structure, watching
 from micrograd.graph.readers.comparing import close, roughly
-from micrograd.graph.readers.op_names import BINARY, UNARY, plain_name, recorded_name
-from micrograd.graph.readers.rules import claimed_slopes
-from micrograd.graph.readers.structure import Node, is_node, new_leaf, number_of
-from micrograd.graph.readers.watching import containers_kept
+from micrograd.graph.readers.structure import Node, fields, is_node, new_leaf, number_of
 
+BINARY = {"+": ops.add, "*": ops.mul, "-": ops.sub, "/": ops.div, "**": ops.power}
+UNARY = {
+    "neg": ops.neg, "exp": ops.exp, "log": ops.log, "tanh": ops.tanh, "relu": ops.relu,
+    "sigmoid": ops.sigmoid, "sqrt": ops.sqrt, "sin": ops.sin, "cos": ops.cos, "abs": ops.absolute,
+}  # fmt: skip
+SYMBOLS = {
+    "add": "+", "plus": "+", "mul": "*", "multiply": "*", "times": "*", "sub": "-", "subtract": "-",
+    "div": "/", "truediv": "/", "divide": "/", "pow": "**", "power": "**", "^": "**", "ln": "log",
+}  # fmt: skip
+OP_ATTRIBUTE = re.compile(r"_*(op|oper|operation|operator|grad_fn|creator)(_?(name|type|label))?")
 KINKS = {"relu": (0.0, 0.5, 1.0), "abs": (-1.0, 0.0, 1.0)}  # the slopes that will do at 0
 SUM = ops.Op("sum", lambda *xs: sum(xs), lambda out, *xs: [1.0] * len(xs))
 OPERATORS: dict[str, Callable[..., Any]] = {
@@ -101,7 +109,7 @@ def remade(node: Node, candidate: Candidate) -> tuple[Node, dict[int, Node]] | N
     """
     name, operands = candidate.name, candidate.operands
     function = OPERATORS.get("**" if name.startswith("**") else name, operator.methodcaller(name))
-    with suppress(Exception), containers_kept([node]):  # their code may raise anything
+    with suppress(Exception), watching.containers_kept([node]):  # their code may raise anything
         leaves = {id(x): new_leaf(type(node), number_of(x)) for x in operands if is_node(x)}
         result = function(*(leaves[id(x)] if is_node(x) else _as_typed(x) for x in operands))
         inputs = structure.listed_inputs(result) if is_node(result) else ()
@@ -118,7 +126,7 @@ def _as_typed(x: float) -> float:
 def claimed_or_none(node: Node, inputs: Sequence[Node]) -> list[float] | None:
     """The class's own slope for each distinct input, unless its rule raises."""
     with suppress(Exception):
-        return claimed_slopes(node, list({id(x): x for x in inputs}.values()))
+        return rules.claimed_slopes(node, list({id(x): x for x in inputs}.values()))
     return None
 
 
@@ -182,3 +190,40 @@ def _hides_constants(cls: type) -> bool:
     """True if x * 3 has no node for the 3. Any node with one input might then be such a product."""
     made = structure.example(cls, "__mul__", plain=True)
     return made is not None and len(structure.listed_inputs(made[1])) < 2
+
+
+def plain_name(node: Node) -> str:
+    """Our spelling of what the class calls the node's operation, or "" if it does not say."""
+    return _plain(recorded_name(node) or _method_name(node))
+
+
+def recorded_name(node: Node) -> str:
+    """The name that the class gave the operation; for an operation object, that of its class."""
+    if isinstance(getattr(node, "_op", None), str):
+        return str(node._op)
+    for attribute, op in fields(node).items():
+        if OP_ATTRIBUTE.fullmatch(attribute) and op and not is_node(op):
+            if isinstance(op, Enum):
+                op = op.value if isinstance(op.value, str) else op.name
+            if isinstance(op, str):
+                return op
+            name = _plain(getattr(op, "__name__", type(op).__name__))
+            return name if name in BINARY or name in UNARY else ""
+    return ""
+
+
+def _method_name(node: Node) -> str:
+    """The method in which the node's closure was written: tanh, from Value.tanh.<locals>.back."""
+    for rule in structure.functions_of(node):
+        written_in = re.search(r"(\w+)\.<locals>\.[\w<>]+$", getattr(rule, "__qualname__", ""))
+        if written_in and not written_in[1].startswith("__init") and hasattr(node, written_in[1]):
+            name = written_in[1]
+            return "" if name.startswith("_") and not name.endswith("__") else name
+    return ""
+
+
+def _plain(name: str) -> str:
+    """One spelling for each operation: `*` for mul, __rmul__ and MulBackward; `**` for **2."""
+    name = re.sub(r"^__r(?=add|mul|sub|truediv|pow)|_|(backward|op)$", "", name.lower()).strip()
+    name = re.sub(r"^(\*\*|\^|pow)[ (]*[-\d.e]+\)?$", "**", name)
+    return SYMBOLS.get(name, name)

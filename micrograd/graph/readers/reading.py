@@ -9,9 +9,7 @@ from typing import Any
 
 from micrograd._support import walking
 from micrograd.engine import Value
-from micrograd.graph.readers import structure
-from micrograd.graph.readers.finding_style import find_style
-from micrograd.graph.readers.op_names import recorded_name
+from micrograd.graph.readers import finding_style, operations, structure
 from micrograd.graph.readers.records import Record, read, rule_of
 from micrograd.graph.readers.rules import claimed_slopes
 from micrograd.graph.readers.structure import Node, fields, is_node, label_of, takes_gradient
@@ -37,7 +35,7 @@ def check_node(thing: object, who: str, needs_gradient: bool = True) -> None:
     kind = type(thing).__name__
     has_arithmetic = hasattr(thing, "__add__") or hasattr(thing, "__mul__")
     if has_arithmetic and not hasattr(thing, "iloc"):  # a pandas object has + and * too
-        find_style(type(thing))
+        finding_style.find_style(type(thing))
     style = structure.style_of(thing)
     needs = [style.number, style.gradient] if needs_gradient else [style.number]
     if isinstance(thing, list | tuple):
@@ -96,7 +94,7 @@ def _appearance(node: Node) -> tuple[object, ...]:
     """What a picture shows of a node and its inputs. Unlike a set's order, it does not vary."""
     below = sorted(map(structure.number_of, structure.listed_inputs(node)))
     grad = str(structure.held_gradient(node))
-    return structure.number_of(node), label_of(node), recorded_name(node), grad, below
+    return structure.number_of(node), label_of(node), operations.recorded_name(node), grad, below
 
 
 class Graph:

@@ -6,16 +6,13 @@ slopes never depend on the class's own rules.
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from micrograd.calculus import is_hand_written
 from micrograd.engine import Value
-from micrograd.graph.readers import operations, structure
-from micrograd.graph.readers.comparing import close, roughly
-from micrograd.graph.readers.op_names import UNARY, plain_name, recorded_name
-from micrograd.graph.readers.rules import unlisted_inputs
-from micrograd.graph.readers.structure import Node, is_node, new_leaf, number_of, takes_gradient
+from micrograd.graph.readers import operations, rules, structure
+from micrograd.graph.readers.comparing import roughly
+from micrograd.graph.readers.structure import Node, is_node, number_of, takes_gradient
 from micrograd.ops import Op
 
 Positions = Mapping[int, int]  # of the nodes in their graph, by id()
@@ -69,19 +66,17 @@ def read(node: Node, listed: Sequence[int], nodes: Sequence[Node], at: Positions
 def _hand_written(node: Node, inputs: Sequence[Node], at: Positions) -> Record:
     fits, out = operations.identify(node, inputs), number_of(node)
     names = {fit.name for fit in fits}
-    name = recorded_name(node) or (fits[0].name if len(names) == 1 else "")
+    name = operations.recorded_name(node) or (fits[0].name if len(names) == 1 else "")
     op, operands, slopes = None, list({id(x): x for x in inputs}.values()), None
     if fits and all(all(map(roughly, fits[0].slopes, fit.slopes)) for fit in fits):
         slopes = list(fits[0].slopes)
         if len(names) == 1 and (op := fits[0].op):
             operands = list(fits[0].operands)
-    elif not fits and len(inputs) == 1 and plain_name(node) not in UNARY:  # not a wrong tanh
-        slopes = _measured_slope(node, inputs[0])
     positions = [at[id(x)] for x in operands if is_node(x)]
     numbers = [number_of(x) if is_node(x) else x for x in operands]
     if op:
         slopes = list(op.derivatives(fits[0].result, *numbers)[: len(positions)])
-    leaves_out = bool(unlisted_inputs(node, inputs))
+    leaves_out = bool(rules.unlisted_inputs(node, inputs))
     trusted = slopes is None or leaves_out
     slopes = slopes or operations.claimed_or_none(node, inputs) or [math.nan] * len(positions)
     misfit = None if fits else _misfit(node, inputs, at)
@@ -91,19 +86,6 @@ def _hand_written(node: Node, inputs: Sequence[Node], at: Positions) -> Record:
     )  # fmt: skip
 
 
-def _measured_slope(node: Node, x: Node) -> list[float] | None:
-    """For a function that we do not know: run the method of that name again, on either side."""
-    cls, centre = type(node), number_of(x)
-    h = 1e-5 * max(abs(centre), 1.0)
-    with suppress(Exception):  # their code may raise anything
-        method = getattr(cls, recorded_name(node).lower())
-        low, middle, high = (number_of(method(new_leaf(cls, centre + d))) for d in (-h, 0.0, h))
-        if middle == number_of(node) and close(middle - low, high - middle, 1e-3):
-            slope, claimed = (high - low) / (2 * h), operations.claimed_or_none(node, [x])
-            return claimed if claimed and close(slope, claimed[0], 1e-3) else [slope]
-    return None
-
-
 def _misfit(node: Node, inputs: Sequence[Node], at: Positions) -> Misfit | None:
     """Why no operation fits the node, if that can be told."""
 
@@ -111,7 +93,7 @@ def _misfit(node: Node, inputs: Sequence[Node], at: Positions) -> Misfit | None:
         operands = [at[id(x)] for x in by.operands if is_node(x)]
         return Misfit(name, operands, by.result, cause, is_fault)
 
-    made, name, out = operations.maker(node, inputs), plain_name(node), number_of(node)
+    made, name, out = operations.maker(node, inputs), operations.plain_name(node), number_of(node)
     if made and not roughly(made.result, out):
         return misfit(made.name, made, f"The forward rule of {made.name} is wrong.", True)
     named = list(operations.candidates(node, name, inputs)) if name else []

@@ -47,7 +47,7 @@ def try_backward(
     """The gradients that a node's rule leaves on its inputs, from a start that we choose."""
     if not (step := step_of(node)):
         return [grad + upstream * s for grad, s in zip(before, claimed_slopes(node, inputs))]
-    with undone([node, *inputs]), containers_kept([node], shared=False):
+    with undone([node, *inputs]), containers_kept([node], classes=[]):
         _make_leaves(inputs)
         for x in structure.captured(node):
             structure.set_gradient(x, 0.0)  # or else += would change an array in place

@@ -71,17 +71,17 @@ def undone(
 
 
 @contextmanager
-def containers_kept(nodes: Iterable[Node], shared: bool = True) -> Iterator[None]:
+def containers_kept(nodes: Iterable[Node], classes: list[type] | None = None) -> Iterator[None]:
     """Afterwards, refill each list, set or dict that a pass might change.
 
-    Those are the nodes' own and, with `shared`, those of their classes, such as a tape.
+    Those are the nodes' own, and those of their classes or of the given ones, such as a tape.
     """
     theirs = [node for node in nodes if type(node) is not Value]
     things = [x for node in theirs for x in fields(node).values()]
     for x in things.copy():  # an operation object holds the inputs on its node's behalf
         if hasattr(x, "__dict__") and not (is_node(x) or isinstance(x, (FunctionType, *PLAIN))):
             things += [vars(x), *vars(x).values()]
-    for cls in set(map(type, theirs)) if shared else ():
+    for cls in set(map(type, theirs)) if classes is None else classes:
         for member in (x for base in cls.__mro__[:-1] for x in vars(base).values()):
             things.append(member)
             if isinstance(member, FunctionType):

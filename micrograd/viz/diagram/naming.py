@@ -12,7 +12,7 @@ from itertools import count
 from typing import Any
 
 from micrograd import ops
-from micrograd.graph.readers.op_names import BINARY
+from micrograd.graph.readers.operations import BINARY
 from micrograd.graph.readers.reading import Graph, label_of
 from micrograd.graph.readers.structure import Node, is_leaf, is_node
 from micrograd.nn.parts import Path, dotted, is_module, members, walk

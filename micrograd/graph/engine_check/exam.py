@@ -52,10 +52,8 @@ class Exam:
 
     def sound(self, *names: str) -> bool:
         """True if these operations exist, and neither they nor those they use have a fault."""
-        operations = [BY_NAME[name] for name in names]
-        return all(
-            op in self.uses and not self.is_spoiled({op.call, *self.uses[op]}) for op in operations
-        )
+        ops = [BY_NAME[name] for name in names]
+        return all(op in self.uses and not self.is_spoiled({op.call, *self.uses[op]}) for op in ops)
 
     def report(
         self, stage: str, slip: str, trial: Trial, seen: Evidence = None, op: Part = "backward()"

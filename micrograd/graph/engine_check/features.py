@@ -82,6 +82,5 @@ def feature_names(require: Iterable[str]) -> list[str]:
 def listed(missing: Collection[str], required: Collection[str]) -> list[str]:
     """The missing features that are worth a mention, in the order of building."""
     extras = {op.name for op in OPERATIONS if op.extra} | {"rules"}
-    return [
-        name for name in FEATURES if name in missing and (name in required or name not in extras)
-    ]
+    unasked = extras - set(required)
+    return [name for name in FEATURES if name in missing and name not in unasked]

@@ -133,11 +133,8 @@ class Report:
 
     def notes(self) -> list[str]:
         # Where - is missing, x - 2 and 2 - x go without saying.
-        others = [
-            name
-            for name in self.missing
-            if name not in self.needs and not set(name.split()[1:2]) & set(self.missing)
-        ]
+        optional = [name for name in self.missing if name not in self.needs]
+        others = [name for name in optional if not set(name.split()[1:2]) & set(self.missing)]
         lists = [("A whole engine still needs", self.needs), ("Not written yet", others)]
         notes = [
             f"{heading}: {', '.join(name.replace(' ', NO_BREAK) for name in names)}"

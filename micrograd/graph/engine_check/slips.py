@@ -57,8 +57,7 @@ SLIPS = {
     ),
     "shared default": (
         "one {op} is shared by every node",
-        "Python makes a default argument or a class attribute once, so it keeps all that any node "
-        "or any pass has put into it.",
+        "Python makes a default argument or a class attribute once, so it keeps all that it gets.",
         "Each node, or each pass, needs a fresh one. Where could that be made?",
     ),
     # Each operation's gradient
@@ -74,8 +73,7 @@ SLIPS = {
     ),
     "no seed": (
         "the pass does not start from 1",
-        "After the pass, the result's own gradient is not 1. Every other gradient is a multiple "
-        "of that one.",
+        "After the pass, the result's own gradient is not 1, and all others are multiples of it.",
         "How fast does y change as y changes? Set that before any node takes its turn.",
     ),
     "late seed": (
@@ -179,8 +177,7 @@ SLIPS = {
     ),
     "too early": (
         "a node takes its turn too early",
-        "It passes its gradient on before all of its users have added to it: the order is not "
-        "topological.",
+        "The order is not topological: it passes its gradient on before its users have added to it.",
         "Should a node join the list before its inputs have joined, or after?",
     ),
     "wrong in a larger graph": (
@@ -197,8 +194,7 @@ SLIPS = {
     # Learning
     "wrong steps": (
         "{op} does not move the weights as it should",
-        "Each call must zero the weights' gradients, run backward(), and subtract rate times each "
-        "gradient.",
+        "Each call must zero the gradients, run backward(), and subtract rate times each gradient.",
         "Stage 8 of lesson 2 checks this method in more detail.",
     ),
     "does not learn": (

@@ -25,6 +25,7 @@ SYMBOLS = {
 }  # fmt: skip
 OP_ATTRIBUTE = re.compile(r"_*(op|oper|operation|operator|grad_fn|creator)(_?(name|type|label))?")
 KINKS = {"relu": (0.0, 0.5, 1.0), "abs": (-1.0, 0.0, 1.0)}  # the slopes that will do at 0
+Attempt = tuple[str, ops.Op, Sequence[Any], bool]  # name, Op, operands, and whether those are sure
 SUM = ops.Op("sum", lambda *xs: sum(xs), lambda out, *xs: [1.0] * len(xs))
 OPERATORS: dict[str, Callable[..., Any]] = {
     "+": operator.add, "*": operator.mul, "-": operator.sub, "/": operator.truediv,
@@ -89,11 +90,9 @@ def maker(node: Node, inputs: Sequence[Node]) -> Candidate | None:
     return max(found, key=lambda x: roughly(x.result, number_of(node)), default=None)
 
 
-def _makes(
-    candidate: Candidate, node: Node, inputs: Sequence[Node], claimed: list[float] | None
-) -> bool:
+def _makes(fit: Candidate, node: Node, inputs: Sequence[Node], claimed: list[float] | None) -> bool:
     """True if the class's version gives the node's number, name and derivatives, right or wrong."""
-    if not (made := remade(node, candidate)):
+    if not (made := remade(node, fit)):
         return False
     twin, leaves = made
     if not roughly(number_of(twin), number_of(node)) or plain_name(twin) != plain_name(node):
@@ -156,9 +155,7 @@ def candidates(node: Node, name: str, inputs: Sequence[Node]) -> Iterator[Candid
             yield Candidate(symbol, tuple(slopes.values()), op if is_sure else None, operands, out)
 
 
-def _attempts(
-    node: Node, name: str, inputs: Sequence[Node]
-) -> Iterator[tuple[str, ops.Op, Sequence[Any], bool]]:
+def _attempts(node: Node, name: str, inputs: Sequence[Node]) -> Iterator[Attempt]:
     if len(inputs) == 2:
         for symbol, op in BINARY.items():
             if name in ("", symbol):

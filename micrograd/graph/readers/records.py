@@ -89,13 +89,13 @@ def _hand_written(node: Node, inputs: Sequence[Node], at: Positions) -> Record:
 def _misfit(node: Node, inputs: Sequence[Node], at: Positions) -> Misfit | None:
     """Why no operation fits the node, if that can be told."""
 
-    def misfit(name: str, by: operations.Candidate, cause: str, is_fault: bool = False) -> Misfit:
+    def misfit(by: operations.Candidate, cause: str, is_fault: bool = False) -> Misfit:
         operands = [at[id(x)] for x in by.operands if is_node(x)]
-        return Misfit(name, operands, by.result, cause, is_fault)
+        return Misfit(by.name, operands, by.result, cause, is_fault)
 
     made, name, out = operations.maker(node, inputs), operations.plain_name(node), number_of(node)
     if made and not roughly(made.result, out):
-        return misfit(made.name, made, f"The forward rule of {made.name} is wrong.", True)
+        return misfit(made, f"The forward rule of {made.name} is wrong.", True)
     named = list(operations.candidates(node, name, inputs)) if name else []
     if len({x.name for x in named}) != 1 or any(roughly(x.result, out) for x in named):
         return None
@@ -104,4 +104,4 @@ def _misfit(node: Node, inputs: Sequence[Node], at: Positions) -> Misfit | None:
         cause = f"It was made by {made.name}, and records the wrong name."
     elif not isinstance(node, Value) and operations.remade(node, named[0]):
         cause = "A .data has changed since the forward pass: run that again."
-    return misfit(named[0].name, named[0], cause)
+    return misfit(named[0], cause)

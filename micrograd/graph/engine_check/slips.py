@@ -73,7 +73,7 @@ SLIPS = {
     ),
     "no seed": (
         "the pass does not start from 1",
-        "After the pass, the result's own gradient is not 1, and all others are multiples of it.",
+        "After the pass, the result's own gradient is not 1. All others are multiples of it.",
         "How fast does y change as y changes? Set that before any node takes its turn.",
     ),
     "late seed": (
@@ -177,7 +177,7 @@ SLIPS = {
     ),
     "too early": (
         "a node takes its turn too early",
-        "The order is not topological: it passes its gradient on before its users have added to it.",
+        "The order is not topological: it passes its gradient on before that is complete.",
         "Should a node join the list before its inputs have joined, or after?",
     ),
     "wrong in a larger graph": (
@@ -194,7 +194,7 @@ SLIPS = {
     # Learning
     "wrong steps": (
         "{op} does not move the weights as it should",
-        "Each call must zero the gradients, run backward(), and subtract rate times each gradient.",
+        "Each call must zero the gradients, run backward() and subtract rate times each gradient.",
         "Stage 8 of lesson 2 checks this method in more detail.",
     ),
     "does not learn": (

@@ -126,6 +126,19 @@ def test_a_comparison_that_left_no_trace_is_mentioned():
     assert "Python compared" not in str(run("hinge")[1])
 
 
+def test_examples_are_mentioned_only_where_the_program_divides_by_them():
+    for total, is_mentioned in (("(r * [1, 3]).sum()", False), ("(r * [1, 3]).mean()", True)):
+        names, steps = run(f"v = V(2); r = np.exp(v); loss = {total}")
+        verdict = str(steps.check(names["v"], 2 * steps.grad(names["v"])))
+        assert "2 times too large" in verdict and ("Some courses" in verdict) == is_mentioned
+
+
+def test_a_forgotten_keepdims_is_named():
+    names, steps = run("S = V(3, 3); A = softmax(S); loss = np.sum(A * N(3, 3))")
+    A, dA = steps.arrays["A"], steps.arrays["dA"]
+    assert "keepdims" in str(steps.check(names["S"], A * (dA - (A * dA).sum(axis=1))))
+
+
 def test_a_made_up_name_is_never_the_users():
     code = "S, Y, P, C = V(2, 3), np.array([2, 0]), 'text', 3\n"
     names, steps = run(code + "loss = -np.log(softmax(S * N(2, 3))[range(2), Y]).sum()")

@@ -85,8 +85,7 @@ def _judged(
     if any(np.array_equal(mine, right.round(places)) for places in range(10)):
         return False, "is rounded too far to be judged. Give more digits."
     if factor and abs(factor - 1) > 10 * NEARLY:
-        lengths = {n for matrix in form.definitions for n in matrix.cells.shape}
-        return False, _wrong_size(factor, lengths, numeral)
+        return False, _wrong_size(factor, _examples(form), numeral)
     return False, ""
 
 
@@ -159,10 +158,19 @@ def _is_simple(factor: float) -> bool:
     return size < 1e4 and abs(size - round(size)) < 1e-3
 
 
+def _examples(form: MatrixForm) -> set[int]:
+    """The lengths of arrays that the program also divides by, as a mean over a batch does."""
+    parts = [x for expr in form.definitions.values() for x in expr.parts("mean", "/", "scale")]
+    divisors = [x.args[0].value.size / x.value.size for x in parts if x.kind == "mean"]
+    divisors += [abs(float(y.value)) for x in parts for y in x.args if y.kind == "number"]
+    lengths = {n for matrix in form.definitions for n in matrix.cells.shape}
+    return {n for n in lengths if n in divisors or 1 / n in divisors}
+
+
 def _wrong_size(factor: float, lengths: set[int], numeral: Numerals) -> str:
     size = abs(factor)
     if abs(size - 1) < 1e-3 and factor < 0:
-        return "has the wrong sign. A gradient points uphill; the minus belongs to the update."
+        return "has the wrong sign. Check each minus, and that your gradient points uphill."
     sign = "has the wrong sign, and " if factor < 0 else ""
     n, missing = numeral(max(size, 1 / size)), "is missing, or a factor"
     if size < 1:

@@ -100,6 +100,8 @@ def _wrong_parts(
         for part in term.parts("*"):
             for x in (x for x in part.args if gradient in x.parts("array")):
                 yield f"leaves out {words}, {step}.", part, x
+    for x in (x for x in term.parts("sum") if x.detail.keepdims):
+        yield f"leaves out keepdims=True, {step}.", x, x.args[0].summed(x.detail.summed)
     for part in term.parts(*COMPARISONS):
         words = f"takes a mask from the gradient, and not from the forward pass, {step}."
         yield words, part, positive(gradient)

@@ -190,7 +190,7 @@ def _reason(link: Link, kind: str) -> str:
             "That sum is a row times a column."
         )
     if core.kind == "outer":
-        return f"Each cell of {source} went into one product, so its gradient is one product too."
+        return f"Each cell of {source} went into one product for {user}, which passes one back."
     if core.kind == "sum" and core.shape:
         uses = core.args[0].value.size // core.value.size
         return f"Each cell of {source} was used {uses} times, so it gets a sum of {uses} terms."

@@ -62,7 +62,7 @@ def test_the_whole_round_trip(visit, elsewhere, tmp_path):
     )
     row = marks(path)
     assert (row["forward values"], row["plain numbers"]) == ("passed", "passed")
-    assert row["details"] == "lacks backward"
+    assert (row["details"], row["not run"]) == ("lacks backward", "")
 
 
 @pytest.mark.parametrize("first", ["goal", "stage-2"])

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from micrograd._shared.nesting import flatten, nest
 from micrograd.engine import Value
 from micrograd.functional import as_list
 from micrograd.graph.engine_check import wrong_results
-from micrograd.graph.function_check import GradientError, check_function
-from micrograd.graph.readers import structure
+from micrograd.graph.function_check import one_node
+from micrograd.graph.function_check.subject import GradientError, Subject
+from micrograd.graph.function_check.total import Totals
+from micrograd.graph.readers import records, rules, structure
 from micrograd.graph.readers.finding_style import find_style
 from micrograd.graph.readers.reading import check_node
 from micrograd.graph.readers.structure import Node, fields, is_node, is_number, new_leaf, number_of
@@ -55,8 +57,42 @@ def gradcheck(
     if not count:
         raise ValueError("gradcheck needs f to return a Value, got an empty list.")
     for k in range(count):
-        check_function(partial(output, k), inputs, rtol)
+        _check_function(partial(output, k), inputs, rtol)
     return True
+
+
+def _check_function(f: Callable[[], Node], inputs: list[Node], rtol: float) -> None:
+    subject = Subject(f, inputs, rtol)
+    graph, hand_written = subject.graph, []
+    for i, node in enumerate(graph.nodes):
+        if graph.inputs[i] and records.rule_of(node):
+            one_node.check_op(subject, i)
+        elif graph.inputs[i]:
+            if rules.step_of(node):
+                one_node.check_bookkeeping(subject, i)
+            hand_written.append(i)
+    try:
+        _check_by_nudging(subject, hand_written)
+    except GradientError:
+        if not all(rules.step_of(graph.nodes[i]) for i in hand_written):
+            one_node.check_adding(subject)  # a rule that overwrites is the real cause, so say that
+        raise
+    if not structure.backward_of(subject.y):
+        name = type(subject.y).__name__
+        raise GradientError(f"Every rule is right, but {name} has no backward() yet.", subject.y)
+
+
+def _check_by_nudging(subject: Subject, hand_written: list[int]) -> None:
+    totals = Totals(subject)
+    vague = None  # an error that is held back, in case another input gives a more exact one
+    for x in filter(structure.takes_gradient, subject.inputs):
+        nudges = cache(partial(subject.nudges, x))
+        faults = (one_node.check_moves(subject, i, x, nudges) for i in hand_written)
+        vague = next(filter(None, faults), vague)
+        if not vague:
+            totals.check(x, nudges)
+    if vague:
+        raise vague
 
 
 def _nested(xs: Any) -> Any:

@@ -55,9 +55,8 @@ def get_state(node: Any) -> tuple[Any, ...]:
     if not node._prev:
         return attributes, slots
     if attributes and isinstance(attributes.get("_backward"), FunctionType):
-        attributes = attributes | {
-            "_backward": partial(_refuse, messages.hand_written(node, "A copy"))
-        }
+        refusal = partial(_refuse, messages.hand_written(node, "A copy"))
+        attributes = attributes | {"_backward": refusal}
     listed = _thread.listed() if hasattr(_thread, "listed") else None
     if listed is None:
         listed = _Listed()

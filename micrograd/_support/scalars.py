@@ -40,8 +40,5 @@ def real_power(a: float, b: float) -> float:
 
 def handles_values_itself(x: object) -> bool:
     """True for an operand, such as an array, whose own operators should get their turn."""
-    return (
-        type(x) not in (float, int)
-        and hasattr(x, "__radd__")
-        and not (isinstance(x, Number | str) or is_number(x))
-    )
+    may_add = type(x) not in (float, int) and hasattr(x, "__radd__")
+    return may_add and not (isinstance(x, Number | str) or is_number(x))

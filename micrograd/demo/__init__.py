@@ -104,9 +104,7 @@ def main(arguments: list[str] | None = None) -> None:
         "To check a Value class of your own: micrograd check FILE...",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
-    parser.add_argument(
-        "-o", "--output", type=Path, default="micrograd-demo", help="the folder for the pictures"
-    )
+    parser.add_argument("-o", "--output", type=Path, default="micrograd-demo", help="a folder")
     parser.add_argument("--epochs", type=int, default=50, help="passes over the training data")
     parser.add_argument("--seed", type=int, default=0, help="picks the split and the first weights")
     options = parser.parse_args(arguments)

@@ -61,7 +61,9 @@ def _verdict(result: Result) -> tuple[str, str]:
     if faults := result["faults"]:
         return f"{len(faults)} fault{'s' if len(faults) > 1 else ''}", _title(faults[0])
     if not result["passed"]:
-        return "unfinished", f"lacks {', '.join(result['needs'])}"
+        right = ", ".join(stage for stage, state in result["stages"].items() if state == "right")
+        so_far = f". Right so far: {right}" if right and "backward" in result["needs"] else ""
+        return "unfinished", f"lacks {', '.join(result['needs'])}{so_far}"
     limits = [x for x in result["remarks"] if x.startswith("Could not")][:1]
     if ON_ARRAYS in result["remarks"]:
         limits.insert(0, "It works on arrays, but only single numbers were tried.")

@@ -150,9 +150,7 @@ def on_function(function: Any, arguments: Any, options: dict[str, Any]) -> Any:
         raise TypeError(
             f"For Values, write np.where(np.isfinite(x), x, 0), not {function.__name__}."
         )
-    if function in (np.sort, np.median) and holds_values(
-        arguments[0]
-    ):  # these choices have no formula
+    if function in (np.sort, np.median) and holds_values(arguments[0]):  # these have no formula
         result = function(np.asarray(arguments[0]), *arguments[1:], **options)
         return _wrapped(noted("unknown", mapped(more_ops.copy, result)))
     result = np.empty(0).__array_function__(function, (), tuple(arguments), options)

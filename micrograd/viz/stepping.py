@@ -222,9 +222,8 @@ class Steps(Playable[Step]):
         lines += aligned(self._rows(limit)) + left_out(len(self), limit, "steps")
         if self.first_wrong is not None:
             when = "too" if shown.forward_fault else "first"
-            lines.append(
-                f"✗ Step {self.first_wrong} goes wrong {when}. {shown.first_fault(called)}"
-            )
+            fault = shown.first_fault(called)
+            lines.append(f"✗ Step {self.first_wrong} goes wrong {when}. {fault}")
         lines += shown.remarks(called)
         if self.update:
             lines += ["", self.update.table(limit)]

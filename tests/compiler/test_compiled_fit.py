@@ -4,6 +4,7 @@ import _thread
 import copy
 import os
 import random
+import signal
 import subprocess
 import sys
 import threading
@@ -209,6 +210,7 @@ def test_ctrl_c_leaves_a_whole_step(rows, batch_size, monkeypatch, runner):
         load(self)
         threading.Timer(0.15, _thread.interrupt_main).start()
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C
     monkeypatch.setattr(backends.Learner, "load", load_and_set_alarm)
     with pytest.raises(KeyboardInterrupt):
         quiet_fit(

@@ -23,7 +23,6 @@ from sklearn.metrics import r2_score
 import micrograd
 from micrograd import DivergenceError, History, Value, load, losses, nn, no_grad, optim, save
 from micrograd.compiler.tracing.tracer import Tracer
-from micrograd.training.stepper import Probe, Stepper, read_examples
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(12, 3))
@@ -403,21 +402,6 @@ def test_a_model_keeps_its_traces_until_it_changes_or_goes(monkeypatch):
     del model
     gc.collect()
     assert watched() is None
-
-
-def test_a_stepper_takes_the_steps_of_fit():
-    model = nn.MLP(3, [2, 1], "tanh")
-    twin, examples = copy.deepcopy(model), read_examples(X, Y)
-    history = micrograd.fit(twin, X, Y, epochs=1, batch_size=6, shuffle=False, progress=False)
-    stepper = Stepper(model, losses.mse, optimizer := optim.SGD(model.parameters()), examples, 6)
-    probe = Probe(lambda x: [model(x), x[0].log()], read_examples(abs(X), None), model=model)
-    optimizer.lr = 0.01
-    with stepper.running() as step:
-        assert (step(range(6)) + step(range(6, 12))) / 2 == approx(history.loss[0])
-    assert weights(model) == approx(weights(twin))
-    outputs = micrograd.predict(twin, X)
-    assert stepper.steps == 2
-    assert probe(X)[:, 0] == approx(np.where(X[:, 0] > 0, outputs, np.nan), nan_ok=True)
 
 
 def test_a_stopped_run_goes_on_with_a_new_loss(fit):

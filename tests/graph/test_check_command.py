@@ -48,7 +48,10 @@ def test_a_broken_file_never_stops_the_rest(check):
     files = {
         "right.py": (RIGHT, "passed"),
         "wrong.py": (OVERWRITES, "1 fault      + overwrites a gradient"),
-        "early.py": (edit(RIGHT, "def backward", "def _later"), "unfinished   lacks backward"),
+        "early.py": (
+            edit(RIGHT, "def backward", "def _later"),
+            "unfinished   lacks backward. Right so far: forward values, plain numbers",
+        ),
         "syntax.py": ("x = 1\nclass V\n", "syntax.py, line 2: SyntaxError"),
         "crash.py": ("import os\nclass Value:\n    os._exit(3)", "stopped with status 3"),
         "asks.py": ("class Value:\n    input()", "line 1: EOFError"),

@@ -260,9 +260,8 @@ class Reach:
                 self._finders.append(function)
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":  # super() needs it, and it leads to no state of its own
-                self._follow(
-                    Location(name, code) if owner == "user" else place, partial(_held, cell)
-                )
+                where = Location(name, code) if owner == "user" else place
+                self._follow(where, partial(_held, cell))
 
     def _users_function(self, place: Location, function: FunctionType, names: NamesUsed) -> None:
         code, space = function.__code__, function.__globals__

@@ -48,9 +48,8 @@ class Subject:
         self.data = [number_of(node) for node in self.nodes]
         self.rules = [self.graph.claimed(i) for i in range(len(self.nodes))]
         # A number of fewer than 8 bytes rounds more coarsely, and that is no fault of a rule.
-        self.coarseness = max(
-            COARSENESS.get(getattr(held_number(x), "itemsize", 8), 1.0) for x in self.nodes
-        )
+        sizes = {getattr(held_number(x), "itemsize", 8) for x in self.nodes}
+        self.coarseness = max(COARSENESS.get(size, 1.0) for size in sizes)
         if self.coarseness > 1:
             self.rtol = max(rtol, 1e-3)
 

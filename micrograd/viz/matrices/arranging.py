@@ -108,9 +108,8 @@ def taken(source: ArrayExpr, places: Cells, indices: Indices) -> ArrayExpr | Non
             found = found.reshaped(wanted.shape)
             lookups.append(found.transposed() if is_flipped else found)
     best = min(lookups, key=lambda x: x.length, default=None)
-    is_plain = (
-        best and not best.has("T") and (not best.has("list") or places.size in (1, own[0].size))
-    )
+    is_one_row = places.size in (1, math.prod(own.shape[1:]))
+    is_plain = best and not best.has("T") and (is_one_row or not best.has("list"))
     return best if is_plain else _slice(source, places) or best
 
 

@@ -122,13 +122,8 @@ class Arrays:
         nodes made by the same operations from the same arrays."""
         self._assign()
         inputs = self.graph.inputs
-        suspects = [
-            matrix
-            for matrix in self.matrices
-            if matrix.cells.ndim < 2
-            and inputs[first := matrix.cells.flat[0]]
-            and first != self.root
-        ]
+        rows = {matrix: matrix.cells.flat[0] for matrix in self.matrices if matrix.cells.ndim < 2}
+        suspects = [row for row, first in rows.items() if inputs[first] and first != self.root]
         if not suspects:
             return
         recipes: list[int] = []

@@ -24,7 +24,7 @@ from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS,
 from micrograd.viz.matrices.notation import cell_name
 from micrograd.viz.matrices.recognising import Recogniser
 from micrograd.viz.matrices.shortcuts import Shortcut
-from micrograd.viz.matrices.variables import as_nodes
+from micrograd.viz.matrices.variables import as_nodes, is_used
 from micrograd.viz.text import at_a_corner, hide_noise
 
 Slopes = dict[int, float]  # a row of a Jacobian, by position in the graph and without its zeros
@@ -144,14 +144,9 @@ class MatrixForm:
                 continue
             cells, later = self._cells_of.get(scores := expr.args[0]), self.later(source)
             if cells is not None and (short := self._cross_entropy(Matrix("", cells), later)):
-                own = [
-                    x
-                    for use, x in terms(scores, short.formula, scores)
-                    if use.detail == source.name
-                ]
-                others = [
-                    x for other in self.into(source) if other is not link for x in other.terms
-                ]
+                uses = terms(scores, short.formula, scores)
+                own = [term for use, term in uses if use.detail == source.name]
+                others = [term for x in self.into(source) if x is not link for term in x.terms]
                 found[source] = short._replace(formula=added(own + others))
         return found
 
@@ -297,7 +292,7 @@ def nodes_in(thing: Any, graph: Graph) -> Any:
             f"Expected a Value, or an array or even nested list of Values, got {thing!r:.60}. "
             "Plain numbers have no gradient: make the array with to_values()."
         )
-    if not any(id(x) in graph.index for x in nodes.flat):
+    if not is_used(nodes, graph):
         raise ValueError(
             "This array is not in the graph: the result was not made from it. If you have made "
             "the array again since, call backprop again too."

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from micrograd._support.arguments import ACTIVATIONS
 from micrograd.graph.readers.reading import Graph
 from micrograd.viz.diagram.naming import parameters_of
-from micrograd.viz.matrices.variables import Named
+from micrograd.viz.matrices.variables import Named, is_used
 
 LETTERS = {"w": "W", "weight": "W", "weights": "W", "bias": "b"}
 
@@ -17,11 +17,7 @@ LETTERS = {"w": "W", "weight": "W", "weights": "W", "bias": "b"}
 def arrays_of(model: Any, graph: Graph) -> list[Named]:
     """W1, b1, Z1, H1, W2, …, with a row for each example. A weight has a row for each neuron."""
     found: list[Named] = []
-    layers = [
-        own
-        for own in _parameters(model)
-        if any(id(x) in graph.index for nodes in own.values() for x in nodes.flat)
-    ]
+    layers = [own for own in _parameters(model) if any(is_used(x, graph) for x in own.values())]
     for n, own in enumerate(layers, 1):
         found += [(f"{letter}{n}", nodes) for letter, nodes in own.items()]
         if "W" in own and own["W"].ndim == 2:
@@ -88,6 +84,5 @@ def _weighted_sum(
         elif other not in biases and len(products) == n:
             break
         i = user
-    return i, tuple(
-        j for k in products if graph.ops[k] == "*" for j in graph.inputs[k] if j not in own
-    )
+    factors = (j for k in products if graph.ops[k] == "*" for j in graph.inputs[k])
+    return i, tuple(j for j in factors if j not in own)

@@ -70,9 +70,8 @@ def document(timeline: MatrixTimeline) -> str:
     parts = [latex.PREAMBLE]
     for frame, board in zip(timeline.frames, timeline.boards):
         heading, _, equation = frame.heading.partition(": ")
-        parts.append(
-            rf"\medskip\textbf{{{heading}.}} " + (_maths(equation) or latex.text(frame.text))
-        )
+        body = _maths(equation) or latex.text(frame.text)
+        parts.append(rf"\medskip\textbf{{{heading}.}} {body}")
         if frame.phase == "backward":
             parts.append(f"{latex.text(frame.text)} {_maths(board.shapes)}")
         for grid in board.grids[:1] if equation else board.grids:

@@ -33,12 +33,8 @@ def slips(form: MatrixForm, target: Matrix) -> Iterator[Slip]:
 
 def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dict[Link, Any]]]:
     """Each slip, with the numbers that some links pass back because of it."""
-    statistics = [
-        link
-        for link in links
-        if form.definitions[link.user].has("mean", "var", "sum")
-        and 1 < link.user.cells.size < link.source.cells.size
-    ]
+    sums = [link for link in links if form.definitions[link.user].has("mean", "var", "sum")]
+    statistics = [link for link in sums if 1 < link.user.cells.size < link.source.cells.size]
     for link in statistics:
         yield f"takes {link.user.name} as a constant, but {link.source.name} moves it.", {link: 0}
     yield "takes the mean and the variance as constants.", dict.fromkeys(statistics, 0)
@@ -111,11 +107,8 @@ def _wrong_parts(
         curve = curves[part.detail]
         words = f"uses the input of {curve.kind} where it needs its output, {part.detail}."
         yield words, part, curve.args[0]
-        yield (
-            f"applies {curve.kind} to {part.detail} again.",
-            part,
-            make(curve.kind, part, *curve.args[1:]),
-        )
+        again = make(curve.kind, part, *curve.args[1:])
+        yield f"applies {curve.kind} to {part.detail} again.", part, again
     for part in (x for x in term.parts("onehot") if term.has("@")):
         rows = part.value.reshape(-1, part.shape[-1])
         for order in (1, -1):

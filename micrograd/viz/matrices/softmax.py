@@ -67,11 +67,8 @@ class Softmaxes:
 
     def _argument(self, op: ops.Op, i: int) -> int:
         record = self.records[i]
-        return (
-            record.operands[0]
-            if record.op is op and record.operands and i not in self.owner
-            else -1
-        )
+        is_unnamed_call = record.op is op and record.operands and i not in self.owner
+        return record.operands[0] if is_unnamed_call else -1
 
     def _exponents(self, total: int) -> list[int]:
         """The x of each exp(x) in a sum. None at all, if it holds anything else."""

@@ -127,10 +127,8 @@ def steps_of(form: MatrixForm, numeral: Numerals) -> Iterator[MatrixStep]:
             expr = whole
         jacobian, is_softmax = None, form.definitions[user].kind in ("softmax", "log_softmax")
         if not expr or (is_softmax and not source.is_view and user.cells.size <= boards.CORNER):
-            columns, upstream = form.columns(link), form.gradient(user)
-            jacobian = boards.with_jacobian(
-                result, earlier, columns, form.data(user), upstream, numeral
-            )
+            columns, outputs, upstream = form.columns(link), form.data(user), form.gradient(user)
+            jacobian = boards.with_jacobian(result, earlier, columns, outputs, upstream, numeral)
         if expr:
             board = boards.equation(result, expr, numeral)
         else:

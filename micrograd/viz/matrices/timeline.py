@@ -147,9 +147,8 @@ class MatrixTimeline(Timeline):
                 break  # the cells that the result does not use have not been worked out again
             moved[matrix.name] = array(matrix.name, data[matrix.cells])
             self._compute(matrix, "Forward again", moved)
-        frame = BoardFrame(
-            "done", "After the update", update.verdict(form.root.name), node=self.root
-        )
+        verdict = update.verdict(form.root.name)
+        frame = BoardFrame("done", "After the update", verdict, node=self.root)
         if update.after is not None:
             change = f"{self.numeral(update.before)} → {self.numeral(update.after)}"
             frame.changes = self.fill(self.place[form.root], "data", [("", change)], "changed")

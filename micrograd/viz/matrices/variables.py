@@ -34,7 +34,7 @@ def variables_in(namespace: Mapping[str, Any], graph: Graph) -> tuple[list[Named
         for held in (x for x in level if not x.name.startswith("_")):
             thing = in_a_graph(held.thing)
             if (nodes := _nodes_of(thing, held.is_in_object)) is not None:
-                if any(id(x) in graph.index for x in nodes.flat):
+                if is_used(nodes, graph):
                     arrays.append((held, nodes))
             elif id(thing) not in seen:
                 seen.add(id(thing))
@@ -47,6 +47,10 @@ def variables_in(namespace: Mapping[str, Any], graph: Graph) -> tuple[list[Named
     series = {held.series for held, _ in arrays if id(held.thing) not in variables} - {None}
     arrays.sort(key=lambda pair: pair[0].series not in series)
     return [(held.name, nodes) for held, nodes in arrays], plain
+
+
+def is_used(nodes: NDArray[Any], graph: Graph) -> bool:
+    return any(id(x) in graph.index for x in nodes.flat)
 
 
 def _nodes_of(thing: Any, is_in_object: bool) -> NDArray[Any] | None:

@@ -65,9 +65,8 @@ class MatrixView:
             backward = [timeline.frame_of_step[k] for k in reversed(range(len(self.steps)))]
             frame_of_box = {timeline.frames[at].box: at for at in backward}
             boxes = (timeline.diagram.box_of[step.position] for step in scalar)
-            timeline.frame_of_step = dict(
-                enumerate(frame_of_box.get(b, backward[-1]) for b in boxes)
-            )
+            frames = (frame_of_box.get(b, backward[-1]) for b in boxes)
+            timeline.frame_of_step = dict(enumerate(frames))
         return timeline
 
     def table(self, limit: int | None) -> list[str]:

@@ -61,9 +61,8 @@ class Sheet:
         self._depth = math.ceil(len(table[1:]) / abreast)  # rows in each part of the table
         self.width = math.ceil(max(widest, sum(self._widths) + 2 * MARGIN))
         self.height = math.ceil(self._top + (TABLE_ROW * (self._depth + 1) if table else 0))
-        self.scale, self.page = max(
-            (min(w / self.width, (h - SPARE) / self.height), page) for page, (w, h) in PAGES.items()
-        )
+        scales = [min(w / self.width, (h - SPARE) / self.height) for w, h in PAGES.values()]
+        self.scale, self.page = max(zip(scales, PAGES))
 
     def _words(self, timeline: Timeline, blank: set[str]) -> list[str]:
         lines = list(legend.definitions(timeline))

@@ -11,15 +11,7 @@ from pathlib import Path
 from micrograd._shared.writing import write_whole
 from micrograd.viz.player import shapes
 from micrograd.viz.player.geometry import ARROW_ROOM, ON_EDGES, Geometry
-from micrograd.viz.player.shapes import (
-    CHARACTER,
-    MARGIN,
-    PADDING,
-    ROW,
-    BoardFrame,
-    Point,
-    Rectangle,
-)
+from micrograd.viz.player.shapes import CHARACTER, MARGIN, PADDING, ROW, Point, Rectangle
 from micrograd.viz.steps.timeline import Frame, Timeline
 from micrograd.viz.text import aligned, count
 
@@ -88,11 +80,9 @@ def picture(
     looks = " dark" if dark else ""
     if any(frame.phase == "tangent" for frame in frames):
         looks += " slopes"
-    if captioned and isinstance(frames[at], BoardFrame):  # with room for the largest board
+    if captioned and isinstance(frames[at], shapes.BoardFrame):  # with room for the largest board
         room = max(width - 2 * MARGIN, BOARD_WIDTH)
-        boards = [
-            shapes.flowed(frame.pieces, room) for frame in frames if isinstance(frame, BoardFrame)
-        ]
+        boards = [shapes.flowed(x.pieces, room) for x in frames if isinstance(x, shapes.BoardFrame)]
         parts.append(f'<g transform="translate({MARGIN} {height:.0f})">{boards[at].svg}</g>')
         width = max(width, *(board.width + 2 * MARGIN for board in boards))
         height += max(board.height for board in boards) + ROW

@@ -7,17 +7,10 @@ from micrograd.graph.readers.comparing import close
 from micrograd.viz.diagram.boxes import Row, gradient_rows, mean_size
 from micrograd.viz.diagram.naming import bracketed
 from micrograd.viz.diagram.selection import Selection
+from micrograd.viz.steps import timeline
 from micrograd.viz.steps.flows import MOST_TERMS, Flow, Step, equation, flow_to
 from micrograd.viz.steps.passes import BackwardPass
-from micrograd.viz.steps.timeline import (
-    MOST_QUESTIONS,
-    Change,
-    Frame,
-    Question,
-    Timeline,
-    ask,
-    slopes_from_screen,
-)
+from micrograd.viz.steps.timeline import MOST_QUESTIONS, Change, Frame, Question, Timeline, ask
 from micrograd.viz.text import aligned, count
 
 COMPLETE = "Every gradient is complete: each is the sum of what the node's users passed back."
@@ -88,7 +81,7 @@ class BackwardTimeline(Timeline):
         before = step.start[own[0]]
         workings = [
             [rounded(before), *(rounded(step.upstream) * slopes[k] for k in own)]
-            for slopes in slopes_from_screen(self.names, step.position)
+            for slopes in timeline.slopes_from_screen(self.names, step.position)
         ]
         return self._ask(f"{self.names[j]}.grad", workings, [before, *map(step.contribution, own)])
 

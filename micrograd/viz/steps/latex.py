@@ -49,9 +49,8 @@ def _flows(step: Step) -> list[str]:
 
     names, numeral, lines = step.names, step.names.numeral, []
     for flow in step.flows:
-        share, before, after = (
-            _math(numeral(x)) for x in (flow.contribution, flow.before, flow.after)
-        )
+        numbers = flow.contribution, flow.before, flow.after
+        share, before, after = (_math(numeral(x)) for x in numbers)
         rule = flow.formula.removeprefix(names.derivative(step.position, flow.position))
         total = derivative(names[len(names.graph) - 1], flow.name)
         lines.append(

@@ -73,9 +73,8 @@ class BackwardPass:
             elif i == root:
                 rule.lines = [f"{left} = 1, because {names[i]} changes exactly as fast as itself."]
             else:
-                symbols = [
-                    f"{slope(root, x.position)} · {slope(x.position, i)}" for x in rule.users
-                ]
+                users = [step.position for step in rule.users]
+                symbols = [f"{slope(root, user)} · {slope(user, i)}" for user in users]
                 rule.lines = summed(names.numeral, left, symbols, rule.flows, rule.total)
         return sums
 

@@ -195,9 +195,8 @@ class Timeline(ABC):
         rights: Sequence[float] | None = None,
     ) -> None:
         """Give a frame its table, the columns that a question hides, and its edges' arithmetic."""
-        rows = [
-            flow._replace(name=self.called(flow.position)).cells(self.numeral) for flow in flows
-        ]
+        named = [flow._replace(name=self.called(flow.position)) for flow in flows]
+        rows = [flow.cells(self.numeral) for flow in named]
         columns = {heading: [row[c] for row in rows] for c, heading in enumerate(headings)}
         _, rule, _, local, contribution, before, after = headings
         hidden = {contribution, after, "should end at"}
@@ -215,9 +214,8 @@ class Timeline(ABC):
         for flow in flows:
             if (b := self.diagram.box_of.get(flow.position)) is not None and b != frame.box:
                 beside[b] += arithmetic(self.numeral, flow)
-        frame.callouts = {
-            b: lines if len(lines) <= MOST_LINES else [] for b, lines in beside.items()
-        }
+        for b, lines in beside.items():
+            frame.callouts[b] = lines if len(lines) <= MOST_LINES else []
 
     def slopes_through(self, box: Box) -> dict[int, float]:
         """∂output/∂node for the nodes in a box with one output, and for those that feed it."""

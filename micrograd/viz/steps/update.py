@@ -44,11 +44,8 @@ class Update(TextResult):
         nodes, names, data = self._graph.nodes, self._names, self._graph.data
         leaves = _trainable(selection)
         self.problem = _out_of_date(names, set(leaves))
-        self.moves = [
-            Move(nodes[i], names[i], data[i], lr, grads[i], data[i] - lr * grads[i], i)
-            for i in leaves
-            if not self.problem
-        ]
+        after = {} if self.problem else {i: data[i] - lr * grads[i] for i in leaves}
+        self.moves = [Move(nodes[i], names[i], data[i], lr, grads[i], after[i], i) for i in after]
         self.new_data = list(data)
         self.recomputed: list[int] = []  # the nodes that depend on a leaf that moved
         self.unknown = set(range(len(nodes)) if self.problem else ())  # no new value can be had

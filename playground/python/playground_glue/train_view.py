@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from micrograd import DivergenceError, Value, backprop
-from micrograd.training.stepper import evaluation
+from micrograd._shared.modes import evaluation
 from playground_glue.running import EDITOR, Advice
 from playground_glue.showing import picture
 from playground_glue.train import maps

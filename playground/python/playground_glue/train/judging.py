@@ -10,10 +10,11 @@ from micrograd import Value
 from micrograd._shared.array_types import Array
 from micrograd._shared.nesting import flatten, nest
 from micrograd.engine import number
-from micrograd.training.stepper import Probe, read_examples
+from micrograd.training.data import read_examples
 from playground_glue.running import Advice
 from playground_glue.train import layers
 from playground_glue.train.program import UserProgram
+from playground_glue.train.stepper import Probe
 
 
 class Judge:

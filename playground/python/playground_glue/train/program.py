@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from micrograd import DivergenceError, Value, losses, nn, no_grad
+from micrograd._shared.modes import evaluation
 from micrograd._shared.nesting import flatten, nest
 from micrograd.engine import number
 from micrograd.functional import as_list
-from micrograd.training.stepper import evaluation
 from playground_glue import running
 from playground_glue.running import EDITOR, SEED, Advice
 from playground_glue.train import datasets

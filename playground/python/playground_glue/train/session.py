@@ -6,12 +6,14 @@ import time
 import numpy as np
 
 from micrograd import optim
-from micrograd.training.stepper import Stepper, evaluation, read_examples
+from micrograd._shared.modes import evaluation
+from micrograd.training.data import read_examples
 from playground_glue.running import SEED
 from playground_glue.train.judging import Judge
 from playground_glue.train.program import UserProgram
 from playground_glue.train.recipe import OPTIMIZERS, Recipe
 from playground_glue.train.rules import Rule
+from playground_glue.train.stepper import Stepper
 
 
 class Session:

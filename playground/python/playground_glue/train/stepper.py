@@ -1,4 +1,4 @@
-"""Compiled training one step at a time, for a program that draws between the steps."""
+"""Compiled training one step at a time, so that the page can draw between the steps."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,11 +12,9 @@ from micrograd._shared.nesting import flatten
 from micrograd.functional import as_floats
 from micrograd.nn.module import in_mode
 from micrograd.training.compiled import OnRows, Trainer
-from micrograd.training.data import Examples, Table, read_examples
+from micrograd.training.data import Examples, Table
 from micrograd.training.eager import Model
 from micrograd.training.monitors import Runaway
-
-__all__ = ["Examples", "Probe", "Stepper", "evaluation", "read_examples"]
 
 
 class Stepper(Trainer):

@@ -208,7 +208,6 @@ class TangentTimeline(Timeline):
         if b not in self._flows:
             return [f"{left} = 0, because {box.name} does not depend on {self.x}.", *details]
         flows, top = self._flows[b], bracketed(box.name)
-        symbols = [
-            f"{self._derivative(j)} · ∂{top}/∂{bracketed(self.called(j))}" for *_, j in flows
-        ]
+        inputs = [flow.position for flow in flows]
+        symbols = [f"{self._derivative(j)} · ∂{top}/∂{bracketed(self.called(j))}" for j in inputs]
         return summed(self.numeral, left, symbols, flows, self.slopes[i]) + details

@@ -39,20 +39,18 @@ def run_graphviz(source: str, format: str, engine: str = "dot") -> bytes:
     problem = "pygraphviz is not installed. Try: pip install pygraphviz"
     if (package := find_spec("pygraphviz")) and package.origin:
         folder = str(Path(package.origin).parents[1])  # it may have been added to sys.path
-        done = _run([sys.executable, "-P", "-c", _PROGRAM, folder, format, engine], source)
+        done = _run([sys.executable, "-P", "-c", _PROGRAM, folder, format, engine], source.encode())
         if done.returncode != _CANNOT_LOAD:
             return _output(done)
         problem = f"pygraphviz does not load: {_complaint(done)}\n{_LIBRARIES}"
     if dot := shutil.which("dot"):
-        return _output(_run([dot, f"-K{engine}", f"-T{format}"], source))
+        return _output(_run([dot, f"-K{engine}", f"-T{format}"], source.encode()))
     raise ImportError(f"Pictures need Graphviz, and {problem}\n{_INSTALL}")
 
 
-def _run(command: list[str], source: str) -> subprocess.CompletedProcess[bytes]:
+def _run(command: list[str], source: bytes) -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(
-            command, input=source.encode(), capture_output=True, timeout=TIME_LIMIT
-        )
+        return subprocess.run(command, input=source, capture_output=True, timeout=TIME_LIMIT)
     except subprocess.TimeoutExpired:
         raise TimeoutError(
             f"Graphviz found no layout in {TIME_LIMIT} s. Fold the graph with model=your_model "

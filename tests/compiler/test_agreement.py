@@ -102,6 +102,7 @@ def test_a_question_about_a_parameters_number_is_refused(f):
 
 
 @pytest.mark.parametrize("rare", [3, 3.0, 0.5, 777])
+@pytest.mark.quick_cases(1)
 def test_a_branch_on_any_one_target_is_refused_when_that_target_comes(rare):
     kind, model = type(rare), nn.MLP(1, [1])
     usual = [kind(t) for t in range(-5, 1000 if rare == 777 else 9) if t != rare]

@@ -56,6 +56,7 @@ def assert_same_training(model, X, y, loss, make_optimizer=OPTIMIZERS["adam"], *
 
 @pytest.mark.parametrize("name", OPTIMIZERS)
 @pytest.mark.parametrize("batch_size", [1, 2, 7, 18, 100])
+@pytest.mark.quick_cases(12)
 def test_training_agrees(name, batch_size, runner):
     model = nn.MLP(5, [9, 6, 3], init="he")
     options = {"batch_size": batch_size, "validation": (X[:9], CLASSES[:9])}
@@ -200,6 +201,7 @@ def test_predict_names_the_failing_row():
 
 
 @pytest.mark.parametrize("rows, batch_size", [(64, 16), (2_000_000, 16), (2_000_000, 500_000)])
+@pytest.mark.quick_cases(3)
 def test_ctrl_c_leaves_a_whole_step(rows, batch_size, monkeypatch, runner):
     """Each step adds exactly 1 to every weight, so a torn step would show."""
     weights = [Value(0.0) for _ in range(2000)]
@@ -222,6 +224,7 @@ def test_ctrl_c_leaves_a_whole_step(rows, batch_size, monkeypatch, runner):
     assert optimizer.state == [(pytest.approx(-1.0 if steps else 0.0),)] * len(weights)
 
 
+@pytest.mark.quick_cases(1)
 def test_memory_does_not_grow_with_the_batch(runner):
     def peak(rows):
         model, inputs, targets = nn.MLP(5, [100, 1]), np.ones((rows, 5)), np.ones(rows)

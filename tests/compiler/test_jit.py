@@ -172,6 +172,7 @@ def test_random_graphs_agree_with_eager(program, seed):
 
 @settings(max_examples=60)
 @given(programs, st.integers(0, 1000), st.integers(1, 5))
+@pytest.mark.slow
 def test_jacobians_and_hessians_of_random_graphs_agree_with_eager(program, seed, outputs):
     generator = np.random.default_rng(seed)
     weight = Value(generator.normal())
@@ -348,6 +349,7 @@ def run_python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
 
 
+@pytest.mark.slow
 def test_a_second_process_loads_the_kernels_from_the_cache():
     done = run_python("from micrograd import jit; print(jit(sum)([1, 2]))")
     assert (done.stdout, done.stderr) == ("3.0\n", "")

@@ -136,6 +136,7 @@ needs_two_threads = pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reaso
 
 
 @needs_two_threads
+@pytest.mark.slow
 def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
     from micrograd.compiler.runners.native import kernels
 

@@ -148,6 +148,7 @@ def trained(model, X, y, make_optimizer, batch_size, compiled):
 
 
 @pytest.mark.parametrize("seed", range(25))
+@pytest.mark.quick_cases(5)
 def test_training_agrees(seed):
     random.seed(seed)
     inputs, rows = size(), random.choice([3, 5, 11, 19])

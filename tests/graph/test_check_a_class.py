@@ -48,6 +48,7 @@ def marks(files, unpacked=False, *options):
 
 
 @pytest.mark.parametrize("unpacked", [False, True])
+@pytest.mark.quick_cases(1)
 def test_moodle(unpacked):
     rows = marks(
         {
@@ -162,6 +163,7 @@ def test_unusual_moodle_names_each_get_one_row():
     assert whose(marks(files)) == sorted(name.partition("_")[::2] for name in names)
 
 
+@pytest.mark.slow
 def test_a_long_file_name_stops_nobody():
     long = "x" * 270 + ".py"
     rows = marks({f"ada/{long}": RIGHT, long: RIGHT})
@@ -191,6 +193,7 @@ def test_later_output_does_not_overwrite_the_marks_and_a_log_gets_no_progress_ba
     assert "Checking" not in logged
 
 
+@pytest.mark.slow
 def test_a_zipped_folder_and_a_student_with_two_engines(capsys):
     files = {"ada.py": RIGHT, "bo/new.py": RIGHT, "bo/old.py": WRONG_TANH, "notes.txt": ""}
     files |= {"cy/a.py": RIGHT, "cy/b.py": RIGHT, "cy/cy.pdf": ""}

@@ -44,6 +44,7 @@ def test_one_file_gets_a_report(check):
     assert check({"b.py": RIGHT}, "--require", "log")[0] == 1
 
 
+@pytest.mark.slow
 def test_a_broken_file_never_stops_the_rest(check):
     files = {
         "right.py": (RIGHT, "passed"),
@@ -83,6 +84,7 @@ def test_a_greedy_file_is_stopped(check):
     assert "MemoryError, in a.py, line 2" in result["problem"]
 
 
+@pytest.mark.slow
 def test_the_table_says_where_an_error_is_and_what_a_pass_leaves_out(check):
     files = {
         "arrays.py": RIGHT + "    def __matmul__(self, other): return self * other",
@@ -99,6 +101,7 @@ def test_the_table_says_where_an_error_is_and_what_a_pass_leaves_out(check):
     assert "in helper.py, line 2" in uses
 
 
+@pytest.mark.slow
 def test_only_what_the_class_needs_is_run(check, tmp_path):
     (tmp_path / "helpers.py").write_text("from math import log")
     patch = """
@@ -157,6 +160,7 @@ def test_it_writes_utf_8_and_loads_no_numpy(tmp_path):
         "from micrograd import *\nclass Value(Value): pass",
     ],
 )
+@pytest.mark.slow
 def test_our_value_is_never_marked_in_place_of_theirs(check, later):
     _, (result,) = check({"a.ipynb": notebook(edit(OVERWRITES, "V", "Value"), later)}, "--json")
     assert [fault["slip"] for fault in result["faults"]] == ["overwrites"]
@@ -167,6 +171,7 @@ def test_a_class_that_only_inherits_our_work_is_not_marked(check):
     assert status == 1 and "inherits from micrograd's own Value" in printed
 
 
+@pytest.mark.slow
 def test_a_later_engine_under_another_name_is_not_passed_over_in_silence(check):
     first = edit(RIGHT, "V", "Value")
     _, printed = check({"one.py": OVERWRITES + first, "two.py": first + OVERWRITES})
@@ -176,6 +181,7 @@ def test_a_later_engine_under_another_name_is_not_passed_over_in_silence(check):
     ]
 
 
+@pytest.mark.slow
 def test_a_pass_outside_the_class_is_run_and_marked(check):
     free = edit(RIGHT, "    def backward(self)", "def backward(self)")
     files = {"right.py": free, "wrong.py": edit(free, "reversed(order)", "order")}
@@ -184,6 +190,7 @@ def test_a_pass_outside_the_class_is_run_and_marked(check):
     assert [fault["slip"] for fault in wrong["faults"]] == ["not reversed"]
 
 
+@pytest.mark.slow
 def test_a_class_that_a_notebook_writes_to_a_file_is_marked(check):
     use = "from engine import V\nclass Neuron: pass"
     files = {
@@ -196,6 +203,7 @@ def test_a_class_that_a_notebook_writes_to_a_file_is_marked(check):
     assert slips == [[], ["overwrites"], ["wrong result"]] and results[0]["passed"]
 
 
+@pytest.mark.slow
 def test_a_notebooks_other_lines_leave_a_right_class_right(check):
     bare = edit(CLOSURES, "math.", "")
     files = {
@@ -247,6 +255,7 @@ WAYS_TO_ADD_TANH = {
 
 
 @pytest.mark.parametrize("way", WAYS_TO_ADD_TANH)
+@pytest.mark.slow
 def test_a_method_is_judged_however_it_was_added(check, way):
     cells = WAYS_TO_ADD_TANH[way]
     wrong = [cell.replace("(1 - out", "(1 + out") if TANH in cell else cell for cell in cells]
@@ -255,6 +264,7 @@ def test_a_method_is_judged_however_it_was_added(check, way):
     assert [result["marks"]["tanh"] for result in results] == ["passed", "fault"]
 
 
+@pytest.mark.slow
 def test_cells_are_read_as_ipython_reads_them(check):
     annotated = edit(RIGHT, "__add__(self, other)", "__add__(self, other: V) -> V")
     files = {
@@ -294,6 +304,7 @@ def test_cells_are_read_as_ipython_reads_them(check):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_students_files_import_each_other(check, folder, line, others):
     helper = "from math import tanh as th"
     files = {f"{folder}/{name}.py": x.replace("TH", helper) for name, x in others.items()}

@@ -161,6 +161,7 @@ WRONG = [
 
 
 @pytest.mark.parametrize("source", (RIGHT | ALSO_RIGHT).values(), ids=RIGHT | ALSO_RIGHT)
+@pytest.mark.quick_cases(5)
 def test_no_false_alarm(source, capsys):
     cls = build(source)
     before = {**vars(cls), "__doc__": cls.__doc__}  # from Python 3.15, a dataclass's is lazy
@@ -177,6 +178,7 @@ def test_our_own_value_has_everything():
 
 
 @pytest.mark.parametrize("row", WRONG, ids=lambda row: f"{row[0]} {row[1]}")
+@pytest.mark.quick_cases(10)
 def test_each_slip_is_one_fault_whose_example_shows_it(row):
     slip, where, *recipe = row
     report = check_engine(build(*recipe))
@@ -208,6 +210,7 @@ def test_independent_faults_are_all_listed_in_the_order_of_building():
     [x for x in WRONG if x[2] is CLOSURES and x[0] != "hidden pass"][::4],
     ids=lambda row: row[0],
 )
+@pytest.mark.quick_cases(6)
 def test_other_names_change_no_verdict(row, changes):
     slip, _, *recipe = row
     assert [fault.slip for fault in check_engine(build(*recipe, *changes)).faults] == [slip]
@@ -314,6 +317,7 @@ PASSES = {  # how the pass is declared, and how an example then calls it
 
 
 @pytest.mark.parametrize(("heading", "call"), PASSES.items())
+@pytest.mark.quick_cases(1)
 def test_a_pass_need_not_be_a_public_method(heading, call):
     source = edit(CLOSURES, "    def backward(self)", heading)
     cls = build(source)
@@ -418,6 +422,7 @@ def test_a_class_that_refuses_ints_does_not_get_the_mark_for_them():
         ("node._backward()", "node.backward()", ["node.backward()"]),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_an_endless_pass_names_the_loop_and_not_what_it_calls(old, new, lines):
     (fault,) = check_engine(build(CLOSURES, old, new)).faults
     assert (fault.slip, fault.place) == ("endless", "backward") and fault.source in lines

@@ -16,6 +16,7 @@ def expression(v):
 
 @pytest.mark.parametrize("source", RIGHT.values(), ids=RIGHT)
 @pytest.mark.parametrize("x", [0, 0.4, -1.3, 11])
+@pytest.mark.quick_cases(8)
 def test_a_right_class_passes(source, x):
     cls = build(source)
     assert gradcheck(expression, [x, 0.5], cls=cls)

@@ -55,6 +55,7 @@ def test_as_committed_it_runs_and_blames_nobody(run):
         assert (report.faults, report.passed) == ([], False)
 
 
+@pytest.mark.slow
 def test_each_stage_is_open_until_solved_then_draws_and_can_be_run_again(run, capsys):
     first = {}
     for stage in STAGES:
@@ -196,6 +197,7 @@ SLIPS = [  # the slip, the stage that has it, the stage that finds it, and the c
 
 
 @pytest.mark.parametrize("row", SLIPS, ids=lambda row: f"{row[1]} {row[0]}")
+@pytest.mark.quick_cases(20)
 def test_a_slip_is_named_at_its_own_stage_in_the_lesson_s_words(run, row):
     slip, home, found_at, *change = row
     report, *_ = work_up_to(run, found_at, {home: change})  # and its example raises nothing
@@ -241,6 +243,7 @@ STYLES = {
 
 
 @pytest.mark.parametrize("changes", STYLES.values(), ids=STYLES)
+@pytest.mark.quick_cases(1)
 def test_other_right_ways_pass(run, changes):
     run.namespace["display"] = print
     for stage in range(1, 8):
@@ -251,6 +254,7 @@ def test_other_right_ways_pass(run, changes):
 
 
 @pytest.mark.parametrize("row", [x for x in SLIPS if x[1] == 8], ids=lambda row: row[0])
+@pytest.mark.quick_cases(2)
 def test_an_engine_with_a_wrong_learn_does_not_pass_when_handed_in(run, row):
     work_up_to(run, 8, {8: row[3:]})
     report = check_engine(run.namespace["Value"])

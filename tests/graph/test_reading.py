@@ -84,6 +84,7 @@ def test_a_wrong_pass_is_recorded_as_it_happens(source, slip):
     assert len(seen.turns) == 3
 
 
+@pytest.mark.slow
 def test_a_node_that_runs_twice_has_two_turns():
     cls = build(CLOSURES, "if id(node) not in seen", "if True", "set(inputs)", "inputs")
     h = cls(0.5).tanh()

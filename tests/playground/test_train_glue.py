@@ -88,6 +88,7 @@ PRICES = loans(lambda age, salary, home: 3 * salary + 900 * age + (50_000 if hom
         SIGMOID + "def loss(p, t): return -(t * p[0].log() + (1 - t) * (1 - p[0]).log())",
     ],
 )
+@pytest.mark.quick_cases(2)
 def test_a_point_s_class_is_the_label_with_the_lowest_loss(code, tmp_path, capsys):
     page = Page(code).advance(150)
     script = page.on_desktop(tmp_path, capsys)

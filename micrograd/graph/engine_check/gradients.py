@@ -155,7 +155,7 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
         elif wrong and stage == TWICE:
             exam.report(stage, _slip_twice(trial.theirs["y"]), trial, wrong, op)
         elif wrong and slip == "input left out" and not wrong[2]:
-            exam.report(stage, slip, trial, wrong, op)
+            exam.report(stage, "input left out", trial, wrong, op)
         elif wrong and slip == "no upstream" and (wrong[2] or _needs_positive(exam, at, lines)):
             exam.report(stage, "no upstream", trial, wrong, op)
         exam.reached.add(stage)

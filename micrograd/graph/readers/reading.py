@@ -3,9 +3,10 @@
 A node is any object with a number in `.data`. Its inputs are found by structure.py.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from typing import Any
+from zlib import crc32
 
 from micrograd._support import walking
 from micrograd.engine import Value
@@ -16,6 +17,7 @@ from micrograd.graph.readers.structure import Node, fields, is_node, label_of, t
 
 __all__ = ["Graph", "GraphTooLarge", "Node", "check_node", "label_of", "takes_gradient"]
 
+Inputs = Callable[[Node], Iterable[Node]]
 LOOKED_FOR = (
     "an attribute that holds them: alone, in a tuple, list, set or dict, in (input, derivative) "
     "pairs, in an operation object, or in a closure"
@@ -73,7 +75,7 @@ def _forgets_inputs(node: Node) -> bool:
     return made is not None and not structure.listed_inputs(made[1])
 
 
-def _operands(node: Node) -> Sequence[Node]:
+def _operands(node: Node, fingerprints: Callable[[], dict[int, int]]) -> Sequence[Node]:
     """A node's inputs: in the order of the operation if that can be told, and otherwise sorted."""
     if type(node) is Value:
         return node._prev
@@ -87,14 +89,31 @@ def _operands(node: Node) -> Sequence[Node]:
     mentioned = [x for x in structure.captured(node) if id(x) in members]
     if set(map(id, mentioned)) == members and len(mentioned) <= max(2, len(members)):
         return mentioned
-    return sorted(inputs, key=_appearance)
+    return sorted(inputs, key=lambda x: (structure.number_of(x), fingerprints()[id(x)]))
 
 
-def _appearance(node: Node) -> tuple[object, ...]:
-    """What a picture shows of a node and its inputs. Unlike a set's order, it does not vary."""
-    below = sorted(map(structure.number_of, structure.listed_inputs(node)))
-    grad = str(structure.held_gradient(node))
-    return structure.number_of(node), label_of(node), operations.recorded_name(node), grad, below
+def _fingerprints(root: Node, limit: int | None) -> dict[int, int]:
+    """For each node, a hash of what it is, what it was made from and what it is used for."""
+    marks: dict[int, int] = {}
+    order = list(_walk(root, structure.listed_inputs, set(), limit))
+    for node in order:
+        number, grad = structure.number_of(node), structure.held_gradient(node)
+        text = f"{label_of(node)} {operations.recorded_name(node)} {number} {grad}"
+        below = sorted(marks.get(id(x), 0) for x in structure.listed_inputs(node))
+        marks[id(node)] = hash((crc32(text.encode(errors="replace")), *below))
+    for node in reversed(order):
+        for x in structure.listed_inputs(node):
+            marks[id(x)] += hash((marks[id(node)], 1))
+    return marks
+
+
+def _walk(root: Node, inputs_of: Inputs, seen: set[int], limit: int | None) -> Iterator[Node]:
+    def within_limit(node: Node) -> Iterable[Node]:
+        if limit is not None and len(seen) > limit:
+            raise GraphTooLarge(f"This graph has more than {limit:,} nodes.")
+        return inputs_of(node)
+
+    return walking.inputs_first(root, inputs_of if limit is None else within_limit, seen)
 
 
 class Graph:
@@ -112,14 +131,13 @@ class Graph:
 
     def _add(self, root: Node, seen: set[int], limit: int | None = None) -> None:
         waiting: list[Sequence[Node]] = []  # the inputs of each node on the walk's path
+        fingerprints = cache(partial(_fingerprints, root, limit))  # these put a set in order
 
         def operands(node: Node) -> Sequence[Node]:
-            if limit is not None and len(seen) > limit:
-                raise GraphTooLarge(f"This graph has more than {limit:,} nodes.")
-            waiting.append(_operands(node))
+            waiting.append(_operands(node, fingerprints))
             return waiting[-1]
 
-        for node in walking.inputs_first(root, operands, seen):
+        for node in _walk(root, operands, seen, limit):
             try:
                 self.inputs.append(tuple(map(self.index.__getitem__, map(id, waiting.pop()))))
             except KeyError:

@@ -23,9 +23,7 @@ def pieces(
     """`is_blank` is for a sheet, and says which grids have only room for their numbers."""
     longest = max((n for grid in board.grids for n in grid.table.shape), default=1)
     side = max(2, min(ROW, HEAT_MAP_SIZE // longest)) if as_heat else None
-    painted = [
-        _grid(grid, numeral, side, bool(is_blank and is_blank(grid))) for grid in board.grids
-    ]
+    painted = [_grid(x, numeral, side, bool(is_blank and is_blank(x))) for x in board.grids]
     return [_sign(part) if isinstance(part, str) else painted[part] for part in board.layout]
 
 

@@ -99,9 +99,8 @@ def cross_entropy(
         if not all(np.allclose(targets, found[0], 0, 1e-4) for targets in found[1:3]):
             continue
         meant = make(kind, array(matrix.name, arrays.data[matrix.cells]), detail=axes)
-        boxes = [
-            (array(m.name, arrays.data[m.cells]), tried[0].data[m.cells]) for m in arrays.matrices
-        ]
+        now, then = arrays.data, tried[0].data
+        boxes = [(array(m.name, now[m.cells]), then[m.cells]) for m in arrays.matrices]
         y = _holder(found[0], [(x, x.value) for x in later], 1e-4)
         if not (y := y or _targets(plain, np.asarray(found[0]), axes, later)):
             continue

@@ -73,9 +73,8 @@ def diagram_of(form: MatrixForm, numeral: Numerals) -> tuple[Diagram, list[Array
     plain = plain_arrays(form)
     arrays = [form.data(matrix) for matrix in form.matrices]
     arrays += {x.detail: x for own in plain.values() for x in own}.values()
-    boxes = [
-        Box("constant", x.detail, f"{x.detail} {shape_label(x.shape)}".strip()) for x in arrays
-    ]
+    titles = [f"{x.detail} {shape_label(x.shape)}".strip() for x in arrays]
+    boxes = [Box("constant", x.detail, title) for x, title in zip(arrays, titles)]
     place = {box.name: b for b, box in enumerate(boxes)}
     edges, box_of = [], dict[int, int]()
     for b, (matrix, box) in enumerate(zip(form.matrices, boxes)):

@@ -102,9 +102,8 @@ class MatrixTimeline(Timeline):
         frame = BoardFrame("backward", heading, step.text, self.place[user])
         frame.callouts[a] = []
         frame.jacobian = grids.data(step.jacobian, self.numeral) if step.jacobian else None
-        shown = (
-            f"d{source.name}" if source.cells.shape else self.numeral(board.grids[0].values.item())
-        )
+        result = board.grids[0].values
+        shown = f"d{source.name}" if source.cells.shape else self.numeral(result.item())
         rows = [("", shown if step.is_last else f"{'…' if source.cells.shape else shown} + …")]
         frame.changes = self.fill(a, "grad", rows, "complete" if step.is_last else "partial")
         if shape := source.cells.shape:

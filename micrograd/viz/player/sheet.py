@@ -54,9 +54,8 @@ class Sheet:
         widest = max(geometry.width, NARROWEST)
         self._notes = legend.wrapped(self._words(timeline, blank), widest)
         self._top = geometry.height + ROW * len(self._notes)
-        self._widths = [
-            CHARACTER * (max(map(columns, (*column, self._room))) + 2) for column in zip(*table)
-        ]
+        longest = (max(map(columns, (*column, self._room))) for column in zip(*table))
+        self._widths = [CHARACTER * (length + 2) for length in longest]
         abreast = max(1, int((widest - MARGIN) // (sum(self._widths) + MARGIN)))
         self._depth = math.ceil(len(table[1:]) / abreast)  # rows in each part of the table
         self.width = math.ceil(max(widest, sum(self._widths) + 2 * MARGIN))

@@ -153,9 +153,8 @@ def overlay(geometry: Geometry, frame: Frame) -> str:
             x, y = _on_edge(box, (w, h), geometry.heading, [c for a, c in curves if a == b])
         left = min(max(x - w / 2, 1), max(geometry.width - w - 1, 1))
         callouts.append(shapes.card(lines, left, y - h / 2, centred=True))
-    return (
-        f'<g class="{frame.phase}">{"".join(marks)}<g class="callout">{"".join(callouts)}</g></g>'
-    )
+    marks.append(f'<g class="callout">{"".join(callouts)}</g>')
+    return f'<g class="{frame.phase}">{"".join(marks)}</g>'
 
 
 def gathered(timeline: Timeline, frame: Frame) -> str:

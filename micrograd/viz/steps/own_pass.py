@@ -126,9 +126,7 @@ class OwnPass(FaultyPass):
                 f"visits each node once needs {len(right.steps):,}."
             )
         if any(record.leaves_out for record in graph.records):
-            self.unknowable = (
-                "The graph leaves an input out, so the right gradients cannot be worked out."
-            )
+            self.unknowable = "The graph leaves an input out, so the right gradients are unknown."
         self.forward_fault = right.names.first_misfit(only_faults=True)
         if self.forward_fault:
             self.unknowable = f"{self.forward_fault} Mend that first: the gradients depend on it."

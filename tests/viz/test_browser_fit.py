@@ -4,7 +4,7 @@ import pytest
 from browsing import box, expect, press, survey
 from viz_examples import batch_loss, diamond, neuron
 
-from micrograd import backprop, nn
+from micrograd import Value, backprop, nn
 
 pytestmark = pytest.mark.browser
 
@@ -32,6 +32,13 @@ def test_every_frame_is_legible_and_on_screen(play, page, graph, width, height, 
     lost, smallest = survey(play(GRAPHS[graph]()))
     assert not lost
     assert smallest >= text_size
+
+
+def test_a_phone_opens_on_an_input(play, page):
+    page.set_viewport_size({"width": 390, "height": 750})
+    x, w = Value(2.0, label="x"), Value(-3.0, label="weight")
+    player = play(backprop(((w * x + 1).tanh() - 1) ** 2))
+    expect(box(player, "weight")).to_be_in_viewport(ratio=0.99)
 
 
 def test_fit_shows_all_of_a_large_graph_and_follow_comes_back(play):

@@ -42,8 +42,11 @@ class GraphView {
     const frame = this.frames[at];
     const active = (frames) => frames.find(({ box }) => box !== null);
     if (!frame.overlay) {
-      const nearest = active(this.frames.slice(0, at).reverse()) ?? active(this.frames);
-      return nearest ? this.boxes[nearest.box].getBBox() : this.camera.whole;
+      const [last, first] = [active(this.frames.slice(0, at).reverse()), active(this.frames)];
+      if (last || !first) return last ? this.boxes[last.box].getBBox() : this.camera.whole;
+      // At the start only the inputs are known, so they come before the box that they go into.
+      const areas = [...first.inputs, first.box].map((b) => this.boxes[b].getBBox());
+      return this.camera.canShow(around(...areas)) ? around(...areas) : areas[0];
     }
     const callouts = this.overlay.querySelector(".callout");
     const ring = (this.overlay.querySelector(".ring") ?? this.overlay).getBBox();

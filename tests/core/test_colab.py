@@ -43,4 +43,5 @@ def test_installing_changes_no_package_and_works_with_the_old_ipython(tmp_path):
     run("-c", CELL)
     run("-m", "pip", "install", "pytest", "hypothesis")
     reading_notebooks = "as_ipython_reads_them or other_lines or writes_to_a_file"
-    run("-m", "pytest", CHECKOUT / "tests/graph/test_check_command.py", "-k", reading_notebooks)
+    tests = CHECKOUT / "tests/graph/test_check_command.py"
+    run("-m", "pytest", tests, "-m", "slow or not slow", "-k", reading_notebooks)

@@ -62,7 +62,8 @@ def test_the_whole_round_trip(visit, elsewhere, tmp_path):
     )
     row = marks(path)
     assert (row["forward values"], row["plain numbers"]) == ("passed", "passed")
-    assert (row["details"], row["not run"]) == ("lacks backward", "")
+    assert row["details"] == "lacks backward. Right so far: forward values, plain numbers"
+    assert row["not run"] == ""
 
 
 @pytest.mark.parametrize("first", ["goal", "stage-2"])

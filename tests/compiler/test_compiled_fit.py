@@ -244,5 +244,6 @@ def test_a_processor_without_vector_extensions_gives_the_same_answers(tmp_path):
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     chosen = "reference_rows or last_few_bits or training_agrees or unusual_models"
     command = [sys.executable, "-m", "pytest", "-q", str(Path(__file__).parent), "-k", chosen]
+    command += ["-m", "slow or not slow"]
     done = subprocess.run(command, env=os.environ | plain, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

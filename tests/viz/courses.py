@@ -237,6 +237,32 @@ a = x @ W
 i, g = 1 / (1 + np.exp(-a[:, :2])), np.tanh(a[:, 2:])
 loss = np.sum(i * g)
 """,
+    "layers in caches": """
+def forward(A, weights):
+    caches = []
+    for n in (1, 2):
+        Z = weights[f"W{n}"] @ A + weights[f"b{n}"]
+        caches.append(((A, weights[f"W{n}"]), Z))
+        A = np.maximum(0, Z) if n == 1 else 1 / (1 + np.exp(-Z))
+    return A, caches
+X, Y = N(2, 5), rng.integers(2, size=(1, 5))
+weights = {"W1": V(3, 2), "b1": V(3, 1), "W2": V(1, 3), "b2": V(1, 1)}
+AL, caches = forward(X, weights)
+loss = -np.mean(Y * np.log(AL) + (1 - Y) * np.log(1 - AL))
+""",
+    "rnn, with time last": """
+x, Wax, Waa, state, a = N(2, 2, 3), V(4, 2), V(4, 4), N(4, 2), np.zeros((4, 2, 3), object)
+for t in range(3):
+    a[:, :, t] = state = np.tanh(Wax @ x[:, :, t] + Waa @ state)
+loss = np.sum(a**2)
+""",
+    "attention, split from one product": """
+x, w, seen = N(3, 4), V(4, 6), np.tri(3)
+qkv = x @ w
+q, k, v = np.split(qkv, 3, axis=1)
+S = np.where(seen == 0, -1e9, q @ k.T)
+loss = np.sum((softmax(S) @ v) ** 2)
+""",
     "a model": """
 model, X, y = nn.MLP(4, [6, 3]), N(5, 4), rng.integers(3, size=5)
 loss = sum(losses.cross_entropy(model(x), t) for x, t in zip(X, y)) / 5

@@ -60,6 +60,9 @@ def run(code, seed=0, scale=1.0, **options):
             ["emb = C[Xb]", "demb = dembcat.reshape(4, 3, 2)", "dlogits = (probs − Y) / 4"],
         ),
         ("gates in slices", ["g = tanh(a[:, 2:])"]),
+        ("layers in caches", ["A1 = ReLU(Z1)", "dW2 = dZ2 A1ᵀ", "dZ2 = (AL − Y) / 5"]),
+        ("rnn, with time last", ["a_2 = tanh(", "Waa a_1", "(da_2 ⊙ (1 − a_2²)) a_1ᵀ"]),
+        ("attention, split from one product", ["dw = xᵀ dqkv", "dq = (dS ⊙ seen) k"]),
         ("a model", ["dZ2 = (P − Y) / 5", "dW1 = dZ1ᵀ X"]),
     ],
 )
@@ -120,10 +123,64 @@ def test_a_choice_that_python_made_is_not_taken_for_a_concatenation():
     assert "concatenate" not in str(run(code)[1])
 
 
-def test_a_comparison_that_left_no_trace_is_mentioned():
-    code = "Z = np.array([Value(1.0), Value(2.0)]) * 2; loss = np.sum(np.maximum(Z, 0) ** 2)"
-    assert "Python compared cells of Z" in str(run(code)[1])
-    assert "Python compared" not in str(run("hinge")[1])
+CHOICES = [
+    "H = np.array([[max(0, z) for z in row] for row in Z])",
+    "H = np.array([[z if z > 0 else 0.1 * z for z in row] for row in Z])",
+    "H = np.array([[0.1 * z if z > 0 else z for z in row] for row in Z])",
+    "H = np.maximum(np.array(Z), 0)",
+    "H = np.array(Z) * (np.array(Z) > 0)",
+]
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+@pytest.mark.parametrize("bias", [100, 0])
+def test_a_choice_gets_no_formula_even_if_every_cell_went_one_way(choice, bias):
+    code = f"X, W, U = N(4, 3), V(3, 2), V(2, 2); Z = X @ W + {bias}\n{choice}\n"
+    names, steps = run(code + "S = H @ U; loss = np.sum(S**2)")
+    assert steps.formula(names["Z"]) is None and steps.formula(names["S"]) == "2 * S"
+    assert steps.check(names["W"], names["X"].T @ steps.grad(names["Z"]))
+    if not bias:
+        assert steps.formula(names["W"]) == "X.T @ dZ"
+
+
+def test_an_array_that_python_chose_the_cells_of_has_no_definition():
+    code = "X, W = N(4, 3), V(3); H = [max(0.1 * z, z) for z in X @ W + 100]; loss = sum(H)"
+    names, steps = run(code)
+    assert steps.formula(names["W"]) is None
+
+
+def test_a_choice_allows_the_short_formula_only_if_both_branches_bear_it_out():
+    code = "Z = V(3); A = [min(a, 0.999) for a in 1 / (1 + np.exp(-Z))]\n"
+    names, steps = run(code + "loss = -np.log(A[0]) - np.log(A[1]) - np.log(1 - A[2])")
+    assert "A − Y" not in str(steps)
+    names, steps = run("s = V(3); e = np.exp(s - max(s)); p = e / sum(e); loss = -np.log(p[1])")
+    assert steps.formula(names["s"]) == "p - Y"
+
+
+@pytest.mark.parametrize("penalty", ["0.5 * reg * np.sum(W * W)", "reg / 2 * np.sum(W**2)"])
+def test_a_factor_has_its_name_only_if_it_is_a_value(penalty):
+    code = f"X, W = N(4, 3), V(3, 2); Z = X @ W; loss = np.sum(Z**2) + {penalty}"
+    for reg, factor in (("Value(0.1, requires_grad=False)", "reg"), ("0.1", "0.1")):
+        names, steps = run(f"reg = {reg}; {code}")
+        assert steps.formula(names["W"]) == f"X.T @ dZ + {factor} * W"
+
+
+def test_a_word_is_a_better_name_than_a_place():
+    _, steps = run("""
+saved = {"first": {"W": V(3, 2)}}
+cache = (N(4, 3), saved["first"]["W"])
+Z = cache[0] @ cache[1]
+kept = [Z, np.tanh(Z)]
+loss = np.sum(kept[1] ** 2)
+""")
+    assert {name for name in steps.arrays if name[0] == "d"} == {"dW", "dZ", "dkept_1"}
+
+
+def test_a_forgotten_factor_is_not_called_a_slope():
+    names, steps = run("Z, D = V(3, 2), N(3, 2); A = np.tanh(Z) * D; loss = np.sum(A**2)")
+    dA, slope = steps.arrays["dA"], 1 - np.tanh(steps.arrays["Z"]) ** 2
+    assert "leaves out a factor" in str(steps.check(names["Z"], dA * slope))
+    assert "leaves out the slope of tanh" in str(steps.check(names["Z"], dA * names["D"]))
 
 
 def test_examples_are_mentioned_only_where_the_program_divides_by_them():

@@ -50,7 +50,7 @@ def check(form: MatrixForm, thing: Any, answer: Any, numeral: Numerals) -> Verdi
         return Verdict(False, f"d{name} is not written yet.")
     right, wrongs = np.where(cells < 0, 0.0, form.grads[cells]), iter(list[Slip]())
     if view:
-        right = view[1].of(form.gradient(view[0])).value
+        right = view[1].of(form.gradients[view[0]]).value
         wrongs = ((words, view[1].of(array("", x)).value) for words, x in slips(form, view[0]))
     mine = _numbers(answer)
     with np.errstate(all="ignore"):
@@ -196,7 +196,7 @@ def _first_wrong_cell(
     symbols, numbers = [], []
     if (matrix := form.arrays.owner.get(i)) and not any(m.is_view for m in form.later(matrix)):
         for link in form.into(matrix):
-            upstream, user = form.gradient(link.user).value, link.user
+            upstream, user = form.gradients[link.user].value, link.user
             for k, slope in form.columns(link)[matrix.positions.index(i)]:
                 moved = cell_name(user.name, upstream.shape, k)
                 symbols.append(f"∂{moved}/∂{cell}·{'1' if user is form.root else f'd{moved}'}")

@@ -101,7 +101,8 @@ def _slopes(expr: ArrayExpr, result: ArrayExpr) -> list[ArrayExpr]:
         return [make("sign", a)]
     if op is ops.where:
         opposite = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}.get(a.kind)
-        return [number(0), a, make(opposite, *a.args) if opposite else make("-", ONE, a)]
+        rest = a.args[1] if a.kind == "-" and a.args[0].equals(1) else make("-", ONE, a)
+        return [number(0), a, make(opposite, *a.args) if opposite else rest]
     if op in (ops.maximum, ops.minimum) and not np.any(a.value == b.value):
         masks = [make(">", a, b), make("<", a, b)]
         return masks if op is ops.maximum else masks[::-1]

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain, count
+from itertools import chain, count, groupby
 from keyword import kwlist
 from typing import Any
 
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from micrograd.engine import Value
 from micrograd.graph.readers.reading import Graph, label_of, takes_gradient
-from micrograd.value_arrays.computing import note_on
+from micrograd.value_arrays.computing import mapped, note_on
 from micrograd.viz.matrices.limits import MOST_ARRAYS, MOST_NODES, MOST_NUMBERS, TooLarge
 from micrograd.viz.matrices.variables import Named, variables_in
 
 Cells = NDArray[np.intp]  # positions in the graph
+Owners = dict[int, "Matrix"]
 
 
 @dataclass(eq=False)
@@ -43,7 +44,7 @@ class Arrays:
     def __init__(self, graph: Graph, namespace: Mapping[str, Any], layers: list[Named]) -> None:
         self.root = len(graph) - 1
         self._variables, self._taken = set(map(str, namespace)), {"np", "range", "float", *kwlist}
-        theirs, self.plain = variables_in(namespace, graph)
+        theirs, self.plain, self.in_tuples = variables_in(namespace, graph)
         theirs += [(label, np.array(x, object)) for x in graph.nodes if (label := label_of(x))]
         root = graph.nodes[-1]
         names = (name for name, nodes in theirs if nodes.size == 1 and nodes.item() is root)
@@ -66,15 +67,28 @@ class Arrays:
         self.matrices = [matrix(name, nodes) for name, nodes in chosen]
         self._drop_leftovers()
         self._put_in_order()
-        self.is_plain = np.array([x.is_leaf and not _is_weight(x.node) for x in self.graph.records])
+        # Another class may have no constants, and wrap every plain number in a leaf.
+        weights = [isinstance(x, Value) and x.requires_grad for x in self.graph.nodes]
+        self.is_plain = np.array([x.is_leaf for x in self.graph.records]) & ~np.array(weights)
         self.is_plain[list(self.owner)] = False
-        self.views, known = [], {_key(nodes) for _, nodes in chosen}
+        self.views, known = [], {(nodes.shape, nodes.tobytes()) for _, nodes in chosen}
         for name, nodes in theirs:
             positions = [self.graph.index.get(id(x)) for x in nodes.flat]
-            is_new = 1 < nodes.size < MOST_NUMBERS and _key(nodes) not in known
+            key = nodes.shape, nodes.tobytes()  # for objects, the bytes are their addresses
+            is_new = 1 < nodes.size < MOST_NUMBERS and key not in known
             if is_new and None not in positions and not self.owner.keys().isdisjoint(positions):
-                known.add(_key(nodes))
+                known.add(key)
                 self.views.append(matrix(name, nodes, is_view=True))
+        # After `if` or `max`, the graph has only the branch taken, so other numbers may use what
+        # Python has `compared` in another way. It may also have been `chosen` in the place of
+        # something else, unless the small and the large cells of its array went different ways.
+        self.compared = {i for i, x in enumerate(self.graph.nodes) if hasattr(x, "_compared")}
+        self.chosen, ops, users = set(self.compared), self.graph.ops, self.graph.users
+        for cells in (self.compared.intersection(m.positions) for m in self.matrices):
+            rising = sorted(cells, key=lambda i: self.data[i])
+            ways = [tuple(sorted((ops[j], not self.data[j]) for j in users[i])) for i in rising]
+            if 1 < len(set(ways)) == len(list(groupby(ways))):
+                self.chosen -= cells
 
     def cells_of(self, nodes: NDArray[Any]) -> Cells:
         return np.array([self.graph.find(x) for x in nodes.flat], np.intp).reshape(nodes.shape)
@@ -100,68 +114,57 @@ class Arrays:
         self.owner.update(dict.fromkeys(matrix.positions, matrix))
         self.is_plain[cells] = False
 
-    def behind(self, cells: Iterable[int]) -> tuple[list[int], list[Matrix]]:
-        """These nodes with the unnamed ones that they are made from, and the arrays beyond."""
-        inputs, owner = self.graph.inputs, self.owner
-        nodes, reached = list(cells), dict[Matrix, None]()
-        seen = set(nodes)
-        for i in nodes:
-            for j in inputs[i]:
-                if j in owner:
-                    reached[owner[j]] = None
-                elif j not in seen:
-                    seen.add(j)
-                    nodes.append(j)
-        return [i for i in nodes if inputs[i]], list(reached)
-
-    def _assign(self) -> None:
-        self.owner = {i: matrix for matrix in self.matrices for i in matrix.positions}
-
     def _drop_leftovers(self) -> None:
         """A loop's variable still names its last number or row. It shows by having unnamed twins:
         nodes made by the same operations from the same arrays."""
-        self._assign()
-        inputs = self.graph.inputs
+        inputs, owner = self.graph.inputs, {i: m for m in self.matrices for i in m.positions}
         rows = {matrix: matrix.cells.flat[0] for matrix in self.matrices if matrix.cells.ndim < 2}
         suspects = [row for row, first in rows.items() if inputs[first] and first != self.root]
         if not suspects:
             return
         recipes: list[int] = []
         for i, op in enumerate(self.graph.ops):
-            made = (op, *(recipes[j] for j in inputs[i])) if inputs[i] else self.owner.get(i)
+            made = (op, *(recipes[j] for j in inputs[i])) if inputs[i] else owner.get(i)
             recipes.append(hash(made))
-        unnamed = Counter(recipe for i, recipe in enumerate(recipes) if i not in self.owner)
+        unnamed = Counter(recipe for i, recipe in enumerate(recipes) if i not in owner)
         for matrix in suspects:
             if unnamed[recipes[matrix.cells.flat[0]]] >= 2 * matrix.cells.size:
                 self.matrices.remove(matrix)
 
     def _put_in_order(self) -> None:
-        """An array that is made from itself, such as an RNN's states, is taken row by row."""
+        """An array that is made from itself, such as an RNN's states, is split into its steps."""
         while True:
             if len(self.matrices) > MOST_ARRAYS:
                 raise TooLarge(MOST_ARRAYS, "arrays")
-            self._assign()
+            self.owner = {i: matrix for matrix in self.matrices for i in matrix.positions}
             for matrix in self.matrices:
-                matrix.made_of, matrix.inputs = self.behind(matrix.positions)
+                matrix.made_of, matrix.inputs = behind(self.graph, matrix.positions, self.owner)
             try:
                 order = list(TopologicalSorter({m: m.inputs for m in self.matrices}).static_order())
             except CycleError as error:
                 knot = max(error.args[1], key=lambda matrix: matrix.cells.ndim)
                 self.matrices.remove(knot)
-                for k, row in enumerate(knot.cells if knot.cells.ndim > 1 else []):
+                notes = mapped(lambda i: id(note_on(self.graph.nodes[i])), cells := knot.cells)
+                time = next((k for k in range(cells.ndim) if len({*notes.take(0, k).flat}) == 1), 0)
+                for k, row in enumerate(np.moveaxis(cells, time, 0) if cells.ndim > 1 else []):
                     self.matrices.append(Matrix(self.new_name(f"{knot.name}_{k}"), row))
             else:
                 self.matrices = sorted(order, key=lambda matrix: matrix is self.owner[self.root])
                 return
 
 
-def _key(nodes: NDArray[Any]) -> object:
-    return nodes.shape, nodes.tobytes()  # the bytes of an array of objects are their addresses
-
-
-def _is_weight(node: Any) -> bool:
-    """Another class may have no constants, and wrap every plain number in a leaf."""
-    return isinstance(node, Value) and node.requires_grad
+def behind(graph: Graph, cells: list[int], owner: Owners) -> tuple[list[int], list[Matrix]]:
+    """These nodes with the unnamed ones that they are made from, and the arrays beyond."""
+    nodes, reached = list(cells), dict[Matrix, None]()
+    seen = set(nodes)
+    for i in nodes:
+        for j in graph.inputs[i]:
+            if j in owner:
+                reached[owner[j]] = None
+            elif j not in seen:
+                seen.add(j)
+                nodes.append(j)
+    return [i for i in nodes if graph.inputs[i]], list(reached)
 
 
 def _with_operands(graph: Graph) -> Graph:
@@ -190,6 +193,7 @@ def _without_overlaps(found: list[Named]) -> list[Named]:
         singles = [own for own in ids if len(own) == 1] if parts else []
         singles += [{id(x)} for x in found[k][1].flat if parts and not takes_gradient(x)]
         is_original = getattr(found[k][1], "is_original", False)  # from to_values
+        is_original |= getattr(note_on(found[k][1].flat[0]), "shape", None) == found[k][1].shape
         if is_original or not ids[k] <= set().union(*parts, *singles):
             used |= ids[k]
             kept.append(k)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ from micrograd.viz.matrices import shortcuts
 from micrograd.viz.matrices.arranging import PlainNumbers, listed, taken
 from micrograd.viz.matrices.derivatives import ONE, added, terms
 from micrograd.viz.matrices.expressions import ArrayExpr, array
-from micrograd.viz.matrices.finding import Arrays, Cells, Matrix
-from micrograd.viz.matrices.layers import arrays_of
+from micrograd.viz.matrices.finding import Arrays, Cells, Matrix, Owners, behind
+from micrograd.viz.matrices.layers import arrays_of, course_name
 from micrograd.viz.matrices.limits import MOST_ENTRIES, MOST_NODES, MOST_VISITS, TooLarge
 from micrograd.viz.matrices.notation import cell_name
 from micrograd.viz.matrices.recognising import Recogniser
@@ -60,7 +60,7 @@ class MatrixForm:
             self.takes = np.array([record.takes_gradient for record in self.graph.records])
             self.grads = np.zeros(len(self.graph))
             self.grads[: len(grads)] = np.where(self.takes[: len(grads)], grads, 0.0)
-            self._jacobians: dict[Matrix, list[Slopes]] = {}
+            self._jacobian = cache(self._jacobian_rows)
             self._define(self.arrays.views if with_views else [])
             self._pass_back()
             if all(x.terms for x in self.links if x.user.is_view or x.source.is_view):
@@ -69,6 +69,10 @@ class MatrixForm:
     def _define(self, candidates: list[Matrix]) -> None:
         """Find each array's definition. A view gets a box, just before the first that uses it."""
         reader, found, views = Recogniser(self.arrays, self.plain), {}, list[Matrix]()
+        for matrix in [m for m in self.matrices if m.made_of and m.name in self.arrays.in_tuples]:
+            expr = reader.definition(matrix, [])
+            if not expr.has("unknown") and (name := course_name(expr.maths(str).text)):
+                matrix.name = self.arrays.new_name(name)
         for view in candidates:
             found[view] = reader.definition(view, views)
             views = views if found[view].has("unknown") else [*views, view]
@@ -76,13 +80,13 @@ class MatrixForm:
             found[matrix] = reader.definition(matrix, views)
             if found[matrix].has("unknown") and views:
                 found[matrix] = reader.definition(matrix, [])
-        self._cells_of = reader.cells_of
+        self._cells_of, owner = reader.cells_of, self.arrays.owner
         boxed = {matrix.name: matrix for matrix in self.matrices + views}
         self.definitions: dict[Matrix, ArrayExpr] = {}
 
         def place(matrix: Matrix) -> None:
             if not matrix.is_view:  # again, since leaves with no name may have been given boxes
-                matrix.made_of, matrix.inputs = self.arrays.behind(matrix.positions)
+                matrix.made_of, matrix.inputs = behind(self.graph, matrix.positions, owner)
             if not found[matrix].has("unknown"):
                 names = dict.fromkeys(found[matrix].names())
                 matrix.inputs = [boxed[name] for name in names if name in boxed]
@@ -96,10 +100,10 @@ class MatrixForm:
 
     def _pass_back(self) -> None:
         self.links: list[Link] = []  # in the order of the backward pass
-        self._gradients = {self.root: ONE}
+        self.gradients = {self.root: ONE}
         for matrix in reversed(self.matrices):
             if matrix is not self.root:
-                self._gradients[matrix] = self._gather(matrix)
+                self.gradients[matrix] = self._gather(matrix)
             if matrix in self.definitions and self.has_gradient(matrix):
                 self.links += self._links_from(matrix)
 
@@ -126,9 +130,6 @@ class MatrixForm:
 
     def data(self, matrix: Matrix) -> ArrayExpr:
         return array(matrix.name, self.arrays.data[matrix.cells])
-
-    def gradient(self, matrix: Matrix) -> ArrayExpr:
-        return self._gradients[matrix]
 
     @cached_property
     def shortcuts(self) -> dict[Matrix, Shortcut]:
@@ -167,7 +168,7 @@ class MatrixForm:
         found, unknown = defaultdict(list), set[str]()
         expr = self._without_shift(user)
         result = self.data(user) if expr is self.definitions[user] else expr
-        for use, term in terms(expr, self.gradient(user), result):
+        for use, term in terms(expr, self.gradients[user], result):
             if use.kind == "unknown":
                 unknown |= self._sources(use.detail, user)
             elif term.has("unknown"):
@@ -193,7 +194,7 @@ class MatrixForm:
     def _sources(self, cells: Cells, user: Matrix) -> set[str]:
         """The arrays that these nodes are in, or were made from."""
         owner, nodes = self.arrays.owner, set(cells.ravel().tolist())
-        _, sources = self.arrays.behind(i for i in nodes if owner.get(i, user) is user)
+        _, sources = behind(self.graph, [i for i in nodes if owner.get(i, user) is user], owner)
         return {m.name for m in sources} | {owner[i].name for i in nodes if i in owner}
 
     def _total(self, links: list[Link]) -> Any:
@@ -201,13 +202,13 @@ class MatrixForm:
             return sum(map(self.share, links))
 
     def _adds_up(self, links: list[Link], right: Array) -> bool:
-        sizes = [self.gradient(link.user).value for link in links] + [right]
+        sizes = [self.gradients[link.user].value for link in links] + [right]
         noise = 1e-9 * max(np.abs(x[np.isfinite(x)]).max(initial=0) for x in sizes)
         return bool(np.allclose(self._total(links), right, 1e-7, noise, equal_nan=True))
 
     def share(self, link: Link, upstream: Array | None = None) -> Array:
         """The numbers that the link adds, or would add if its user had another gradient."""
-        own = self.gradient(link.user)
+        own = self.gradients[link.user]
         if link.terms and (upstream is None or own is ONE):
             return added(link.terms).value * (1.0 if upstream is None else upstream)
         if link.terms:
@@ -221,22 +222,29 @@ class MatrixForm:
 
     def columns(self, link: Link) -> list[list[tuple[int, float]]]:
         """For each cell of the source, the cells of the user that it moves, and how fast."""
-        if link.user not in self._jacobians:
-            cells = link.user.positions
-            self._jacobians[link.user] = jacobian_rows(self.graph, cells, set(self.arrays.owner))
         found: dict[int, list[tuple[int, float]]] = {i: [] for i in link.source.positions}
-        for k, row in enumerate(self._jacobians[link.user]):
+        for k, row in enumerate(self._jacobian(link.user)):
             for i, slope in row.items():
                 if i in found and self.takes[i]:
                     found[i].append((k, slope))
         return list(found.values())
+
+    def _jacobian_rows(self, user: Matrix) -> list[Slopes]:
+        """The slopes of each cell for those of other arrays, by the paths that cross no array."""
+        rows, visits, owner = [], 0, self.arrays.owner
+        for top in user.positions:
+            slopes = _slopes(self.graph, top, owner)
+            if (visits := visits + len(slopes)) > MOST_VISITS:
+                raise TooLarge(MOST_VISITS, "steps in the working of one Jacobian")
+            rows.append({i: x for i, x in slopes.items() if x and i in owner and i != top})
+        return rows
 
     def into(self, source: Matrix) -> list[Link]:
         return [link for link in self.links if link.source is source]
 
     def chain(self, matrix: Matrix) -> ArrayExpr | None:
         """Its gradient as the chain rule gives it. A penalty's term comes last."""
-        links = sorted(self.into(matrix), key=lambda link: self.gradient(link.user) is ONE)
+        links = sorted(self.into(matrix), key=lambda link: self.gradients[link.user] is ONE)
         if not links or not all(link.terms for link in links):
             return None
         return added([term for link in links for term in link.terms])
@@ -260,11 +268,6 @@ class MatrixForm:
         places = np.argsort(owner.cells, None)[np.searchsorted(np.sort(owner.cells, None), cells)]
         view = taken(self.data(owner), np.asarray(places), listed)
         return (owner, view.stretched(cells.shape)) if view else None
-
-    def formula_of(self, thing: Any) -> ArrayExpr | None:
-        if not (view := self.view(thing)) or not (whole := self.formula(view[0])):
-            return None
-        return view[1].of(whole)
 
     @property
     def corners(self) -> list[str]:
@@ -300,25 +303,8 @@ def nodes_in(thing: Any, graph: Graph) -> Any:
     return nodes
 
 
-def jacobian_rows(graph: Graph, outputs: Sequence[int], stops: set[int]) -> list[Slopes]:
-    """The slopes of each output for the nodes in `stops`, by the paths that cross none of them."""
-    rows, visits = [], 0
-    for top in outputs:
-        slopes = gradients(graph, top, _behind(graph, top, stops))
-        if (visits := visits + len(slopes)) > MOST_VISITS:
-            raise TooLarge(MOST_VISITS, "steps in the working of one Jacobian")
-        rows.append({i: x for i, x in slopes.items() if x and i in stops and i != top})
-    return rows
-
-
-def _behind(graph: Graph, top: int, stops: set[int]) -> list[int]:
-    """The node and all that it is made from, short of the stops, in backward order."""
-    nodes, seen = [top], {top}
-    for i in nodes:
-        new = set(graph.inputs[i]) - seen
-        seen |= new
-        nodes += new - stops
-    return sorted(nodes, reverse=True)
+def _slopes(graph: Graph, top: int, stops: Owners) -> Slopes:
+    return gradients(graph, top, sorted(behind(graph, [top], stops)[0], reverse=True))
 
 
 def jacobian(graph: Graph, outputs: Any, inputs: Any) -> Array:
@@ -330,6 +316,6 @@ def jacobian(graph: Graph, outputs: Any, inputs: Any) -> Array:
     tops, places = [graph.find(y) for y in ys.flat], [graph.find(x) for x in xs.flat]
     found = np.zeros((ys.size, xs.size))
     for k, top in enumerate(tops):
-        slopes = gradients(graph, top, _behind(graph, top, set()))
+        slopes = _slopes(graph, top, {})
         found[k] = [slopes.get(i, 0.0) for i in places]
     return found.reshape(ys.shape + xs.shape)

@@ -1,5 +1,6 @@
 """A model's arrays: each layer's parameters, and a dense layer's input, sum and activation."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -26,6 +27,14 @@ def arrays_of(model: Any, graph: Graph) -> list[Named]:
                 name = "X" if (letter, n) == ("X", 1) else f"{letter}{n}"
                 found.append((name.lower(), nodes[0]) if len(rows) == 1 else (name, nodes))
     return found
+
+
+def course_name(definition: str) -> str | None:
+    """Z2 for `W2 A1 + b2`, and A2 for an activation of Z2."""
+    if layer := re.fullmatch(r"(?:W(\d+) \w+|\w+ W(\d+))(?: \+ \w+)?", definition):
+        return f"Z{layer[1] or layer[2]}"
+    curve = re.fullmatch(r"(?:ReLU|tanh|sigmoid|softmax)\(Z(\d+)(?:, axis=0)?\)", definition)
+    return f"A{curve[1]}" if curve else None
 
 
 def _parameters(model: Any) -> list[dict[str, NDArray[Any]]]:

@@ -75,7 +75,8 @@ def document(timeline: MatrixTimeline) -> str:
         if frame.phase == "backward":
             parts.append(f"{latex.text(frame.text)} {_maths(board.shapes)}")
         for grid in board.grids[:1] if equation else board.grids:
-            rows = [" & ".join(map(_number, row)) for row in _corner(grid.table, timeline.numeral)]
+            corner = _corner(grid.table, timeline.numeral)
+            rows = [" & ".join(rf"\text{{{latex.text(x)}}}" for x in row) for row in corner]
             matrix = r"\begin{bmatrix}" + r" \\ ".join(rows) + r"\end{bmatrix}"
             parts.append(f"{_maths(grid.label)} $= {matrix if grid.values.shape else rows[0]}$")
     return "\n\n".join([*parts, "\\end{document}\n"])
@@ -87,10 +88,6 @@ def _maths(formula: str) -> str:
     signs = {**SIGNS, "+": "+", "=": "="}
     body = "".join(f"{signs[x]} " if x in signs else rf"\text{{{latex.text(x)}}}" for x in tokens)
     return body and f"${body}$"
-
-
-def _number(digits: str) -> str:
-    return rf"\text{{{latex.text(digits)}}}"
 
 
 def worksheet(timeline: MatrixTimeline, blank: Collection[str]) -> Picture:

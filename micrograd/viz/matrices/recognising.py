@@ -40,6 +40,8 @@ class Recogniser:
     def definition(self, matrix: Matrix, views: list[Matrix]) -> ArrayExpr:
         """In the arrays that have boxes, and these views of them."""
         self._views, self._seen = views, {}
+        if not self.arrays.chosen.isdisjoint(matrix.positions):
+            return self._unknown(matrix.cells)
         read = self.expression if matrix.is_view else self._computed
         return read(matrix.cells).stretched(matrix.cells.shape)
 
@@ -56,6 +58,8 @@ class Recogniser:
 
     def _expression(self, cells: Cells) -> ArrayExpr | None:
         core, positions = _core(cells), cells.ravel().tolist()
+        if not self.arrays.compared.isdisjoint(positions):
+            return None
         if self.arrays.is_plain[cells].all():
             core = _core(values := self.arrays.data[cells])
             if core.size == 1:
@@ -73,23 +77,18 @@ class Recogniser:
         if owner:
             places = _places(owner.positions, positions, cells)
             found = taken(self._whole(owner), places, self.plain.indices)
-            # Indices that no variable holds may be only a broadcast, or Python's own choice.
-            is_in_doubt = core.size < cells.size or self._were_compared(positions)
-            if found and not (is_in_doubt and found.has("list", "slice")):
+            # Indices that no variable holds may be only a broadcast.
+            if found and not (core.size < cells.size and found.has("list", "slice")):
                 return found
         if core.size < cells.size:
             return self.expression(core.reshape(tuple(dropwhile(lambda n: n == 1, core.shape))))
-        return None if owner or self._were_compared(positions) else self._computed(cells)
+        return None if owner else self._computed(cells)
 
     def _unknown(self, cells: Cells) -> ArrayExpr:
         return ArrayExpr("unknown", np.asarray(self.arrays.data[cells]), (), cells)
 
     def _whole(self, matrix: Matrix) -> ArrayExpr:
         return self._seen.setdefault(matrix, array(matrix.name, self.arrays.data[matrix.cells]))
-
-    def _were_compared(self, positions: list[int]) -> bool:
-        """After `if` or `max`, the graph has only the branch taken, which is no formula."""
-        return any(hasattr(self.records[i].node, "_compared") for i in positions)
 
     def _computed(self, cells: Cells) -> ArrayExpr:
         nodes = [self.records[i].node for i in cells.ravel().tolist()]
@@ -109,7 +108,7 @@ class Recogniser:
         records = [self.records[i] for i in cells.ravel().tolist()]
         mask = np.reshape([r.is_leaf and not r.takes_gradient for r in records], cells.shape)
         kept, fill = cells[~mask].tolist(), set(self.arrays.data[cells[mask]].tolist())
-        if len(fill) != 1 or not kept or self._were_compared(kept):
+        if len(fill) != 1 or not kept or self.arrays.compared.intersection(kept):
             return None
 
         def held_them(before: list[int], wanted: list[int]) -> bool:
@@ -181,7 +180,7 @@ class Recogniser:
             if not waiting:
                 return
             record = self.records[j := waiting.pop()]
-            is_closed = j in self.owner or note_on(record.node) or self._were_compared([j])
+            is_closed = j in self.owner or note_on(record.node) or j in self.arrays.compared
             op, operands = None if is_closed and j != i else record.op, record.operands
             if op is ops.add and len(operands) == 2:
                 waiting += operands[::-1]

@@ -47,7 +47,8 @@ def trials(arrays: Arrays, matrix: Matrix) -> Iterator[Trial]:
             seen.add(user)
             later.append(user)
     later = sorted(later[matrix.cells.size :])
-    if EXPONENTIALS.isdisjoint(graph.ops[i] for i in later):
+    has_a_choice = arrays.compared.intersection(later) or arrays.chosen & seen  # by Python
+    if has_a_choice or EXPONENTIALS.isdisjoint(graph.ops[i] for i in later):
         return
     others = {j for i in later for j in graph.inputs[i] if graph.records[j].takes_gradient} - seen
     random = np.random.default_rng(0)

@@ -25,10 +25,10 @@ def slips(form: MatrixForm, target: Matrix) -> Iterator[Slip]:
     for words, wrong in _slips_among(form, links):
         errors: dict[Matrix, Any] = defaultdict(float)
         for link in (x for x in links if x in wrong or x.user in errors):
-            upstream = form.gradient(link.user).value + errors.get(link.user, 0)
+            upstream = form.gradients[link.user].value + errors.get(link.user, 0)
             share = wrong[link] if link in wrong else form.share(link, upstream)
             errors[link.source] += share - form.share(link)
-        yield words, form.gradient(target).value + errors[target]
+        yield words, form.gradients[target].value + errors[target]
 
 
 def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dict[Link, Any]]]:
@@ -48,7 +48,7 @@ def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dic
             yield "forgets to subtract the targets from the probabilities.", {link: own + change}
         many = f"{name} is used several times, and the gradients add up"
         for use in [x.value for x in link.terms] or [own] if others or link.terms[1:] else []:
-            such = ", such as a penalty," if form.gradient(link.user) is ONE else ""
+            such = ", such as a penalty," if form.gradients[link.user] is ONE else ""
             yield f"forgets a use: {many}. One through {user}{such} is missing.", {link: own - use}
             yield f"has the wrong sign in a term through {user}.", {link: own - 2 * use}
             for n in sorted({2, *lengths}):
@@ -66,7 +66,7 @@ def _slips_among(form: MatrixForm, links: list[Link]) -> Iterator[tuple[str, dic
 
 
 def _wrong_steps(form: MatrixForm, link: Link) -> Iterator[Slip]:
-    user, source, upstream = link.user, link.source, form.gradient(link.user).value
+    user, source, upstream = link.user, link.source, form.gradients[link.user].value
     expr = form.definitions[user]
     if user.cells.shape == source.cells.shape and upstream.shape and not source.is_view:
         what = f" of {expr.kind}" if expr.kind in (*CURVES, "softmax") else ""
@@ -88,14 +88,16 @@ def _wrong_parts(
     form: MatrixForm, link: Link, term: ArrayExpr
 ) -> Iterator[tuple[str, ArrayExpr, ArrayExpr]]:
     """Each part of a term that is often got wrong, and what is written in its place."""
-    user, gradient, expr = link.user.name, form.gradient(link.user), form.definitions[link.user]
+    user, gradient, expr = link.user.name, form.gradients[link.user], form.definitions[link.user]
     step = f"on the way back from {user}"
     for x in (x for part in term.parts("@") for x in part.args):
         yield f"has a transpose missing or extra, {step}.", x, x.transposed()
-    for words in [f"the slope of {curve.kind}" for curve in expr.parts(*CURVES)] or ["a factor"]:
-        for part in term.parts("*"):
-            for x in (x for x in part.args if gradient in x.parts("array")):
-                yield f"leaves out {words}, {step}.", part, x
+    on_the_way = [x for x in expr.parts(*CURVES) if link.source.name in x.names()]
+    for part in (x for x in term.parts("*") if gradient in x.parts("array")):
+        kept, lost = part.args if gradient in part.args[0].parts("array") else part.args[::-1]
+        kinds = [x.kind for x in on_the_way if {*lost.names()} <= {user, *x.names()}]
+        words = f"the slope of {kinds[0]}" if len(set(kinds)) == 1 else "a factor"
+        yield f"leaves out {words}, {step}.", part, kept
     for x in (x for x in term.parts("sum") if x.detail.keepdims):
         yield f"leaves out keepdims=True, {step}.", x, x.args[0].summed(x.detail.summed)
     for part in term.parts(*COMPARISONS):

@@ -53,19 +53,13 @@ def plain_arrays(form: MatrixForm) -> dict[Matrix, list[ArrayExpr]]:
     return found
 
 
-def doubts(form: MatrixForm) -> list[str]:
-    """What the graph cannot tell: a choice that Python made, and where plain numbers came from."""
-    found = [
-        f"Python compared cells of {matrix.name}. A choice that it made by them is in no formula."
-        for matrix in form.matrices[:-1]
-        if any(hasattr(form.graph.nodes[i], "_compared") for i in matrix.positions)
-    ]
+def doubts(form: MatrixForm) -> Iterator[str]:
+    """The graph cannot always tell where plain numbers came from."""
     for name, x in {x.detail: x.value for own in plain_arrays(form).values() for x in own}.items():
         if name in form.plain.matched:
             is_symmetric = x.ndim == 2 and x.size > 1 and np.array_equal(x, x.T)
             twin = f", which are also those of {name}ᵀ" if is_symmetric else ""
-            found.append(f"{name} holds no Values, so it is known only by its numbers{twin}.")
-    return found
+            yield f"{name} holds no Values, so it is known only by its numbers{twin}."
 
 
 def diagram_of(form: MatrixForm, numeral: Numerals) -> tuple[Diagram, list[ArrayExpr]]:
@@ -112,11 +106,11 @@ def steps_of(form: MatrixForm, numeral: Numerals) -> Iterator[MatrixStep]:
     slopes = 0
     for link in form.links:
         user, source, earlier = link.user, link.source, so_far.get(link.source)
-        if form.gradient(source) is ONE:
+        if form.gradients[source] is ONE:
             continue  # a part of the loss, whose step would only say that 1 = 1
         is_last = link is form.into(source)[-1]
         total = form.share(link) + (earlier.value if earlier else 0)
-        result = form.gradient(source) if is_last else array(f"d{source.name} so far", total)
+        result = form.gradients[source] if is_last else array(f"d{source.name} so far", total)
         so_far[source] = array(f"(d{source.name} before)", total)
         terms, text = link.terms, _reason(link, form.definitions[user].kind)
         if not terms and user is form.root:  # its Jacobian has one row, which is the gradient
@@ -126,7 +120,7 @@ def steps_of(form: MatrixForm, numeral: Numerals) -> Iterator[MatrixStep]:
             expr = whole
         jacobian, is_softmax = None, form.definitions[user].kind in ("softmax", "log_softmax")
         if not expr or (is_softmax and not source.is_view and user.cells.size <= boards.CORNER):
-            columns, outputs, upstream = form.columns(link), form.data(user), form.gradient(user)
+            columns, outputs, upstream = form.columns(link), form.data(user), form.gradients[user]
             jacobian = boards.with_jacobian(result, earlier, columns, outputs, upstream, numeral)
         if expr:
             board = boards.equation(result, expr, numeral)
@@ -147,7 +141,7 @@ def steps_of(form: MatrixForm, numeral: Numerals) -> Iterator[MatrixStep]:
 
 def _simplified(form: MatrixForm, link: Link, numeral: Numerals) -> MatrixStep:
     short = form.shortcuts[link.source]
-    sign, result = "=" if short.is_exact else "≈", form.gradient(link.source)
+    sign, result = "=" if short.is_exact else "≈", form.gradients[link.source]
     board = boards.equation(result, short.formula, numeral, sign)
     meant = {name: form.plain.meanings.get(name) for name in short.formula.names()}
     if meanings := [f"{name} = {x.maths(numeral)}" for name, x in meant.items() if x]:

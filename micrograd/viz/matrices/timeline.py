@@ -40,7 +40,7 @@ class MatrixTimeline(Timeline):
             self._pass_back(step)
         leaves = [m for m in form.matrices if m not in form.definitions and form.has_gradient(m)]
         text = "Every gradient is complete, and has the shape of the array that it belongs to."
-        done = boards.gallery([form.gradient(matrix) for matrix in leaves], self.numeral)
+        done = boards.gallery([form.gradients[matrix] for matrix in leaves], self.numeral)
         self._show(BoardFrame("done", "Done", text, node=self.root), done)
         if update:
             self._update(update, leaves)
@@ -155,7 +155,7 @@ class MatrixTimeline(Timeline):
         self._show(frame, boards.gallery(after, self.numeral))
 
     def _move(self, matrix: Matrix, after: Array, lr: float) -> None:
-        step = make("scale", number(lr), self.form.gradient(matrix))
+        step = make("scale", number(lr), self.form.gradients[matrix])
         expr = make("-", self.form.data(matrix), step)
         board = boards.equation(array(matrix.name, after), expr, self.numeral, "←")
         text = f"Every cell of {matrix.name} moves against its own gradient."

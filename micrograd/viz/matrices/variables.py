@@ -14,21 +14,21 @@ from micrograd.graph.readers.structure import is_node
 from micrograd.value_arrays.masks import in_a_graph
 
 Named = tuple[str, NDArray[Any]]
+Variables = tuple[list[Named], list[Named], set[str]]
 DEEPEST, MOST_PARTS = 5, 1000  # containers within one another, and items that are opened of each
 
 
 class _Held(NamedTuple):
     name: str
     thing: Any
-    series: int | None = None  # the id of the list in which it has a number, as in hs[t]
+    series: int | None = None  # the id of the list that numbers it, as in hs[t]; 0 for a tuple
     is_in_object: bool = False  # there, a list of Values is a neuron's, and no array of a course
 
 
-def variables_in(namespace: Mapping[str, Any], graph: Graph) -> tuple[list[Named], list[Named]]:
-    """The arrays of nodes that the graph uses, best name first, and those of plain numbers."""
+def variables_in(namespace: Mapping[str, Any], graph: Graph) -> Variables:
+    """Arrays of the graph's nodes, best name first; those of plain numbers; names like cache_5."""
     level = [_Held(str(name), x) for name, x in namespace.items() if name not in ("In", "Out")]
-    variables, seen = {id(held.thing) for held in level}, set[int]()
-    arrays, plain = list[tuple[_Held, NDArray[Any]]](), list[Named]()
+    arrays, plain, seen = list[tuple[_Held, NDArray[Any]]](), list[Named](), set[int]()
     for _ in range(DEEPEST):
         within: list[_Held] = []
         for held in (x for x in level if not x.name.startswith("_")):
@@ -43,10 +43,16 @@ def variables_in(namespace: Mapping[str, Any], graph: Graph) -> tuple[list[Named
                         plain.append((held.name, np.asarray(thing)))
                 within += _parts(held, namespace)
         level = within
-    # The last `z` of a loop should not stand out from the `zs[0]` and `zs[1]` before it.
-    series = {held.series for held, _ in arrays if id(held.thing) not in variables} - {None}
-    arrays.sort(key=lambda pair: pair[0].series not in series)
-    return [(held.name, nodes) for held, nodes in arrays], plain
+    # A word beats a number, but the last `z` of a loop should not stand out from `zs[0]` before it.
+    worded = {id(held.thing) for held, _ in arrays if held.series is None}
+    numbered, ranks = set[int](), {}
+    for held, _ in arrays:
+        if held.series and id(held.thing) not in worded:
+            numbered.add(held.series)
+        ranks[id(held)] = held.series not in numbered, held.series is not None
+    arrays.sort(key=lambda pair: ranks[id(pair[0])])
+    in_tuples = {held.name for held, _ in arrays if held.series == 0}
+    return [(held.name, nodes) for held, nodes in arrays], plain, in_tuples
 
 
 def is_used(nodes: NDArray[Any], graph: Graph) -> bool:
@@ -78,7 +84,7 @@ def _parts(held: _Held, namespace: Mapping[str, Any]) -> Iterable[_Held]:
             name += f"_{held.name.rpartition('_')[2]}"
         while namespace.get(name, part) is not part:
             name = f"{held.name}_{name}"
-        series = None if isinstance(key, str) or isinstance(thing, tuple) else id(thing)
+        series = None if isinstance(key, str) else 0 if isinstance(thing, tuple) else id(thing)
         if not isinstance(part, int | float | str):
             yield _Held(name, part, series, is_in_object)
 

@@ -30,21 +30,22 @@ class MatrixView:
         return list(steps_of(self.form, self._numeral))
 
     def formula(self, thing: Any) -> str | None:
-        found = self.form.formula_of(thing)
-        return found.code().text if found else None
+        if not (view := self.form.view(thing)) or not (whole := self.form.formula(view[0])):
+            return None
+        return view[1].of(whole).code().text
 
     def numbers(self) -> dict[str, Array]:
         form, (_, arrays) = self.form, diagram_of(self.form, self._numeral)
         arrays += [array(name, x.value) for name, x in form.plain.meanings.items()]
         found = {x.detail: x.value.copy() for x in arrays}
         trained = filter(form.has_gradient, form.matrices[:-1])
-        return found | {f"d{m.name}": form.gradient(m).value.copy() for m in trained}
+        return found | {f"d{m.name}": form.gradients[m].value.copy() for m in trained}
 
     def own_gradient(self, thing: Any) -> Array | None:
         """For an array with a box: each place's gradient, though a Value may stand in several."""
         view = self.form.view(thing) if hasattr(thing, "dtype") else None
         is_boxed = view and view[1].kind == "array" and view[1].shape
-        return self.form.gradient(view[0]).value.copy() if view and is_boxed else None
+        return self.form.gradients[view[0]].value.copy() if view and is_boxed else None
 
     def jacobian(self, outputs: Any, inputs: Any) -> Array:
         return jacobian(self._selection.graph, outputs, inputs)
@@ -74,7 +75,7 @@ class MatrixView:
         for k, step in enumerate(self.steps[:limit]):
             made = f"{step.link.user.name} = {definition(self.form, step.link.user, self._numeral)}"
             rows.append([str(k), made, step.board.equation, step.board.shapes])
-        return aligned(rows) + doubts(self.form)
+        return [*aligned(rows), *doubts(self.form)]
 
     def latex(self, update: Update | None) -> str:
         return paper.document(self.timeline(update))

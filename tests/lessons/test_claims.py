@@ -5,7 +5,6 @@ A lesson is run once, at full size, so each has one test and the checks follow i
 
 import math
 import re
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -240,14 +239,17 @@ def test_residual_networks():
     assert (plain[0] / plain[-1]) ** (1 / 15) == approx(0.2, abs=0.03)
     assert it.sizes["plain"][0] < 1e-6 * it.sizes["plain"][-1]
     assert it.sizes["residual"][0] > 0.1 * it.sizes["residual"][-1]
-    assert it.scores["residual"] > 0.9 and it.scores["plain"] < 0.3
-    assert it.histories["plain"].loss[-1] == approx(math.log(10), abs=0.01)
+    assert it.by_depth["plain"][0] > 0.9
+    assert it.by_depth["plain"][-2:] == approx([0.1] * 2, abs=0.01)
+    assert (
+        it.by_depth["plain"][-2] + 0.2
+        < it.by_depth["plain, rescaled"][-2]
+        < it.by_depth["residual"][-2]
+    )
     assert min(it.by_depth["residual"]) > 0.9 > it.by_depth["plain, rescaled"][-1]
 
     first, last = numbers(it.answer("plot_sizes").text)
     assert last / 20 < first < last
-    halved = it.answer("class Half").value
-    assert all(a > b for a, b in pairwise(halved)) and halved[-1] < 0.3
 
 
 @pytest.mark.slow
@@ -263,9 +265,10 @@ def test_recurrent_networks():
     lengths = np.array([len(word) for word in it.test_words])
     assert lengths[~it.right].mean() > lengths.mean() + 1
 
-    gru, opened, lstm = (sum(numbers(row)) for row in it.answer("long_sums").text.splitlines())
-    assert max(gru, opened) < lstm
-    assert not {"zzzzzz", "xqxqxq", "jihgfedcba"} & set(it.answer("zzzzzz").value)
+    opened, lstm = (it.train_adder(kind, *it.data, 12)[1] for kind in (it.open_lstm, it.nn.LSTM))
+    assert sum(opened) < sum(lstm)
+    tried = it.new_cell(re.search(r"`(reverse\(.*?)`", it.prose)[1]).value
+    assert not {"zzzzzz", "xqxqxq", "jihgfedcba"} & set(tried)
 
 
 @pytest.mark.slow
@@ -331,4 +334,3 @@ def test_your_own_loop():
     loss = "return 10 * law(times)"
     still = it.with_answer({f"{loss} + wrong_start(spring)": loss})
     assert abs(predict(still.spring, it.times - 2)).max() < 0.05
-    assert it.answer("seen_at").value == approx(1, abs=0.1)

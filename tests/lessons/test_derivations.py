@@ -222,6 +222,13 @@ def test_without_its_shortcut_a_block_passes_on_only_its_share():
     assert sizes(it.steps, "dX") < sizes(it.steps, "dY") / 3
 
 
+def test_a_halved_shortcut_halves_its_part_of_the_gradient():
+    it = Lesson(11)
+    forward, answer = re.findall(r"`d?[XY] = (0\.5 .*?)`", it.prose)
+    it = it.edited({"X + H @ W2": forward}).run([0])
+    assert type_in(it, "def backward", "Your turn", dX=answer).count("✓") == 3
+
+
 def test_a_block_adds_a_small_share():
     known = up_to(11, "def forward").steps.arrays
     share = known["dX"] - known["dY"]

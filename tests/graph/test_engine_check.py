@@ -130,7 +130,10 @@ WRONG = [
     ("wrong owner", "tanh", CLOSURES, "out._backward = back  # tanh", "self._backward = back"),
     ("never attached", "tanh", CLOSURES, "out._backward = back  # tanh", ""),
     ("never attached", "+", CLOSURES, "out._backward = back  # add", "out.backward_ = None"),
-    ("never run", "backward", CLOSURES, "node._backward()", "node._backward"),
+    ("wrong pass", "backward", CLOSURES, "node._backward()", "node._backward"),
+    ("wrong pass", "backward", LISTS, "node._backward()", "if not node._prev: break\n            node._backward()"),
+    ("wrong pass", "backward", LISTS, "visit(x)", "if id(x) in seen: return\n                    visit(x)"),
+    ("wrong in a larger graph", "larger", LISTS, "visit(x)", "if id(x) in seen: break\n                    visit(x)"),
     ("input left out", "*", CLOSURES, '(self, other), "*"', '(self,), "*"'),
     ("input left out", "+", CLOSURES, '(self, other), "+"', '(other,), "+"'),
     ("input left out", "tanh", CLOSURES, '(self,), "tanh"', '(), "tanh"'),
@@ -156,6 +159,7 @@ WRONG = [
     ("exception", "exp", CLOSURES, "+= out.data * out.grad", "+= sys.exit()", "class V", "import sys\nclass V"),
     ("endless", "backward()", LOOP, "ready.pop()", "ready[0]"),
     ("endless", "2 + x", CLOSURES, "__radd__(self, other): return self + other", "__radd__(self, other): return other + self"),
+    ("wrong pass", "backward", CLOSURES, "node._backward()", "self._backward()"),
     ("does not learn", "network", STORED, '"slopes")', '"slopes", "first")', "sources, slopes\n", "sources, slopes; self.first = data\n", "(other.data, self.data)", "(other.first, self.first)"),
 ]  # fmt: skip
 
@@ -214,6 +218,17 @@ def test_independent_faults_are_all_listed_in_the_order_of_building():
 def test_other_names_change_no_verdict(row, changes):
     slip, _, *recipe = row
     assert [fault.slip for fault in check_engine(build(*recipe, *changes)).faults] == [slip]
+
+
+def test_right_rules_are_not_marked_down_for_a_wrong_pass():
+    marks = check_engine(build(CLOSURES, "node._backward()", "node._backward")).marks
+    assert (marks["backward"], marks["+"], marks["*"]) == ("fault", "not reached", "not reached")
+
+
+def test_a_dataclass_may_decline_plain_numbers():
+    declines = "        if not isinstance(other, V): return NotImplemented"
+    report = check_engine(build(PAIRS, DERIVED, "", WRAP, declines))
+    assert report.passed and "x + 2" in report.missing
 
 
 def test_the_report_uses_the_names_and_says_so():

@@ -192,6 +192,9 @@ SLIPS = [  # the slip, the stage that has it, the stage that finds it, and the c
     ("no step", 8, 8, STEP, "w -= rate * w.grad"),
     ("wrong step", 8, 8, "rate * w.grad", "0.1 * w.grad"),
     ("wrong step", 8, 8, "-= rate", "= -rate"),
+    ("wrong step", 8, 8, "rate * w.grad", "rate * abs(w.grad)"),
+    ("wrong step", 8, 8, "self.backward()", "    self.backward()"),
+    ("no step", 8, 8, STEP, "pass\n        " + STEP),
     ("wrong step", 8, 8, STEP, "w.data = w - rate * w.grad"),
 ]  # fmt: skip
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from micrograd.engine import Value
 from micrograd.graph.engine_check.features import BY_NAME, Operation, Point
-from micrograd.graph.engine_check.report import FORWARD, NUMBERS, Fault
+from micrograd.graph.engine_check.report import FORWARD, NUMBERS, ORDER, Fault
 from micrograd.graph.engine_check.slips import COMMON_CAUSE, HABITS, SLIPS
 from micrograd.graph.engine_check.trial import Call, Numbers, Trial, in_their_words
 from micrograd.graph.readers import finding_style, reading
@@ -61,6 +61,9 @@ class Exam:
         """Record a fault, or add the operation to an earlier fault with the same root."""
         if isinstance(op, Operation):
             self.broken.add(op.call)
+            is_witnessed = slip in ("overwrites", "seeded again")  # we saw it happen
+            if isinstance(seen, tuple) and not is_witnessed and trial.rules_give(*seen[:2]):
+                stage, slip, op = ORDER, "wrong pass", "backward()"
         name = op if isinstance(op, str) else op.name
         title, cause, hint = (in_their_words(x.format(op=name), self.style) for x in SLIPS[slip])
         code = trial.code.replace("Value(", f"{self.cls.__name__}(")
@@ -78,7 +81,7 @@ class Exam:
             same_line = fault.line and (earlier.line, earlier.source) == (fault.line, fault.source)
             same_lack = lacks and earlier.error.startswith(lack)
             if earlier.slip == slip and (slip in HABITS or same_line or same_lack):
-                earlier.also.append(name)
+                earlier.also += [name] if name != earlier.operation else []
                 return
         self.faults.append(fault)
 

@@ -33,7 +33,7 @@ def check_gradients(exam: Exam) -> None:
             _check_alone(exam, op)
     if not all(BY_NAME[name] in exam.uses for name in "+*"):
         exam.missing.add("rules")
-    if any(fault.slip in ("seeded again", "never run") for fault in exam.faults):
+    if any(fault.slip in ("seeded again", "wrong pass") for fault in exam.faults):
         return
     flows = exam.sound("*") and order.check_direction(exam)
     can_add = flows and exam.sound("+") and _adds_products(exam)
@@ -133,9 +133,7 @@ def _check_in_company(exam: Exam, op: Operation, flows: bool, can_add: bool) -> 
     checks = []
     if flows:
         lines = f"h = {expression}\ny = h * {scale}"
-        points = [at for at, accepted in exam.accepted[op] if accepted == expression]
-        for at in points[:2]:  # a rule may have a branch for each sign
-            checks.append((GRADIENTS, "no upstream", (*at, -4.0), lines, inputs))
+        checks.append((GRADIENTS, "no upstream", (*point, -4.0), lines, inputs))
         for x in inputs:
             lines = f"h = {x} * {scale}\ny = " + re.sub(rf"\b{x}\b", "h", expression)
             checks.append((GRADIENTS, "input left out", (*point, 0.5), lines, x))
@@ -201,9 +199,6 @@ def _slip_alone(exam: Exam, op: Operation, trial: Trial, inputs: str) -> str:
     if trial.calls.count(("backward", False)) > 1 and all(grad == 1 for grad in actual):
         return "seeded again"
     if not any(actual):
-        with suppress(Exception):
-            if rules.step_of(y) and any(rules.claimed_slopes(y, nodes)):
-                return "never run"
         return "never attached" if _rule_name(y) == _rule_name(nodes[0]) else "wrong derivative"
     if not exam.uses[op] and 0 < len(listed_inputs(y)) < len(nodes) and not all(actual):
         return "input left out"

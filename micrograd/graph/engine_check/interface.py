@@ -40,7 +40,8 @@ def _no_number(exam: Exam) -> str:
 
 def _no_gradient(exam: Exam) -> str:
     leaf = exam.run("a = Value(2.5)").theirs.get("a")
-    if is_node(leaf) and _links_forwards(exam):
+    a, y = map(exam.run(PRODUCT).theirs.get, "ay")
+    if is_node(y) and not listed_inputs(y) and any(x is y for x in listed_inputs(a)):
         return "Its nodes record their users, and not their inputs"
     if not is_node(leaf) or _gets_a_gradient(exam):
         return ""
@@ -55,12 +56,6 @@ def _no_gradient(exam: Exam) -> str:
     if trial.error or any(structure.held_gradient(trial.theirs[x]) is not None for x in "ab"):
         return ""
     return "The backward pass stores no gradient on its inputs"
-
-
-def _links_forwards(exam: Exam) -> bool:
-    """True for the style in which each input pulls its gradient from the nodes that use it."""
-    a, y = map(exam.run(PRODUCT).theirs.get, "ay")
-    return is_node(y) and not listed_inputs(y) and any(x is y for x in listed_inputs(a))
 
 
 def _gets_a_gradient(exam: Exam) -> bool:

@@ -20,9 +20,9 @@ for step in range({steps}):
     y.backward()
     for p in w: p.data = p.data - 0.05 * {grad}"""
 TWO_STEPS = """\
-w = Value(3.0)
+weights = w, b = [Value(3.0), Value(-4.0)]
 for step in range(2):
-    y = w * w
+    y = w * w + b * b
     {learn}"""
 
 
@@ -48,6 +48,7 @@ def check_learn_method(exam: Exam) -> None:
     if list(inspect.signature(learn).parameters)[1:] != ["weights", "rate"]:
         return
     exam.other_methods.add("learn")
-    ours = TWO_STEPS.format(learn="w.grad = 0.0; y.backward(); w.data -= 0.125 * w.grad")
-    trial = exam.run(TWO_STEPS.format(learn="y.learn([w], 0.125)"), reference=ours)
-    exam.passes(LEARNING, "wrong steps", trial, trial.wrong_number("w"), "learn()")
+    ours = TWO_STEPS.format(learn="for x in weights: x.data -= 0.125 * (2 * x.data)")
+    trial = exam.run(TWO_STEPS.format(learn="y.learn(weights, 0.125)"), reference=ours)
+    wrong = trial.wrong_number("w") or trial.wrong_number("b")
+    exam.passes(LEARNING, "wrong steps", trial, wrong, "learn()")

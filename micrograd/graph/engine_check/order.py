@@ -34,22 +34,18 @@ def check_direction(exam: Exam) -> bool:
         exam.report_error(ORDER, failed[0])
         return False
     stuck = [trial for trial in trials if not any(trial.gradients("ab")[1])]
-    if not stuck:
-        return _tells_equal_nodes_apart(exam)
-    y, wrong = stuck[0].theirs["y"], stuck[0].first_wrong("ab")
-    listed = len(listed_inputs(y))
-    if len(stuck) == 1 or listed == 1 or (not listed and hasattr(y, "_prev")):
-        exam.report(GRADIENTS, "input left out", stuck[0], wrong, BY_NAME["*"])
-    else:
-        exam.report(ORDER, "not reversed", stuck[0], wrong)
-    return False
-
-
-def _tells_equal_nodes_apart(exam: Exam) -> bool:
-    trial = exam.differentiate(*EQUAL_NODES)
-    if trial.error or all(trial.gradients("abcd")[1]):
+    if stuck:
+        y, wrong = stuck[0].theirs["y"], stuck[0].first_wrong("ab")
+        listed = len(listed_inputs(y))
+        if len(stuck) == 1 or listed == 1 or (not listed and hasattr(y, "_prev")):
+            exam.report(GRADIENTS, "input left out", stuck[0], wrong, BY_NAME["*"])
+        else:
+            exam.report(ORDER, "not reversed", stuck[0], wrong)
+        return False
+    twins = exam.differentiate(*EQUAL_NODES)
+    if twins.error or all(twins.gradients("abcd")[1]):
         return True
-    exam.report(ORDER, "equal nodes", trial, trial.first_wrong("abcd"))
+    exam.report(ORDER, "equal nodes", twins, twins.first_wrong("abcd"))
     return False
 
 
@@ -87,8 +83,6 @@ def _slip(trial: Trial) -> str:
         turns = [turn.position for turn in observe_backward(graph).turns]
         if len(turns) > len(set(turns)):
             return "visited twice"
-        if turns:
-            inner = {i for i, inputs in enumerate(graph.inputs) if inputs}
-            in_order = all(set(graph.users[i]) <= set(turns[:k]) for k, i in enumerate(turns))
-            return "wrong in a larger graph" if in_order and inner == set(turns) else "too early"
+        if any(user in turns[k:] for k, i in enumerate(turns) for user in graph.users[i]):
+            return "too early"
     return "wrong in a larger graph"

@@ -101,11 +101,6 @@ SLIPS = {
         "The inputs' gradients are still 0 after the pass, and no rule was found on the result.",
         "When backward() reaches the result, how does it find out what to do there?",
     ),
-    "never run": (
-        "backward() does not run the rules",
-        "The rule works when it is called by hand, but backward() leaves the inputs at 0.",
-        "Print the nodes that your loop visits. Is the result there, and is its rule called?",
-    ),
     "swapped derivatives": (
         "the derivatives of {op} are swapped",
         "Each input gets the gradient that belongs to the other.",
@@ -118,7 +113,7 @@ SLIPS = {
     ),
     "wrong derivative": (
         "a derivative of {op} is wrong",
-        "The local derivative is not the slope of what the forward pass computes.",
+        "The gradient that the input gets is not the slope of what the forward pass computes.",
         "Differentiate on paper. Does your formula need the input's .data, or the result's?",
     ),
     "gradient is a node": (
@@ -162,6 +157,11 @@ SLIPS = {
         "the gradient stops after one step",
         "The gradient reaches the result's own inputs, and goes no further.",
         "A node can only pass on what it has received. Which end of your list must go first?",
+    ),
+    "wrong pass": (
+        "backward() leaves a wrong gradient",
+        "The nodes' own steps get it right if they start from 0 and run once, in a right order.",
+        "Print the nodes that your loop visits. Does each take its step? What else sets a .grad?",
     ),
     "visited twice": (
         "a node passes its gradient on more than once",
@@ -213,6 +213,6 @@ COMMON_CAUSE = (
 # One habit shows in many operations, and is reported once.
 HABITS = {
     "bare number", "some numbers", "unhashable", "gradient is a node", "in place",
-    "called early", "wrong owner", "never attached", "never run",
+    "called early", "wrong owner", "never attached", "wrong pass",
     "no upstream", "overwrites", "inputs in a set", "used twice", "input left out", "seeded again",
 }  # fmt: skip

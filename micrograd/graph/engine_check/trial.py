@@ -56,7 +56,8 @@ class Trial:
         exec(reference or code, self.right)
         try:
             with self._calls_recorded(cls, style), bounded(files, room):
-                exec(self.code, self.theirs)
+                # By default it would be in "<string>", as the methods that @dataclass writes are.
+                exec(compile(self.code, "<example>", "exec"), self.theirs)
         except FAILURES as error:
             self.error = error
 
@@ -77,6 +78,15 @@ class Trial:
 
     def is_right(self, names: str) -> bool:
         return not (self.error or self.first_wrong(names))
+
+    def rules_give(self, quantity: str, right: float) -> bool:
+        """True if the nodes' own rules give this gradient when we run them in a right order."""
+        with suppress(Exception):
+            node, graph = self.theirs[quantity.removesuffix(".grad")], Graph(self.theirs["y"])
+            if all(rules.step_of(x) for x, inputs in zip(graph.nodes, graph.inputs) if inputs):
+                grads = observing.observe_backward(graph, in_our_order=True).grads
+                return agree(grads[graph.index[id(node)]], right)
+        return False
 
     def kind_of_error(self) -> str:
         """The slip that the exception points to."""

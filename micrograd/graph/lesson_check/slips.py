@@ -141,11 +141,6 @@ SLIPS = slips.SLIPS | {
         "The pass ends without that node's turn.",
         "Print your list. Is every node there, the result too? Does the call have its brackets?",
     ),
-    "wrong pass": (
-        "backward leaves a wrong gradient",
-        "The nodes take their turns in a right order, so something else changes a gradient.",
-        "Which lines of backward assign to a .grad?",
-    ),
     "second pass": (
         "a second pass goes wrong",
         "The first pass is right, and a later one through the same nodes is not.",

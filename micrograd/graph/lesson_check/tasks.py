@@ -218,20 +218,16 @@ def learns(attempt: Attempt) -> None:
     attempt.expect("b.data", -1.0, "wrong step", not_zeroed=1)
 
 
-def _each(task: Task, methods: str) -> dict[str, Task]:
-    return dict.fromkeys(methods.split(), task)
-
-
-SUMS_AND_PRODUCTS = "__add__ __mul__ __radd__ __rmul__"
-OTHER_ARITHMETIC = "__pow__ __neg__ __sub__ __truediv__ __rsub__ __rtruediv__"
+SUMS_AND_PRODUCTS = ("__add__", "__mul__", "__radd__", "__rmul__")
+OTHER_ARITHMETIC = ("__pow__", "__neg__", "__sub__", "__truediv__", "__rsub__", "__rtruediv__")
 TASKS: dict[str, dict[str, Task]] = {
     "a number with a memory": {"__init__": keeps_its_arguments},
-    "add and multiply": {"as_node": wraps_numbers} | _each(calculates, SUMS_AND_PRODUCTS),
-    "local derivatives": _each(has_slopes, SUMS_AND_PRODUCTS),
+    "add and multiply": {"as_node": wraps_numbers} | dict.fromkeys(SUMS_AND_PRODUCTS, calculates),
+    "local derivatives": dict.fromkeys(SUMS_AND_PRODUCTS, has_slopes),
     "one step of the chain rule": {"_backward": takes_one_step},
     "the whole backward pass": {"backward": makes_a_whole_pass},
-    "the rest of arithmetic": _each(has_slopes, OTHER_ARITHMETIC),
-    "a bend": _each(has_slopes, "tanh exp relu log"),
+    "the rest of arithmetic": dict.fromkeys(OTHER_ARITHMETIC, has_slopes),
+    "a bend": dict.fromkeys(("tanh", "exp", "relu", "log"), has_slopes),
     "learn": {"learn": learns},
 }
 OPTIONAL = {"as_node", "relu", "log"}  # checked if they are there

@@ -51,11 +51,11 @@ class _TooLong(BaseException):
     """Not an Exception, so that the code we are watching cannot catch it."""
 
 
-def observe_backward(graph: Graph) -> Observation:
+def observe_backward(graph: Graph, in_our_order: bool = False) -> Observation:
     """Run `backward()` from zeroed gradients. Afterwards the nodes and class are as they were."""
     nodes = [*graph.nodes, *(x for node in graph.nodes for x in structure.captured(node))]
     observer = _Observer(graph)
-    backward = structure.backward_of(graph.nodes[-1])
+    backward = None if in_our_order else structure.backward_of(graph.nodes[-1])
     with watching.undone(nodes), watching.containers_kept(nodes):
         clear_gradients(nodes)
         try:

@@ -47,7 +47,7 @@ class Builder(Loader):
         self.folders = [Path.cwd(), self.path.parent, self.home]
         self.is_notebook = self.path.suffix.lower() == ".ipynb"
         runnable = [s for s in self.statements if self.is_notebook or not _is_main_block(s.tree)]
-        self.chosen = could_change(name, runnable, self._is_theirs)
+        self.chosen = could_change(name, runnable, self._is_theirs, bool(packages))
         words = [x.replace(".", "_") for x in (*(p.name for p in packages), self.path.stem)]
         if words[0] in sys.stdlib_module_names:
             words[0] = "submission"

@@ -19,8 +19,10 @@ CODE = (".py", ".ipynb")
 CLUTTER = re.compile(
     r"\._.*|\.(git\w*|idea|vscode|ipynb_checkpoints|\w+_cache|DS_Store)"
     r"|__MACOSX|__pycache__|\.?venv|site-packages|Thumbs\.db|desktop\.ini"
+    r"|(README|LICENSE)(\.md|\.txt)?|marks\.csv"
 )
 UNPACKING_ERRORS = (OSError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
+Items = dict[Path, str]  # files and folders, with the names that a student gave them
 
 
 class Entry(NamedTuple):
@@ -43,7 +45,7 @@ class Gatherer:
         if not (_is_zip(path) or path.is_dir()):
             yield Entry(Student(given, path.stem), {given: path})
             return
-        students = self._students(given, path if path.is_dir() else self._unpack(path))
+        students = self._students(given, path if path.is_dir() else self._unpack(path), {})
         for student, items in students.items():
             student = student._replace(submission=prefix + student.submission)
             try:
@@ -51,31 +53,32 @@ class Gatherer:
             except (Problem, OSError) as error:
                 yield Entry(student, {}, str(error))
 
-    def _students(self, given: str, folder: Path) -> dict[Student, dict[Path, str]]:
-        """Each student's files and folders, with the names that the student gave them."""
+    def _students(self, given: str, folder: Path, beside: dict[str, Path]) -> dict[Student, Items]:
+        """All that is not clutter is someone's: in the folder, or `beside` it one level up."""
         items = {self._name(path): path for path in sorted(folder.iterdir())}
-        names = [name for name in items if not CLUTTER.fullmatch(name)]
-        layout = self.layout or choose_layout(names)
-        readings = read_names(names, layout)
-        work = {x for x in names if items[x].is_dir() or x.lower().endswith((*CODE, ".zip"))}
-        taken = [name for name in names if name in readings or name in work]
-        if skipped := [name for name in items if name not in taken]:
-            self.notes.append(f"Skipped, as they are not code: {', '.join(skipped)}")
-        if len(taken) == 1 and items[taken[0]].is_dir() and not MOODLE.fullmatch(taken[0]):
-            return self._students(given, items[taken[0]])  # a zip of a folder starts with it
+        if skipped := [name for name in items if CLUTTER.fullmatch(name)]:
+            self.notes.append(f"Skipped: {', '.join(skipped)}")
+        items = {name: path for name, path in items.items() if name not in skipped}
+        items |= {f"../{name}" if name in items else name: path for name, path in beside.items()}
+        work = [x for x in items if items[x].is_dir() or x.lower().endswith((*CODE, ".zip"))]
+        if len(work) == 1 and items[work[0]].is_dir() and not MOODLE.fullmatch(work[0]):
+            inner = items.pop(work[0])  # a zip of a folder starts with it
+            return self._students(given, inner, beside=items)
+        layout = self.layout or choose_layout([*items])
+        readings = read_names([*items], layout)
         if layout != "files" and not readings:
             raise Problem(f"Nothing in {given} is named as in the layout {layout}.")
 
-        students: dict[Student, dict[Path, str]] = {}
-        for name in taken:
-            alone = Student(name, name if items[name].is_dir() else Path(name).stem)
+        students: dict[Student, Items] = {}
+        for name, path in items.items():
+            alone = Student(name, name if path.is_dir() else Path(name).stem)
             student, file, _ = readings.get(name, (alone, "", ""))
-            students.setdefault(student, {})[items[name]] = file or name
+            students.setdefault(student, {})[path] = file or self._name(path)
         count = f"{len(students)} student{'' if len(students) == 1 else 's'}"
         self.notes.append(f"{given}: {count}, in the layout {layout}. --layout chooses another.")
         return students
 
-    def _files_of(self, items: dict[Path, str]) -> dict[str, Path]:
+    def _files_of(self, items: Items) -> dict[str, Path]:
         """All of one student's files, with zips opened, by the names to show for them."""
         found: list[tuple[Path, str]] = []
         for path, name in items.items():
@@ -97,6 +100,10 @@ class Gatherer:
 
     def _choose(self, student: Student, files: dict[str, Path]) -> Entry:
         """The files that show the surest sign of an engine, or else the first that is code."""
+        parts = [*{part for name in files for part in name.split("/")}]
+        owners = {x for x, *_ in read_names(parts, choose_layout(parts)).values()}
+        if len(owners) > 1 and not (student.id or self.layout):
+            raise Problem(f"It looks like an export of {len(owners)} students. Check it alone.")
         code = {name: path for name, path in files.items() if path.suffix.lower() in CODE}
         for sign in (rf"class +{re.escape(self.class_name or 'Value')}\b", HAS_ARITHMETIC):
             if chosen := [x for x in code if re.search(sign.encode(), code[x].read_bytes())]:

@@ -44,7 +44,8 @@ def choose_layout(names: list[str]) -> str:
     is_canvas = (
         len(readings) > len(names) / 2
         and len(set(numbers)) == len(numbers)
-        and len({x.id for x in students if len(x.id) > 1}) == len(students) > 1
+        and len({x.id for x in students if len(x.id) > 1}) == len(students)
+        and (len(students) > 1 or len(names) == 1 or all(map(ANONYMOUS.fullmatch, names)))
         and len({x.name or x.id for x in students}) > len(students) / 2
     )
     return "canvas" if is_canvas else "files"

@@ -52,7 +52,7 @@ class Statement:
 
 
 def could_change(
-    name: str, statements: list[Statement], is_theirs: Callable[[str], bool]
+    name: str, statements: list[Statement], is_theirs: Callable[[str], bool], in_a_package: bool
 ) -> set[Statement]:
     """The statements that make, alter or hand on the class or anything that it uses.
 
@@ -65,6 +65,8 @@ def could_change(
     parts = {name, ANYTHING}  # the names that the class, or a chosen statement, needs
     functions = {s.tree.name for s in statements if isinstance(s.tree, ast.FunctionDef)}
     parts |= {x for x in functions if x in METHODS or SURELY_A_PASS.fullmatch(x)}  # backward(y)
+    if in_a_package:  # its other modules may import any of these
+        parts |= functions | {x.name for s in statements for x in s.classes}
     tools: set[str] = set()  # names through which a part may be altered, even by a call
     chosen: set[Statement] = set()
     while True:

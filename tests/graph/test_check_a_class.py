@@ -125,6 +125,8 @@ def whose(rows):
             "liwei_101_9001_20231234_e.py": ("liwei", "101", "20231234_e.py"),
             "李_102_9002_20231235_e.py": ("李", "102", "20231235_e.py"),
         },
+        {"ada_101_9001_e.py": ("ada", "101", "e.py")},
+        {f"anon_Ab3xZ_900{k}_e{k}.py": ("", "Ab3xZ", f"e{k}.py") for k in (1, 2)},
     ],
 )
 def test_canvas_names(expected):
@@ -155,6 +157,27 @@ def test_a_student_without_an_engine_has_a_row_and_the_layout_is_said(capsys):
     assert whose(marks(files, False, "--layout", "canvas")) == [(".cy", ""), ("hw", "1")]
     with pytest.raises(SystemExit, match="2"):
         marks(files, False, "--layout", "moodle")
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("sam.pdf", "sam.pdf"),
+        ("ada.py sam.pdf marks.csv", "ada.py sam.pdf"),
+        ("week/ada.py week/sam.pdf sam.pdf", "ada.py sam.pdf ../sam.pdf"),
+        ("ada_11_91_a.pdf bo_12_92_b.pdf sam.pdf", "ada_11 bo_12 sam.pdf"),
+    ],
+)
+def test_a_hand_in_that_is_not_code_has_a_row(names, expected):
+    rows = marks(dict.fromkeys(names.split(), ""))
+    assert [row["submission"] for row in rows] == expected.split()
+    assert rows[-1]["details"].endswith("Handed in: sam.pdf.")
+
+
+def test_an_export_inside_another_is_not_taken_for_one_student():
+    files = {"a/Ada_11_assignsubmission_file/e.py": RIGHT, "a/Bo_12_assignsubmission_file/e": ""}
+    files["b.zip"] = zipped({"cy_13_91_e.py": RIGHT, "di_14_92_e.pdf": ""})
+    assert ["export of 2 students" in row["details"] for row in marks(files)] == [True, True]
 
 
 def test_unusual_moodle_names_each_get_one_row():
@@ -202,10 +225,11 @@ def test_a_zipped_folder_and_a_student_with_two_engines(capsys):
         ("ada.py", "ada.py", "passed"),
         ("bo", "new.py, old.py", "not checked"),
         ("cy", "a.py, b.py", "passed"),
+        ("notes.txt", "", "not checked"),
     ]
     assert "cy.pdf" in rows[2]["remarks"]
     printed = capsys.readouterr()
-    assert "new.py: passed; old.py: 1 fault" in printed.out and "notes.txt" in printed.err
+    assert "new.py: passed; old.py: 1 fault" in printed.out and "README" in printed.err
 
 
 @pytest.mark.parametrize(
@@ -217,7 +241,7 @@ def test_a_zipped_folder_and_a_student_with_two_engines(capsys):
         ({"a/b.py": "", "a\\b.py": ""}, "two files called"),
         ({f"{k}.py": "" for k in range(11)}, "holds 11 files"),
         ({"a.py": " " * 2_000_000}, "and 2 MB"),
-        ({"a.txt": ""}, "no .py or .ipynb file"),
+        ({"README.md": ""}, "no .py or .ipynb file"),
     ],
 )
 def test_a_bad_zip_is_refused(files, words, monkeypatch, capsys):

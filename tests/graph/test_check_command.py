@@ -313,6 +313,13 @@ def test_a_students_files_import_each_other(check, folder, line, others):
     assert status == 0, printed
 
 
+def test_a_package_can_import_more_than_the_class_from_its_engine(check):
+    files = {"a/__init__.py": "from .engine import V, Net, loss"}
+    files["a/engine.py"] = RIGHT + "class Net: pass\ndef loss(): pass"
+    _, (result,) = check(files, "--json", only=["a/engine.py"])
+    assert result["passed"] and "failed to load" not in result["text"]
+
+
 def test_a_script_is_judged_as_an_import_would_build_it(check):
     lazy = edit(RIGHT, "def tanh(self):", "def tanh(self):\n        from .tools import math")
     files = {"a/tools.py": "import math", "a/b.py": lazy + "if __name__ == '__main__': del V.tanh"}

@@ -109,6 +109,25 @@ def test_a_table_without_a_header_keeps_its_first_row():
     assert read("2020,2021\n1,5\n2,7\n3,8\n", header=True)[0] == ["2020", "2021"]
 
 
+def test_a_first_line_that_counts_the_rows_is_not_the_header():
+    rows = [[5.1, 3.5, 0], [4.9, 3.2, 0], [6.4, 2.2, 1], [6.9, 3.1, 1]]
+    names = ["column 1", "column 2", "column 3"]
+    assert read("4,small,large\n" + saved(rows=rows)) == (names, rows)
+    assert read("4,small,large\n" + saved(rows=rows), start=1)[0] == ["4", "small", "large"]
+    assert read("9,small,large\n" + saved(rows=rows))[0] == ["9", "small", "large"]
+
+
+def test_a_block_of_statistics_is_skipped_from_its_mean_on():
+    text = "who,age,pay,y\nA,12,70,3\nB,30,41,9\nC,7,95,4\nD,21,18,8\nE,16,33,7\n"
+    block = "Mean,17.2,51.4,6.2\nSD,8.8,30.9,2.6\nMin,7,18,3\nMax,30,95,9\n"
+    assert read(text + block) == read(text)
+
+
+def test_measurements_that_happen_not_to_repeat_stay_ticked():
+    weights = random.Random(0).sample(range(2500, 4500), 60)
+    assert "weight" in read(passengers(weight=weights.__getitem__))[0]
+
+
 def test_random_numbers_survive_each_convention():
     draw = random.Random(0)
     for _ in range(60):
@@ -216,6 +235,8 @@ def passengers(count=60, **extra):
         (lambda k: k + 1, "only counts the rows"),
         (lambda k: 1001 + k + k // 20, "only counts the rows"),
         (lambda k: 7 * k % 60, "only counts the rows"),
+        (lambda k: 2 * k + k % 3 // 2, "only counts the rows"),
+        (lambda k: 37 * k % 101, "only counts the rows"),
     ],
 )
 def test_a_column_that_would_do_harm_starts_unticked(cell, reason):

@@ -10,7 +10,7 @@ import numpy as np
 
 from micrograd._shared.array_types import Array
 from playground_glue.train.cells import is_number, is_word, mostly_numbers, without_unit
-from playground_glue.train.columns import MOST_CLASSES, ROW_LABEL, UserTable, readings_of
+from playground_glue.train.columns import MOST_CLASSES, UserTable, readings_of
 from playground_glue.train.datasets import MOST_INPUTS
 from playground_glue.train.sheet import SAMPLE, TextSheet, read_sheet
 
@@ -24,6 +24,8 @@ def suggest(text: str, choices: dict[str, Any]) -> tuple[dict[str, Any], dict[in
     """The reader's choices with the rest filled in, and the reason to leave out each column."""
     layout = (choices.get(key) for key in ("header", "start", "delimiter"))
     sheet = read_sheet(text, *layout, tuple(choices.get("skip", ())))
+    if "start" not in choices and sheet.has_header and sheet.names[0] == str(len(sheet.lines)):
+        return suggest(text, choices | {"start": sheet.lines[0]})  # line 1 counts the rows below
     reading: dict[str, Any] = {"header": sheet.has_header, "start": sheet.start}
     reading |= {"delimiter": sheet.delimiter, "skip": _lines_to_skip(sheet)} | choices
     units = {str(k): "number" for k, cells in enumerate(sheet.columns) if _has_a_unit(cells)}
@@ -68,16 +70,15 @@ def _why_unused(table: UserTable, k: int) -> str:
     column = table.columns[k]
     if column.strays:
         return "it mixes numbers and text"
-    if len(table.columns) > 2 and len(column.present) >= FEW:
+    if len(table.columns) > 2 and len(column.present) >= FEW and not column.categories:
         steps = np.diff(np.sort(column.values))
         # A count keeps pace with the lines, even in a sample. Months start again too often.
         in_step = np.diff(column.values) == np.diff(table.sheet.lines)
-        counts = in_step.mean() > 0.98 or (steps.all() and (in_step | (steps == 1)).mean() > 0.8)
-        if counts and not column.categories:
+        # Measurements this crowded would repeat. A count does not, even with many rows deleted.
+        crowded = steps.min() >= 1 and steps.sum() < len(steps) ** 2 / 20
+        unbroken = steps.all() and (in_step | (steps == 1)).mean() > 0.8
+        if in_step.mean() > 0.98 or unbroken or crowded:
             return "it only counts the rows"
-        named_so = table.sheet.has_header and ROW_LABEL.fullmatch(column.name)
-        if named_so and (steps >= 1).mean() > 0.8:  # an id, though some come twice
-            return "it only names the rows"
     return table.why_unused(k)
 
 
@@ -124,7 +125,8 @@ def _lines_to_skip(sheet: TextSheet) -> list[int]:
         new = any(cells[row] not in cells[others] for cells, _ in filled)
         return total or (new and all(found) and len(sheet.lines[others]) + 1 >= FEW)
 
-    for row in reversed(range(3, len(sheet.lines))[-3:]):
+    # The more columns must agree, the further up it is safe to look.
+    for row in reversed(range(3, len(sheet.lines))[-2 - len(read) :]):
         if has_a_category_of(row, slice(row)):
             break
         if sums_up(row, slice(row)):

@@ -308,6 +308,8 @@ SQUARED = "loss = lambda o, t: (o - t) ** 2"
         (ONE_OUTPUT + SQUARED, "three", "above 1.5, or else class 1 when the output is above 0.5"),
         (MLP.replace("6,", "2, 2, 2,").replace("tanh", "relu"), "moons", "above 0, or"),
         (MLP + "loss = lambda o, t: abs(o - t)", "curve", ""),
+        (MLP + "loss = lambda o, t: (abs(o - t) - 0.2).relu()", "curve", ""),
+        (MLP + "loss = lambda o, t: sum((x - t) ** 2 for x in o)", "three", "the lowest loss"),
     ],
 )
 def test_a_sound_loss_shows_its_rule_and_no_fault(code, shape, rule):
@@ -328,6 +330,8 @@ def test_a_sound_loss_shows_its_rule_and_no_fault(code, shape, rule):
         (MLP + "loss = lambda o, t: (1 - t * o).relu()", "moons", 3, "class 0 (target = 0) does"),
         (SIGMOID + "loss = lambda p, t: -t * p[0].log()", "moons", 3, "not depend on the output"),
         (MLP + "loss = lambda o, t: (o - 1) ** 2", "moons", 3, "does class 1 have the lowest"),
+        (MLP + "loss = lambda o, t: -softmax(o)[0].log()", "three", 3, "same for every class"),
+        (MLP + "loss = lambda o, t: -t * take(o, t)", "three", 3, "class 0 (target = 0) does"),
     ],
 )
 def test_a_loss_that_misleads_is_named_with_its_line(code, shape, line, words):
@@ -345,6 +349,16 @@ def test_standardise_is_blamed_only_when_it_breaks_the_loss(loss):
     assert Page(code, text=PRICES, standardise=False).scene["fault"] == ""
     wrong_anyway = Page(code.replace("o - y", "o + y"), text=PRICES).last
     assert "Turn off Standardise" not in json.dumps(wrong_anyway)
+
+
+@pytest.mark.parametrize("loss", ["(o - t).relu()", "(t - o).relu()", "0 * o"])
+def test_a_loss_for_numbers_must_rise_on_both_sides(loss):
+    failure = Page(f"{MLP}loss = lambda o, t: {loss}", shape="curve").last["failure"]
+    assert (failure["line"], "higher on both sides" in failure["message"]) == (3, True)
+
+
+def test_a_loss_that_takes_a_list_for_one_value_is_told_so():
+    assert "output[0]" in Page(SIGMOID + SQUARED).last["failure"]["message"]
 
 
 def test_a_blank_that_the_loss_makes_is_explained():

@@ -36,7 +36,7 @@ export class Curves {
       cursor: { show: false },
       scales: {
         x: { time: false, range: (_, _least, most) => [0, Math.max(10, most)] },
-        y: { range: (_, least, most) => [Math.min(0, least), 1.05 * most || 1] },
+        y: { range: (_, least, most) => [Math.min(0, least), 1.05 * Math.max(0, most) || 1] },
       },
       axes: [
         { ...axis, size: 22, space: 70 },

@@ -48,11 +48,12 @@ class Judge:
         misses = np.array([0, -0.5, -0.05, -0.005, 0.005, 0.05, 0.5]) * np.ptp(targets)
         for target in np.quantile(targets, [0.1, 0.5, 0.9]):
             exact, *others = self.losses((target + misses)[:, None], target)
-            if any(other < exact for other in others):
+            if any(other < exact for other in others) or exact in (others[0], others[-1]):
                 raise Advice(
                     self._program.standardise_advice()
                     or "To predict a number, the loss must be lowest where the output equals the "
-                    "target. Move any scaling or function of the output into the model.",
+                    "target, and higher on both sides. Move any scaling or function of the "
+                    "output into the model.",
                     self._program.line_of("loss"),
                 )
 

@@ -149,17 +149,10 @@ class UserProgram:
         return output
 
     def _usual_loss(self) -> Any:
-        outputs, classes = len(as_list(self.output)), len(self.labels)
-        if not classes:
+        if not self.labels:
             return losses.mse
-        if outputs != classes and (outputs, classes) != (1, 2):
-            wanted = "1 output" if classes == 2 else f"{classes} outputs"
-            raise Advice(
-                f"For {classes} classes the model needs {wanted}, and it has {outputs}. "
-                "n_outputs holds the right number.",
-                self.line_of("model"),
-            )
-        return losses.binary_cross_entropy_with_logits if outputs == 1 else losses.cross_entropy
+        one = len(as_list(self.output)) == 1
+        return losses.binary_cross_entropy_with_logits if one else losses.cross_entropy
 
     def _check_loss(self) -> None:
         if isinstance(self.loss, Value) or not callable(self.loss):
@@ -167,9 +160,13 @@ class UserProgram:
                 "loss should be a function of an output and a target, such as losses.mse.",
                 self.line_of("loss"),
             )
-        if not self.labels and (outputs := len(as_list(self.output))) != 1:
+        outputs, classes = len(as_list(self.output)), len(self.labels)
+        fits = outputs == self.data.sizes["n_outputs"] or outputs == classes == 2
+        if not fits and not (classes and self.own_loss):
+            task = f"For {classes} classes" if classes else "To predict a number"
+            wanted = f"{classes} outputs" if classes > 2 else "1 output"
             raise Advice(
-                f"To predict a number the model needs 1 output, and it has {outputs}. "
+                f"{task} the model needs {wanted}, and it has {outputs}. "
                 "n_outputs holds the right number.",
                 self.line_of("model"),
             )
@@ -246,6 +243,8 @@ class UserProgram:
                 f"\nThe data give {self.sizes['n_inputs']} inputs, which is what n_inputs holds. "
                 "Each later layer must take as many inputs as the one before it gives."
             )
+        elif "'list'" in message and isinstance(getattr(self, "output", None), list):
+            message += "\nThis model gives its outputs as a list. The first of them is output[0]."
         if hasattr(self, "loss") and (advice := self.standardise_advice()) not in message:
             message += f"\n{advice}"
         return failure | {"message": message}

@@ -49,8 +49,12 @@ class Rule:
             backwards = losses.argmax(axis=1).tolist() == list(range(count))
             if backwards or losses.argmin(axis=1).tolist() == list(range(count)):
                 self.words = f"the class whose output is {'smallest' if backwards else 'largest'}"
+        # A loss that treats all outputs alike shows no change until their sizes change too.
+        losses = np.vstack([losses, self._judge.class_losses(outputs / 2)])
+        if count > 1 and not np.ptp(losses, axis=1).any():
+            return "The loss is the same for every class, so it teaches nothing. Use the target."
         for name, label, own in zip(names, labels, losses.T):
-            if count in (1, len(labels)) and not np.ptp(own):
+            if count in (1, len(labels)) and np.nanmin(own) == np.nanmax(own):
                 return (
                     f"The loss of {name} (target = {label}) does not depend on the output, so its "
                     "rows teach nothing. Is a term missing, or must the labels be -1 and 1?"

@@ -46,7 +46,9 @@ def _run(
     with screen.catching(), origins.recording(), running.time_limit(seconds):
         running.execute(code, namespace)
     _shown = screen.graph
-    leaves = _leaves(screen.graph) if isinstance(screen.graph, Playable) else []
+    graph = _shown._timeline.selection.graph if isinstance(_shown, Playable) else None
+    nodes = list(zip(graph.nodes, graph.inputs)) if graph else []
+    leaves = [node for node, inputs in nodes if not inputs]
     sliders = _sliders(leaves, origins)
     unlabelled = {id(node) for node in leaves if not label_of(node)}
     backward = isinstance(screen.graph, Steps)
@@ -55,7 +57,7 @@ def _run(
         "leaves": sliders,
         "backward": backward,
         "unlabelled": [name for name, x in namespace.items() if id(x) in unlabelled],
-        "gradsAreZero": backward and not any(gradient_of(node) for node in _nodes(screen.graph)),
+        "gradsAreZero": backward and not any(gradient_of(node) for node, _ in nodes),
         "nonFinite": _non_finite(screen, origins, namespace),
         "error": None,
     }
@@ -88,15 +90,6 @@ def _non_finite(screen: Screen, origins: Origins, names: dict[str, Any]) -> str:
     if nan is None or nan is first.node:
         return f"The first number that is not finite comes from {line(first.node)}. {first}"
     return f"The first nan comes from {line(nan)}, after an inf from {line(first.node)}. {first}"
-
-
-def _nodes(steps: Any) -> list[Any]:
-    return list(steps._timeline.selection.graph.nodes)
-
-
-def _leaves(steps: Playable[Any]) -> list[Any]:
-    graph = steps._timeline.selection.graph
-    return [node for node, inputs in zip(graph.nodes, graph.inputs) if not inputs]
 
 
 def _sliders(leaves: list[Any], origins: Origins) -> list[dict[str, object]]:

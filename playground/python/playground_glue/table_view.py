@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from playground_glue.running import Advice
-from playground_glue.train.columns import Column, UserTable, figure
+from playground_glue.train.columns import Column, UserTable, figure, first_few
 from playground_glue.train.datasets import from_table
 from playground_glue.train.suggesting import suggest
 
@@ -35,10 +35,10 @@ def preview(text: str, reading: dict[str, Any]) -> dict[str, object]:
         reply["problem"] = str(advice)
     columns = [_preview_of(table, k, reasons.get(k)) for k in range(len(table.columns))]
     if unused := [f"“{column['name']}”" for column in columns if column["role"] == "unused"]:
-        summary += f" Not used: {_first_few(unused)}."
+        summary += f" Not used: {first_few(unused)}."
     above = [number for number, _ in top if number < sheet.start]
     if skipped := sorted({*above, *sheet.skipped, *reading["skip"]}):
-        lines = _first_few(list(map(str, skipped)))
+        lines = first_few(list(map(str, skipped)))
         summary += f" Skipped as a title, note, units, sum or mean, or by choice: line {lines}."
     if not sheet.has_header:
         summary += f" Line {sheet.start:,} is read as data, not as the names of the columns."
@@ -48,10 +48,6 @@ def preview(text: str, reading: dict[str, Any]) -> dict[str, object]:
         "summary": summary,
         "rows": len(sheet.lines),
     }
-
-
-def _first_few(items: list[str]) -> str:
-    return ", ".join(items[:6]) + (f" and {len(items) - 6:,} more" if items[6:] else "")
 
 
 def _case_warning(column: Column) -> str:

@@ -17,13 +17,12 @@ from micrograd._shared.modes import evaluation
 from playground_glue.running import EDITOR, Advice
 from playground_glue.showing import picture
 from playground_glue.train import maps
-from playground_glue.train.columns import figure, plain
+from playground_glue.train.columns import figure, first_few, plain
 from playground_glue.train.plane import MOST_POINTS, Plane
 from playground_glue.train.program import DataSource, UserProgram
 from playground_glue.train.session import Session
 
 FRAME = 0.1  # seconds of training between two pictures, unless a picture itself takes longer
-CELLS_SHOWN = 6  # of an inspected row
 
 Reply = dict[str, object]
 
@@ -130,9 +129,9 @@ class Run(Session):
         *cells, target = (column.show(x) for column, x in zip(data.columns, data.rows[row]))
         what = f"of class {target}" if data.classes else f"with {data.target.name} = {target}"
         if row >= len(data.lines):
-            return f"The point ({_first_few(cells)}) {what}"
+            return f"The point ({first_few(cells)}) {what}"
         cells = [f"{column.name} = {cell}" for column, cell in zip(data.features, cells)]
-        return f"The row on line {data.lines[row]:,} ({_first_few(cells)}) {what}"
+        return f"The row on line {data.lines[row]:,} ({first_few(cells)}) {what}"
 
     def _answer_for(self, row: int) -> str:
         answer, data = float(self.answers[row]), self.data
@@ -144,10 +143,6 @@ class Run(Session):
 
 def _finite(number: float) -> float | None:
     return float(number) if math.isfinite(number) else None
-
-
-def _first_few(cells: list[str]) -> str:
-    return ", ".join(cells[:CELLS_SHOWN] + (["…"] if cells[CELLS_SHOWN:] else []))
 
 
 _runs: dict[int, Run] = {}

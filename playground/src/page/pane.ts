@@ -67,10 +67,7 @@ export class Pane {
     if (!this.playable) return;
     const data = JSON.stringify(this.playable.player).replaceAll("<", "\\u003c");
     const page = await (await fetch(SITE.player)).text();
-    const saved = `<script id="saved" type="application/json">${data}</script>`;
-    download(
-      "graph.html",
-      page.replace("<!--saved-->", () => saved),
-    );
+    const saved = () => `<script id="saved" type="application/json">${data}</script>`;
+    download("graph.html", page.replace("<!--saved-->", saved));
   }
 }

@@ -68,8 +68,9 @@ export async function unshelve(text: string): Promise<Work> {
   return work;
 }
 
-/** Removes the tables that none of the `saved` texts names. */
-export async function sweep(saved: string[]) {
+/** Removes the tables that no saved work names. */
+export async function sweep() {
+  const saved = [...Object.values(localStorage), ...Object.values(sessionStorage)];
   for (const id of (await transact((tables) => tables.getAllKeys())).map(String)) {
     if (!isNeeded(id, saved)) await transact((tables) => tables.delete(id));
   }

@@ -55,13 +55,9 @@ export class Store {
     if (this.address.startsWith(FILE_PREFIX))
       this.sent = this.edited ? await this.read(asSent(this.address)) : structuredClone(this.work);
     this.work.view = VIEWS.find((view) => fragment === `#${view}`) ?? this.work.view;
-    this.tidy().catch(() => {}); // there is no storage to tidy
+    sweep().catch(() => {}); // there is no storage to sweep
     // A tab that the browser had put to sleep has missed its storage events.
     for (const event of ["storage", "visibilitychange"]) addEventListener(event, () => this.catchUp());
-  }
-
-  private async tidy() {
-    await sweep([...Object.values(localStorage), ...Object.values(sessionStorage)]);
   }
 
   /** Go on with other work, which is your own if it has no address. */

@@ -62,6 +62,10 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def first_few(items: list[str], most: int = 6) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")
+
+
 def categorical(name: str, cells: Sequence[Any]) -> Column:
     """The cells are all text or all numbers, and a missing one is NaN."""
     categories = sorted({cell for cell in cells if cell == cell})

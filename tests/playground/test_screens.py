@@ -24,6 +24,7 @@ def test_a_small_laptop_shows_a_slip_with_its_whole_replay(browser, host):
             site["example"].select_option(f"stage-{stage}")
             assert site["note"].evaluate("note => note.scrollHeight <= note.clientHeight + 1")
             expect(site["run"]).to_be_in_viewport(ratio=1)
+            assert site["source"].evaluate("all => all.scrollHeight <= all.clientHeight + 1")
 
 
 def expect_the_whole_graph(site):

@@ -18,7 +18,7 @@ async function main() {
     build: new BuildView(bench, (id) => picker.goTo(id, "build")),
     train: new TrainView(bench),
   });
-  new Sharing(bench, picker.catalogue);
+  const sharing = new Sharing(bench, picker.catalogue);
   const myWork = new MyWork(bench, picker);
 
   byId("dismiss").onclick = () => byId("notice").toggleAttribute("hidden", true);
@@ -30,6 +30,7 @@ async function main() {
   };
   store.onOtherTab = (before) => {
     picker.follow(before);
+    sharing.show(); // or an open dialog would hand in the older code
     myWork.showBanner();
   };
   addEventListener("hashchange", () => location.reload());

@@ -56,6 +56,7 @@ def test_the_whole_round_trip(visit, elsewhere, tmp_path):
         assert teacher.code == solved(k)
         expect(teacher["note"]).to_contain_text("Week 3 (Ada)Do stages 1 and 2.")
     path = teacher.save_work(tmp_path, "Download engine.py")
+    assert path.name == "engine_Ada.py"
     engine = path.read_text(encoding="utf-8")
     assert all(
         part in engine for part in ("Week 3 (Ada)", solution(1).strip(), solution(2).strip())
@@ -64,6 +65,30 @@ def test_the_whole_round_trip(visit, elsewhere, tmp_path):
     assert (row["forward values"], row["plain numbers"]) == ("passed", "passed")
     assert row["details"] == "lacks backward. Right so far: forward values, plain numbers"
     assert row["not run"] == ""
+
+
+def test_a_student_s_files_carry_their_name(visit, elsewhere, tmp_path):
+    student = elsewhere(build_exercise(visit, "stage-1", "Do stage 1."))
+    student.write(solved(1))
+    assert student.save_work(tmp_path, "Download engine.py").name == "engine.py"
+    student.press("My work")
+    student.page.get_by_label("Your name").fill("Zoë O'Neil/李")
+    assert student.download("Download engine.py", tmp_path).name == "engine_Zoë_O_Neil_李.py"
+    student.press("Close")
+    student.press("Share")
+    assert student.download("Save as a file", tmp_path).name.endswith("_Zoë_O_Neil_李.json")
+
+
+def test_an_open_share_dialog_follows_another_tab(visit, elsewhere):
+    exercise = build_exercise(visit, "stage-1", "Do stage 1.")
+    first, second = elsewhere(exercise), elsewhere(exercise)
+    first.write("old = 1")
+    first.press("Share")
+    second.wait_until(lambda: second.code == "old = 1")
+    second.write("new = 2")
+    expect(first.page.locator(".cm-content")).to_have_text("new = 2")
+    url = first["link"].input_value()
+    assert visit(url[url.index("#") :], python=False).code == "new = 2"
 
 
 @pytest.mark.parametrize("first", ["goal", "stage-2"])

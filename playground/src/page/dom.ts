@@ -16,9 +16,12 @@ export function make<Tag extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
-export function download(name: string, content: string) {
+/** The file's name gains that of the student, as typed or as it ends a hand-in's `title`. */
+export function download(name: string, content: string, title = "") {
+  const names = new Set([/\(([^()]*)\)$/.exec(title)?.[1], byId<HTMLInputElement>("sender").value.trim()]);
+  const words = [...names].join(" ").match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
   const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
-  make("a", { href, download: name }).click();
+  make("a", { href, download: name.replace(".", `${["", ...words].join("_")}.`) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 

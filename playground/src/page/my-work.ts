@@ -27,6 +27,7 @@ export class MyWork {
       chooser.value = ""; // so that the same file can be chosen again
     };
     byId("my-work").onclick = () => {
+      byId("save-engine").before(Object.assign(byId("signature"), { hidden: false })); // shared with Share
       this.dialog.showModal();
       this.listEdited();
     };

@@ -16,6 +16,7 @@ function toSend({ wording: _, table, ...draft }: Draft): Draft {
 }
 
 export class Sharing {
+  private dialog = byId<HTMLDialogElement>("sharing");
   private link = byId<HTMLInputElement>("link");
   private words = byId("link-words");
   private name = byId<HTMLInputElement>("sender");
@@ -42,8 +43,9 @@ export class Sharing {
     this.asExercise.checked = false;
     this.title.value = draft.wording?.title ?? entry.exercise?.title ?? "";
     this.task.value = draft.wording?.task ?? entry.exercise?.task ?? "";
+    this.words.before(byId("signature"));
+    this.dialog.showModal();
     this.show();
-    byId<HTMLDialogElement>("sharing").showModal();
   }
 
   private work(): Work {
@@ -71,7 +73,8 @@ export class Sharing {
     return work;
   }
 
-  private show() {
+  show(opening = "Copy this link") {
+    if (!this.dialog.open) return;
     const work = this.work();
     const tables = tablesIn(work);
     const fragment = tables.some(({ text }) => text.length > HOPELESS) ? undefined : toFragment(work);
@@ -82,7 +85,7 @@ export class Sharing {
     this.link.value = fits ? new URL(fragment, location.href).href : "";
     if (fits) {
       const size = `${count(fragment.length)} of at most ${count(LONGEST_LINK)} characters`;
-      this.words.textContent = `Copy this link. It holds ${this.contents(work)}, in ${size}. Nothing is uploaded.`;
+      this.words.textContent = `${opening}. It holds ${this.contents(work)}, in ${size}. Nothing is uploaded.`;
       return;
     }
     const what = tables[0]
@@ -103,12 +106,7 @@ export class Sharing {
 
   private async copy() {
     this.link.select();
-    await navigator.clipboard?.writeText(this.link.value).then(
-      () =>
-        this.words.replaceChildren(
-          `${this.words.textContent}`.replace("Copy this link", "The link is copied"),
-        ),
-      () => {}, // it is selected, ready to be copied by hand
-    );
+    const copied = () => this.show("The link is copied");
+    await navigator.clipboard?.writeText(this.link.value).then(copied, () => {}); // or it is copied by hand
   }
 }

@@ -268,6 +268,6 @@ export class TrainView implements View {
 
   private async export() {
     const script = await (await this.shownRun())?.script();
-    if (script) download("train.py", script);
+    if (script) download("train.py", script, this.bench.entry.exercise?.title);
   }
 }

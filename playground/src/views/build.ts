@@ -121,7 +121,8 @@ export class BuildView implements View {
         ? { title: `${title} (our solution, given with the exercise)`, code: solution }
         : { title: `${title} (not begun)`, code: blank };
     });
-    download("engine.py", engineFile(parts, progress[0]?.exercise));
+    const title = progress[0]?.exercise;
+    download("engine.py", engineFile(parts, title), title);
   }
 
   private earlier() {

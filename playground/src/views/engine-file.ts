@@ -29,7 +29,7 @@ function withoutChecks(code: string) {
 export function engineFile(parts: Part[], title?: string): string {
   const body = parts.map(({ title, code }) => `# ${title}\n\n${withoutChecks(code)}`).join("\n\n\n");
   const needed = Object.entries(PROVIDED).filter(([name]) => new RegExp(`\\b${name}[.(]`).test(body));
-  const heading = "# An autograd engine, built in stages. To mark it: micrograd check engine.py";
+  const heading = "# An autograd engine, built in stages. To mark it, give this file to micrograd check.";
   const from = title ? [`# From ${JSON.stringify(title)}`] : []; // quoted, so that it stays on one line
   return `${[heading, ...from, ...needed.map(([, line]) => line), body].join("\n\n")}\n`;
 }

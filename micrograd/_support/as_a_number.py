@@ -21,16 +21,16 @@ class AsANumber:
     _compared: bool
 
     def __lt__(self, other: "AsANumber | float") -> bool:
-        return _compared(self) < _compared(other)
+        return compared(self) < compared(other)
 
     def __le__(self, other: "AsANumber | float") -> bool:
-        return _compared(self) <= _compared(other)
+        return compared(self) <= compared(other)
 
     def __gt__(self, other: "AsANumber | float") -> bool:
-        return _compared(self) > _compared(other)
+        return compared(self) > compared(other)
 
     def __ge__(self, other: "AsANumber | float") -> bool:
-        return _compared(self) >= _compared(other)
+        return compared(self) >= compared(other)
 
     def __eq__(self, other: object) -> bool:
         """Two Values are equal only if they are one node, so that `p in parameters` works."""
@@ -65,9 +65,13 @@ class AsANumber:
         return self
 
 
-def _compared(x: AsANumber | float) -> float:
+def compared(x: AsANumber | float, depth: int = 2) -> float:
     if isinstance(x, AsANumber):
         x._compared = True
+        # The abs(e) of `abs(e) < 1` is thrown away, so e must bear the mark.
+        if depth and not hasattr(x, "_note") and getattr(x, "_op", "") in ("abs", "*", "-"):
+            for y in (y for y in getattr(x, "_prev", ()) if y._prev):
+                compared(y, depth - 1)
     return number(x)
 
 

@@ -17,10 +17,9 @@ class _NamedOp(Op):
 tan = _NamedOp("tan", lambda x: ops.sin(x) / ops.cos(x), lambda out, x: (1 + out**2,))
 arctan = _NamedOp("arctan", math.atan, lambda out, x: (1 / (1 + x**2),))
 cosh: Op = _NamedOp("cosh", lambda x: (ops.exp(x) + ops.exp(-x)) / 2, lambda out, x: (sinh(x),))
-log2 = _NamedOp("log2", lambda x: ops.log(x) / math.log(2), lambda out, x: (1 / x / math.log(2),))
-log10 = _NamedOp(
-    "log10", lambda x: ops.log(x) / math.log(10), lambda out, x: (1 / x / math.log(10),)
-)
+LN2, LN10 = math.log(2), math.log(10)
+log2 = _NamedOp("log2", lambda x: ops.log(x) / LN2, lambda out, x: (1 / x / LN2,))
+log10 = _NamedOp("log10", lambda x: ops.log(x) / LN10, lambda out, x: (1 / x / LN10,))
 
 # Near 0, a difference of exponentials would lose its digits. These products keep them.
 sinh: Op = _NamedOp("sinh", lambda x: ops.tanh(x) * cosh(x), lambda out, x: (cosh(x),))

@@ -9,6 +9,7 @@ import numpy as np
 
 from micrograd import ops
 from micrograd._support import messages
+from micrograd._support.as_a_number import compared
 from micrograd._support.recording import is_recording, no_grad
 from micrograd._support.walking import is_leaf
 from micrograd.engine import Value, as_value, number
@@ -96,10 +97,13 @@ class ValueArray(np.ndarray[Any, Any]):
         is_masked = isinstance(index, Mask) and index.shape == self.shape and not np.ndim(new)
         if is_masked and not self._owns(cells):  # even where no cell is chosen this time
             index, old, new = ..., cells, np.where(index, new, self)
+        elif isinstance(index, Mask) and not self._owns(cells):  # a choice that leaves no node
+            mapped(compared, cells)
         if not holds_values(old):
             cells[index] = new.item() if isinstance(new, ValueArray) and not old.ndim else new
             return
-        is_update = not holds_values(new) or _same_cells(getattr(new, "_update_of", None), old)
+        updated = np.asarray(getattr(new, "_update_of", None))
+        is_update = not holds_values(new) or [*map(id, updated.flat)] == [*map(id, old.flat)]
         if self._owns(old) and (is_update or (np.ndim(new) and not is_recording())):
             return _move(old, numbers_in(new))
         spread = np.empty(old.shape, object)
@@ -199,6 +203,8 @@ def _computed(ufunc: Any, method: str, inputs: Any, options: dict[str, Any]) -> 
             return _wrapped(each(computing.CELL_BY_CELL[ufunc], *map(in_a_graph, inputs)))
         if ufunc.__name__ in _COMPOSED:
             return _wrapped(_COMPOSED[ufunc.__name__](*map(in_a_graph, inputs)))
+    if ufunc in (np.maximum, np.minimum, np.logaddexp):  # as in np.logaddexp.reduce(scores)
+        run = getattr(np.frompyfunc(computing.CELL_BY_CELL[ufunc], 2, 1, identity=None), method)
     return _wrapped(run(*arrays, **options))
 
 
@@ -232,10 +238,6 @@ def _written_over(old: Any, new: Any) -> Value:
     """Under no_grad(), a result that takes the place of a weight must not freeze that place."""
     is_cut_off = isinstance(new, Value) and new._op and not new._prev and not is_recording()
     return Value(number(new)) if is_cut_off and as_value(old).requires_grad else as_value(new)
-
-
-def _same_cells(a: Any, b: Any) -> bool:
-    return a is not None and list(map(id, a.flat)) == list(map(id, b.flat))
 
 
 def _wrapped(result: Any) -> Any:

@@ -55,6 +55,7 @@ def by_ours(ours, numpys):
         lambda x: np.maximum(x[0, 1], 0) + np.log1p(x[0, 0]) + np.log(np.clip(x[0, 2], 0.5, 1)),
         lambda x: 2**x + np.abs(x) ** x + np.float64(3) * x[0, 0],
         lambda x: np.logaddexp(np.where(HIDDEN, -np.inf, x), x[::-1]),
+        lambda x: np.logaddexp.reduce(x, axis=1, keepdims=True) + np.maximum.accumulate(x),
         by_ours(softmax, lambda x: floats_softmax(x, 1)),
         by_ours(lambda x: log_softmax(x, dim=0), lambda x: np.log(floats_softmax(x, 0))),
         by_ours(lambda x: micrograd.maximum(x, 0.2), lambda x: np.maximum(x, 0.2)),

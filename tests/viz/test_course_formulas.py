@@ -129,6 +129,10 @@ CHOICES = [
     "H = np.array([[0.1 * z if z > 0 else z for z in row] for row in Z])",
     "H = np.maximum(np.array(Z), 0)",
     "H = np.array(Z) * (np.array(Z) > 0)",
+    "H = np.array([[z if abs(z - 100) < 99.9 else 0.1 * z for z in row] for row in Z])",
+    "H = np.array([[z if -2 * z < 0 else 0.1 * z for z in row] for row in Z])",
+    "H = Z.copy(); H[Z < 0] *= 0.1",
+    "H = Z * 1; H[Z < 0] = np.exp(Z[Z < 0]) - 1",
 ]
 
 
@@ -188,6 +192,9 @@ def test_examples_are_mentioned_only_where_the_program_divides_by_them():
         names, steps = run(f"v = V(2); r = np.exp(v); loss = {total}")
         verdict = str(steps.check(names["v"], 2 * steps.grad(names["v"])))
         assert "2 times too large" in verdict and ("Some courses" in verdict) == is_mentioned
+    names, steps = run("Q, K = V(3, 2), V(3, 2); S = Q @ K.T / 2; loss = np.sum(S**2)")
+    verdict = str(steps.check(names["Q"], 2 * steps.grad(names["Q"])))
+    assert "2 times too large" in verdict and "examples" not in verdict
 
 
 def test_a_forgotten_keepdims_is_named():

@@ -159,8 +159,9 @@ def _is_simple(factor: float) -> bool:
 
 
 def _examples(form: MatrixForm) -> set[int]:
-    """The lengths of arrays that the program also divides by, as a mean over a batch does."""
-    parts = [x for expr in form.definitions.values() for x in expr.parts("mean", "/", "scale")]
+    """The lengths of arrays that the loss is also divided by, as a mean over a batch is."""
+    totals = (expr for matrix, expr in form.definitions.items() if matrix.cells.size == 1)
+    parts = [x for expr in totals for x in expr.parts("mean", "/", "scale")]
     divisors = [x.args[0].value.size / x.value.size for x in parts if x.kind == "mean"]
     divisors += [abs(float(y.value)) for x in parts for y in x.args if y.kind == "number"]
     lengths = {n for matrix in form.definitions for n in matrix.cells.shape}

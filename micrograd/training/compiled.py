@@ -16,6 +16,7 @@ from micrograd._shared import modes
 from micrograd._shared.array_types import Array, Indices
 from micrograd._shared.collecting import collection_paused
 from micrograd._shared.nesting import Nesting, nest
+from micrograd._shared.python_state.reach import Reach
 from micrograd._support import messages
 from micrograd._support.walking import inputs_first
 from micrograd.compiler.executable import NUMBERS_AT_A_TIME, Executable, uniforms
@@ -62,16 +63,16 @@ class OnRows(NamedTuple):
         examples = self._examples(_samples(self.tables))
         return Executable(trace(on_flat_inputs, examples, self.roots, passed_before=passed_before))
 
-    def check_new_numbers(self, executable: Executable) -> None:
+    def check_new_numbers(self, executable: Executable, most_floats: float = MOST_FLOATS) -> None:
         """Code that asks for types may single out any plain number, so each is checked once."""
         checked, rows = {}, []
         for k, (table, form) in enumerate(zip(self.tables, self.eager_forms[0])):
             checked[k] = met = set(executable.checked.get(k, ()))
             for row, given in enumerate(table.given if form is Table.plain else ()):
-                if len(met) >= MOST_FLOATS and given.dtype == float:
+                if len(met) >= most_floats and given.dtype == float:
                     break
                 new = {(type(x), x) for x in given.tolist()} - met
-                if any(len(met) < MOST_FLOATS or isinstance(x, Integral) for _, x in new):
+                if any(len(met) < most_floats or isinstance(x, Integral) for _, x in new):
                     rows.append(row)
                     met |= new
         if rows:
@@ -166,7 +167,8 @@ class Trainer(eager.Trainer):
         found: Executable = self._cache.get(signature(examples.tables), make)
         is_in_use = examples is self.examples and found is getattr(self, "_executable", None)
         if self._cache.state.reach.asks_for_types and not is_in_use:
-            task.check_new_numbers(found)
+            loss_asks = Reach({"loss": self.loss}).asks_for_types  # it is the one given the targets
+            task.check_new_numbers(found, np.inf if loss_asks else MOST_FLOATS)
         return found
 
     @collection_paused()

@@ -125,6 +125,15 @@ def test_a_branch_on_any_one_target_is_refused_when_that_target_comes(rare):
         batched(score)([*usual, rare, usual[0]])
 
 
+def test_fit_checks_every_float_target_of_a_loss_that_asks_for_types():
+    def loss(output, t):
+        return (output - (0 if isinstance(t, float) and t == 0.75 else t)) ** 2
+
+    y = [i / 400 for i in range(400)]
+    with pytest.raises(TraceError, match="isinstance"):
+        fit(nn.MLP(1, [1]), y, y, loss, epochs=1, progress=False, compiled=True)
+
+
 def test_jit_checks_each_new_int():
     fast = jit(lambda x, t: x * (2 if isinstance(t, int) and t == 3 else 1))
     assert fast(1.5, 0) == fast(1.5, 7) == 1.5

@@ -3,7 +3,7 @@
 import dis
 import inspect
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import singledispatch
 from itertools import chain
 from operator import is_
@@ -141,55 +141,66 @@ def dotted(path: Path) -> str:
 
 
 def check_no_weight_is_lost(model: Any, trained: Collection[Value] = ()) -> None:
-    """Refuse a weight such as `to_values(numbers) * 0.01`, which is neither trained nor saved.
-
-    It is a result, so not a parameter. Nor is an activation that a model keeps, but that loses
-    nothing. The two are told apart by what they were made from, and by who assigns them.
-    A weight inside a plain object is refused too, unless it is among those `trained`.
-    """
-    found = survey(model)
-    plain = [part for part in found.inside if _is_users_plain_object(part)]
-    known = set(map(id, chain(trained, found.parameters) if plain else ()))
-    for part in plain:
-        if any(p.requires_grad and id(p) not in known for p in Survey(vars(part)).parameters):
+    """Refuse a weight such as `to_values(numbers) * 0.01`, which is neither trained nor saved."""
+    own = set((found := survey(model)).parameters)
+    for holder, name, values in _strays(model, found):
+        kind = holder if isinstance(holder, type) else type(holder)
+        own.update(() if holder is kind else holder.parameters())
+        lost = f"{kind.__name__}.{name} has weights that would be neither trained nor saved"
+        if {x for x in values if not x._prev}.difference(own, trained):
             raise ValueError(
-                f"The model holds a {type(part).__name__}, and does not look inside it for weights "
-                "to train or save. Make that class a subclass of nn.Module."
+                f"{lost}: they are in a set, in a plain object or on the class. Keep them on "
+                "`self`, in lists, dicts or a subclass of nn.Module. For a constant, use a float."
             )
-    for module in filter(is_module, [model, *found.inside] if found.holds_results else ()):
-        for name, part in members(module):
-            if _is_lost(module, name, part, found.parameters):
-                raise ValueError(
-                    f"{type(module).__name__}.{name} was computed from Values that are not the "
-                    "model's parameters, so it would be neither trained nor saved. Do the "
-                    "arithmetic on the numbers first: to_values(r * 0.01), not to_values(r) * 0.01."
-                )
+        if _is_a_weight(kind, name, getattr(holder, str(name), []), values, own):
+            raise ValueError(
+                f"{lost}: they were computed from Values that are not parameters. Do the "
+                "arithmetic on the numbers first: to_values(r * 0.01), not to_values(r) * 0.01."
+            )
 
 
-def _is_users_plain_object(part: Any) -> bool:
-    is_users = hasattr(part, "__dict__") and owner_of(type(part).__module__) == "user"
-    return is_users and not members(part)
+def _strays(model: Any, found: Survey) -> Iterator[tuple[Any, str, list[Value]]]:
+    """Each attribute of a module or its class that leads to trainable Values besides parameters."""
+    modules = [*filter(is_module, [model, *found.inside])]
+    classes = dict.fromkeys(base for kind in {*map(type, modules)} for base in kind.__mro__)
+    has_more = found.holds_results or any(map(_hidden_parts, found.inside))
+    known = set(map(id, [*modules, *found.parameters]))
+
+    def inside(thing: Any) -> list[Any]:
+        parts = members(thing) or _hidden_parts(thing)
+        return [part for _, part in parts if type(part) not in _SETTINGS and id(part) not in known]
+
+    for holder in [*classes, *modules] if has_more else classes:
+        for name, part in members(holder) or _hidden_parts(holder):
+            held: list[Any] = list(inputs_first([part], inside))
+            if values := [x for x in held if isinstance(x, Value) and x.requires_grad]:
+                yield holder, name, values
 
 
-def _is_lost(module: Any, name: str, part: Any, parameters: list[Value]) -> bool:
-    values: dict[Any, Value] = {}
-    walk([part], lambda thing: () if is_module(thing) else members(thing), values=values)
-    results = [x for x in values.values() if x._prev]
-    if not results or (assigners := _methods_assigning(module, name)) & {"__call__", "forward"}:
+def _hidden_parts(thing: Any) -> Parts:
+    """Where `parameters()` does not look: in a set, and in the user's classes and plain objects."""
+    kind = thing if isinstance(thing, type) else type(thing)
+    if owner_of(kind.__module__) != "user" or isinstance(thing, Value) or members(thing):
+        return enumerate(thing) if isinstance(thing, set | frozenset) else ()
+    return vars(kind).items() if kind is thing else [("", object.__getstate__(thing))]
+
+
+def _is_a_weight(kind: type, name: str, part: Any, values: list[Value], own: set[Value]) -> bool:
+    """Tells it from an activation that a model keeps, by its leaves and by who assigns it."""
+    if (setters := _methods_assigning(kind, name)) & {"__call__", "forward"}:
         return False
     seen: set[int] = set()
-    nodes = (node for result in results for node in inputs_first(result, seen=seen))
-    leaves = {id(node) for node in nodes if node.requires_grad and not node._prev}
-    own = set(map(id, [*parameters, *module.parameters()]))
-    only_set_at_the_start = assigners == {"__init__"} and not isinstance(part, list | dict)
-    return not leaves <= own and (leaves.isdisjoint(own) or only_set_at_the_start)
+    nodes = (node for result in values if result._prev for node in inputs_first(result, seen=seen))
+    leaves = {node for node in nodes if node.requires_grad and not node._prev}
+    is_fixed = isinstance(part, Value | tuple) or hasattr(part, "flat")  # a list can be added to
+    return not leaves <= own and (leaves.isdisjoint(own) or (is_fixed and setters == {"__init__"}))
 
 
-def _methods_assigning(module: Any, attribute: str) -> set[str]:
+def _methods_assigning(kind: type, attribute: str) -> set[str]:
     return {
         name
-        for kind in type(module).__mro__
-        for name, method in vars(kind).items()
+        for base in kind.__mro__
+        for name, method in vars(base).items()
         if inspect.isfunction(method)
         for step in dis.get_instructions(inspect.unwrap(method))
         if step.opname == "STORE_ATTR" and step.argval == attribute

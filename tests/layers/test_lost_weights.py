@@ -27,6 +27,7 @@ class Scaled(nn.Module):
         lambda _: [Value(0.5), -Value(0.5)],
         lambda _: {0: Value(1.0) / 3, 1: Value(1.0)},
         lambda self: to_values(R) * self.b,
+        lambda _: Plain(to_values(R) * 0.01),
     ],
 )
 def test_a_computed_weight_is_named_with_the_remedy(make, tmp_path):
@@ -55,7 +56,7 @@ class Plain:
 def test_weights_in_a_plain_object_are_refused_unless_they_are_trained_or_frozen():
     model = Scaled(lambda _: Plain(to_values(R)))
     for call in model.state_dict, lambda: fit(nn.Sequential(model), X, Y):
-        with pytest.raises(ValueError, match=r"holds a Plain, .* nn\.Module"):
+        with pytest.raises(ValueError, match=r"Scaled\.W has weights .* nn\.Module"):
             call()
     optimizer = optim.SGD([model.b, model.W.weights])
     fit(model, X, Y, optimizer=optimizer, epochs=1, progress=False)
@@ -63,6 +64,59 @@ def test_weights_in_a_plain_object_are_refused_unless_they_are_trained_or_frozen
     for weights in (lambda _: to_values(R, requires_grad=False)), lambda self: [self.b] * 2:
         model.W = Plain(weights(model))
         assert list(model.state_dict()) == ["b"]
+
+
+class Slotted:
+    __slots__ = ("weights",)
+
+    def __init__(self, weights):
+        self.weights = weights
+
+
+def chain_of(length):
+    link = to_values(R)
+    for _ in range(length):
+        link = Plain(link)
+    return link
+
+
+@pytest.mark.parametrize(
+    "hide", [lambda: {Value(1)}, lambda: Slotted(Value(1)), lambda: chain_of(2000)]
+)
+def test_a_weight_is_found_wherever_an_attribute_leads(hide):
+    model = Scaled(lambda _: to_values(R))
+    model.extra = hide()
+    for call in model.state_dict, lambda: fit(model, X, Y), lambda: fit(model, X, Y, compiled=True):
+        with pytest.raises(ValueError, match=r"Scaled\.extra has weights"):
+            call()
+
+
+@pytest.mark.parametrize("weight", [to_values(R), to_values(R) * 0.01, nn.Linear(1, 1)])
+def test_a_weight_on_the_class_is_refused(weight):
+    base = type("Base", (Scaled,), {"shared": weight, "rate": 0.1})
+    model = nn.Sequential(type("Net", (base,), {})(lambda _: to_values(R)))
+    for call in model.state_dict, lambda: fit(model, X, Y):
+        with pytest.raises(ValueError, match=r"Base\.shared .* neither trained nor saved"):
+            call()
+
+
+class Remembers(nn.Module):
+    def __init__(self):
+        self.w, self.h, self.log, self.cache = Value(0.5), 0.0, [], Plain(None)
+
+    def __call__(self, x):
+        self.h = self.cache.weights = (self.w * (x[0] + self.h)).tanh()
+        self.log.append(self.h)
+        return self.h
+
+
+def test_a_state_that_is_carried_from_call_to_call_is_legal():
+    model = Remembers()
+    model([Value(1.0)])
+    for _ in range(2):
+        before = model.w.data
+        fit(model, X, Y, epochs=1, progress=False)
+        assert model.state_dict() == {"w": model.w.data} != {"w": before}
 
 
 class Keeps(nn.Module):

@@ -36,28 +36,20 @@ if TYPE_CHECKING:
     from micrograd.nn.weights import load, save
     from micrograd.training.batched import batched
     from micrograd.training.descent import minimize
-    from micrograd.training.history import History
-    from micrograd.training.loop import fit, predict
+    from micrograd.training.loop import History, fit, predict
     from micrograd.viz import backprop, draw_dot, forward_mode
 
 # These load on first use, so that `import micrograd` needs only the standard library.
 _HOMES = {
-    "History": "training.history",
-    "backprop": "viz",
-    "batched": "training.batched",
-    "check_engine": "graph.engine_check",
-    "data_of": "arrays",
-    "draw_dot": "viz",
-    "fit": "training.loop",
-    "forward_mode": "viz",
-    "grad_of": "arrays",
-    "gradcheck": "gradient_check",
-    "jit": "compiler.jit",
-    "load": "nn.weights",
-    "minimize": "training.descent",
-    "predict": "training.loop",
-    "save": "nn.weights",
-    "to_values": "arrays",
+    "arrays": {"data_of", "grad_of", "to_values"},
+    "compiler.jit": {"jit"},
+    "gradient_check": {"gradcheck"},
+    "graph.engine_check": {"check_engine"},
+    "nn.weights": {"load", "save"},
+    "training.batched": {"batched"},
+    "training.descent": {"minimize"},
+    "training.loop": {"History", "fit", "predict"},
+    "viz": {"backprop", "draw_dot", "forward_mode"},
 }
 
 __all__ = [
@@ -88,8 +80,9 @@ moved.install()
 
 
 def _load(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"micrograd.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"micrograd.{home}"), name)
     if name in __all__:
         return import_module(f"micrograd.{name}")
     raise AttributeError(f"module 'micrograd' has no attribute {name!r}")

@@ -20,10 +20,10 @@ READS_NUMBER = (
     "for values[v], v.exp() for math.exp(v), and v.detach() for Value(v.data); for a hand-written "
     "_backward, define an Op"
 )
-NEEDS_FLOAT = (
-    "needs a plain number, but while tracing every input and result is a Value. Write a.sin() for "
-    "math.sin(a), and likewise for exp, log, sqrt, cos and tanh; or take(values, a) for "
-    "values[int(a)]"
+NEEDS_NUMBER = (
+    "needs a plain number, but while tracing every input, target and result is a Value. Write "
+    "a.sin() for math.sin(a), and likewise for exp, log, sqrt, cos and tanh; take(values, a) for "
+    "values[int(a)]; or [ops.equal(k, i) for i in range(n)] for a one-hot list"
 )
 NEEDS_INDEX = (
     "uses a Value as an index or a count. Write take(values, k) for values[k], and "
@@ -53,10 +53,6 @@ CHANGES_STATE = (
 UNREPEATABLE = (
     "computes something different each time it is called, as with a random draw or a clock. Use "
     "noise.uniform() or noise.normal(), or pass whatever changes in as an input"
-)
-NEEDS_NUMBER = (
-    "needs a plain number, but while tracing every input and target is a Value. Use a Value's own "
-    "operations, where(), take(), or [ops.equal(k, i) for i in range(n)] for a one-hot list"
 )
 DIFFERS_EAGERLY = (
     "gives another answer when traced than in eager mode. While tracing, every input and target is "

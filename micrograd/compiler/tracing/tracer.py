@@ -270,7 +270,7 @@ class Traced(Value):
         return object.__hash__(self)
 
     def __float__(self) -> Any:
-        _refuse_while_tracing(refusals.NEEDS_FLOAT)
+        _refuse_while_tracing(refusals.NEEDS_NUMBER)
         raise TypeError(messages.NOT_A_FLOAT)
 
     def __index__(self) -> Any:

@@ -83,14 +83,11 @@ def _check_start(exam: Exam) -> bool:
                 exam.report(GRADIENTS, "late seed", trial, trial.first_wrong("ab"))
                 exam.backward = SEEDED
                 return True
-    if len(trials) > 1 and all(map(_is_doubled, trials)):
+    doubled = (agree(2 * x, y) for trial in trials for x, y in zip(*trial.gradients("ab")))
+    if len(trials) > 1 and not any(trial.error for trial in trials) and all(doubled):
         exam.report(ORDER, "a turn for each input", trials[0], trials[0].first_wrong("ab"))
         return False
     return True
-
-
-def _is_doubled(trial: Trial) -> bool:
-    return not trial.error and all(agree(2 * x, y) for x, y in zip(*trial.gradients("ab")))
 
 
 def _check_in_place(exam: Exam, symbol: str) -> None:

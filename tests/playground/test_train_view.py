@@ -171,7 +171,13 @@ def test_each_example_does_what_its_note_says(site, example, steps, least, most)
 def test_too_large_a_rate_fails_where_a_smaller_one_learns(site):
     begin(site, "rate")
     play_to(site, 500)
-    assert number(site, "training-loss") > 0.5
+    seen = []  # the loss leaps about, and the step at which Pause lands depends on the machine
+    for _ in range(20):
+        before = site["steps"].inner_text()
+        site.press("Step")
+        expect(site["steps"]).not_to_have_text(before)
+        seen.append(number(site, "training-loss"))
+    assert sum(seen) / len(seen) > 0.5
     site["rate"].select_option("0.3")
     site.press("Reset")
     expect(site["steps"]).to_have_text("0")

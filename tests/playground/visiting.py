@@ -123,7 +123,8 @@ class Site:
 
     def start_over(self):
         self.press("Start over")
-        self["agree"].click()
+        self["agree"].press("Enter")  # a click on a new dialog can land on the player's frame
+        expect(self["asking"]).to_be_hidden()
 
     def write(self, code):
         self.editor.focus()  # just after a scroll, a click can land on the player's frame

@@ -2,6 +2,10 @@
 
 import io
 import sys
+from importlib import import_module
+
+# Each loads only when asked for, since checking needs no NumPy.
+COMMANDS = {"check": "micrograd.marking.check", "lessons": "micrograd.lessons"}
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -9,17 +13,9 @@ def main(arguments: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would redirect in a legacy code page
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    if arguments[:1] == ["check"]:  # each loads only when asked for: checking needs no NumPy
-        from micrograd.marking import check
-
-        return check.main(arguments[1:])
-    if arguments[:1] == ["lessons"]:
-        from micrograd import lessons
-
-        return lessons.main(arguments[1:])
-    from micrograd import demo
-
-    demo.main(arguments)
+    if arguments and arguments[0] in COMMANDS:
+        return int(import_module(COMMANDS[arguments[0]]).main(arguments[1:]))
+    import_module("micrograd.demo").main(arguments)
     return 0
 
 

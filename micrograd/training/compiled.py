@@ -27,6 +27,7 @@ from micrograd.compiler.tracing.refusals import refusal
 from micrograd.compiler.tracing.tracer import has_own_backward, values_in
 from micrograd.compiler.tracing.verified import Example, as_defined, check_further, trace
 from micrograd.engine import Value
+from micrograd.errors import TraceError
 from micrograd.optim import SGD, Adam, Optimizer
 from micrograd.training import eager
 from micrograd.training.data import Examples, Table
@@ -130,11 +131,7 @@ def check_trainable(traced: Tape, optimizer: Optimizer) -> None:
     trained = {id(p) for p in optimizer.params if p.requires_grad}
     for value in traced.parameters.values():
         if value._prev and not trained.isdisjoint(map(id, inputs_first(value))):
-            raise refusal(
-                f"the result of {value._op!r}",
-                "was computed from a parameter before the model was called, so it would go stale "
-                "as the parameter moves. Compute it inside __call__",
-            )
+            raise TraceError(eager.STALE)
         if value.requires_grad and has_own_backward(value):
             raise refusal(
                 f"the parameter {value!r}",
@@ -266,8 +263,6 @@ class Trainer(eager.Trainer):
             self._compile(self._compiled_loss(self.examples))
         else:
             self.learner.load()
-            for scorer in self._scorers.values():
-                scorer.load()
 
     def close(self) -> None:
         self.learner.close()
@@ -278,11 +273,7 @@ class _Scorer:
 
     def __init__(self, executable: Executable, learner: Learner) -> None:
         self.executable, self._learner = executable, learner
-        self._which, self._homes = learner.positions(executable.parameters)
-        self.load()
-
-    def load(self) -> None:
-        self._weights = np.array([p.data for p in self.executable.parameters], float)
+        self._read_weights = learner.reader_of(executable.parameters)
 
     def run(self, X: Array, Y: Array | None, eagerly: Callable[[int], Sequence[float]]) -> Array:
         def evaluated(row: int) -> Sequence[float]:
@@ -290,8 +281,7 @@ class _Scorer:
             with modes.evaluation():
                 return eagerly(row)
 
-        self._weights[self._which] = self._learner.weights[self._homes]
-        return self.executable.outputs(X, Y, evaluated, weights=self._weights)
+        return self.executable.outputs(X, Y, evaluated, weights=self._read_weights())
 
 
 def predict_all(model: eager.Model, examples: Examples) -> tuple[Array, Nesting]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,6 +28,10 @@ NOTHING_CAN_LEARN = (
     "frozen. After replacing a layer, make a new optimiser from model.parameters(); and keep "
     ".data, detach() and no_grad() off the way from the parameters to the loss."
 )
+STALE = (
+    "The loss uses a result that was computed from a parameter beforehand, so it would go stale "
+    "as the parameter moves. Compute it inside __call__, or inside the loss function."
+)
 
 RUNAWAY = 1e6  # a loss this many times that at the start has diverged
 FAR = 10  # a column that reaches this is far from ±1
@@ -44,6 +48,7 @@ class Trainer:
     batch_size: int
     steps: int = 0
     learns: bool = False  # has a gradient reached one of the optimiser's parameters?
+    first_losses: list[Value] | None = field(default_factory=list)  # None once they are checked
 
     def epoch(self, order: Any) -> float:
         starts = range(0, len(order), self.batch_size)
@@ -59,6 +64,8 @@ class Trainer:
         total = 0.0
         for index in batch:  # gradients add up, so one example's graph at a time is enough
             loss = self.finite_loss(index)
+            if self.first_losses is not None:
+                self.first_losses = self._refuse_stale_results([*self.first_losses, loss])
             total += loss.data
             if loss.requires_grad:
                 (loss / len(batch)).backward()
@@ -138,6 +145,17 @@ class Trainer:
             f"learning rate than {self.optimizer.lr:g}, and {scaling}. The model keeps the weights "
             "of the last finite step."
         )
+
+    def _refuse_stale_results(self, losses: list[Value]) -> list[Value] | None:
+        """It takes three losses to tell a result that all use from a state that each hands on."""
+        if len(losses) < 3:
+            return losses
+        old = {id(x) for x in inputs_first(losses[0]) if x._prev}
+        new = inputs_first(losses[2], seen=set(map(id, inputs_first(losses[1]))))
+        reused = tuple(x for node in new for x in node._prev if id(x) in old)
+        if self._reaches_a_parameter(Value(0.0, reused)):
+            raise ValueError(STALE)
+        return None
 
     def _reaches_a_parameter(self, loss: Value) -> bool:
         learners = {id(p) for p in self.optimizer.params if p.requires_grad}

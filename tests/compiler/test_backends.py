@@ -105,7 +105,8 @@ def test_a_learner_follows_what_changes_between_calls(backend):
             each.momentum, each.lr = momentum, each.lr / 2
             each.params[0].data += 1
         learner.load()
-        assert learner.train(order, 0).steps == math.ceil(rows / 6)
+        _, _, steps, _ = learner.train(order, 0)
+        assert steps == math.ceil(rows / 6)
         learner.store()
         for start in range(0, rows, 6):
             batch = X[order[start : start + 6]].tolist()

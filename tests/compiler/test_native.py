@@ -153,7 +153,7 @@ def test_runs_repeat_bit_for_bit_with_or_without_the_second_thread(monkeypatch):
             learner.train(np.arange(len(X)), 0)
             epochs += 1
         learner.close()
-        return epochs, signals[kernels.ASSISTED], learner.weights.tobytes()
+        return epochs, signals[kernels.ASSISTED], learner._training.state[0].tobytes()
 
     monkeypatch.setattr(TWO_SHARDS_FROM, 0)
     epochs, assisted, weights = train(lambda epochs, assisted: assisted >= 50 or epochs == 20_000)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from micrograd import Value, fit, jit, nn, optim, predict, save, to_values
+from micrograd.errors import TraceError
 
 R, X, Y = np.array([0.5, -1.0]), [[1.0, 2.0], [3.0, 1.0]], [1.0, 0.0]
 
@@ -140,6 +141,63 @@ def test_activations_are_legal_whatever_the_inputs_were():
         model.outside = model([Value(1.0), Value(2.0)])
         assert sum(a.size for a in part.state_dict().values()) == len(part.parameters())
         assert fit(part, X, Y, epochs=1, progress=False).reason == "max_epochs"
+
+
+class Reparametrised(nn.Module):
+    def __init__(self):
+        self.raw = to_values(R)
+        self.W = self.raw * 2
+
+    def __call__(self, x):
+        return self.W @ x
+
+
+def computed_in_init():
+    return Reparametrised(), {}
+
+
+def computed_in_a_closure():
+    w = Value(1.0)
+    doubled = w * 2
+    return lambda x: doubled * x[0], {"optimizer": optim.SGD([w])}
+
+
+def penalty_computed_once():
+    model = nn.Linear(2, 1)
+    penalty = sum(p * p for p in model.parameters())
+    return model, {"loss": lambda out, t: (out[0] - t) ** 2 + penalty}
+
+
+@pytest.mark.parametrize("make", [computed_in_init, computed_in_a_closure, penalty_computed_once])
+@pytest.mark.parametrize("batch_size", [1, 32])
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_result_of_a_parameter_that_is_never_made_again_is_refused(make, batch_size, compiled):
+    model, options = make()
+    with pytest.raises(TraceError if compiled else ValueError, match="would go stale"):
+        fit(model, X, Y, batch_size=batch_size, progress=False, compiled=compiled, **options)
+
+
+def test_an_old_result_of_weights_that_do_not_move_is_legal():
+    fixed, w = Value(1.0) * 2, Value(0.0)
+    fit(lambda x: fixed * w * x, [1, 2], [6, 12], optimizer=optim.SGD([w], 0.03), progress=False)
+    assert w.data == pytest.approx(3)
+
+
+class Carries(nn.Module):
+    def __init__(self):
+        self.w, self.state = Value(0.5), 0.0
+
+    def __call__(self, x):
+        self.state = (self.w * 2 * x[0] + self.state).tanh()
+        return self.state
+
+
+@pytest.mark.parametrize("batch_size", [1, 32])
+def test_a_state_that_each_example_hands_on_is_legal(batch_size):
+    model = Carries()
+    for _ in range(2):
+        history = fit(model, X, Y, epochs=3, batch_size=batch_size, progress=False)
+        assert history.reason == "max_epochs" and model.w.data != 0.5
 
 
 def test_a_name_that_the_file_format_reserves_is_refused(tmp_path):

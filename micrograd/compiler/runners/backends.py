@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -77,13 +77,6 @@ class Evaluator:
         that is frozen, or that the tape was not differentiated for, gets 0.
         """
         return self._machine.total(X, checked_targets(self.tape, X, Y))
-
-
-class Progress(NamedTuple):
-    stopped_at: int  # the start of the first batch not completed, or past the end
-    total_loss: float
-    steps: int
-    suspect: int | None  # in that batch, the position of an example that looked faulty
 
 
 class Plan:
@@ -160,26 +153,27 @@ class Learner:
             self.optimizer.state = memory
         self._stored_steps = training.steps
 
-    def positions(self, parameters: list[Value]) -> tuple[Indices, Indices]:
-        """Which of `parameters` are held here, and where in `weights`."""
-        known = self.plan.numbers
-        held = [(i, known[p]) for i, p in enumerate(parameters) if p in known]
-        which, numbers = np.array(held, np.int64).reshape(-1, 2).T
-        return which, self._training.homes[numbers]
+    def reader_of(self, parameters: list[Value]) -> Callable[[], Array]:
+        """A function that gives their latest numbers. One that is not held here has its own."""
+        places = np.array([self.plan.numbers.get(p, -1) for p in parameters], np.int64)
+        homes, others = self._training.homes[places], np.flatnonzero(places < 0).tolist()
 
-    @property
-    def weights(self) -> Array:
-        weights: Array = self._training.state[0]
-        return weights
+        def read() -> Array:
+            weights: Array = self._training.state[0, homes]
+            weights[others] = [parameters[i].data for i in others]
+            return weights
 
-    def train(self, order: Indices, first: int) -> Progress:
+        return read
+
+    def train(self, order: Indices, first: int) -> tuple[int, float, int, int | None]:
         """Take a step for each batch of `order[first:]`, up to one that is not clearly fine.
 
         `order` lists rows of X and Y, which are read afresh, as are the optimiser's settings.
+        Returns where it stopped, the total loss, the steps taken, and any suspect's position.
         """
         before = self._training.steps
         stopped_at, total_loss, suspect = self._training.train(order, first)
-        return Progress(stopped_at, total_loss, self._training.steps - before, suspect)
+        return stopped_at, total_loss, self._training.steps - before, suspect
 
     def close(self) -> None:
         """Stop any threads, then `store`."""

@@ -213,7 +213,7 @@ class NumPyTraining:
         self.state[0] = weights
 
     def train(self, order: Indices, first: int) -> tuple[int, float, int | None]:
-        """The `stopped_at`, `total_loss` and `suspect` of a Progress."""
+        """As `Learner.train`, without the count of steps."""
         total = 0.0
         while first < len(order):
             self._machine.load(self.state[0, : self._used])

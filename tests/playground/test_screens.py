@@ -16,9 +16,9 @@ def test_a_small_laptop_shows_a_slip_with_its_whole_replay(browser, host):
         expect(site.player.locator(".banner")).to_be_visible()
         expect(site["report"].locator("h3").first).to_be_in_viewport(ratio=1)
         site.player.get_by_role("button", name="Go to the mistake").click()
-        stage = site.player.locator(".stage").bounding_box()
+        stage = site.place_of(site.player.locator(".stage"))
         assert stage["height"] > 200
-        slot = site.box("a").locator(".slot.grad").bounding_box()
+        slot = site.place_of(site.box("a").locator(".slot.grad"))
         assert stage["y"] <= slot["y"] < slot["y"] + slot["height"] <= 650
         for stage in range(1, 9):
             site["example"].select_option(f"stage-{stage}")
@@ -28,8 +28,8 @@ def test_a_small_laptop_shows_a_slip_with_its_whole_replay(browser, host):
 
 
 def expect_the_whole_graph(site):
-    stage = site.player.locator(".stage").bounding_box()
-    boxes = [box.bounding_box() for box in site.player.locator(".box").all()]
+    stage = site.place_of(site.player.locator(".stage"))
+    boxes = [site.place_of(box) for box in site.player.locator(".box").all()]
     assert boxes
     for box in boxes:
         for start, size in (("x", "width"), ("y", "height")):
@@ -40,7 +40,7 @@ def test_a_phone_opens_on_the_graph_wraps_lines_and_keeps_drawings_legible(brows
     with Profile(browser, host, 390, 664) as profile:
         site = profile.visit()
         for part in (site.player.get_by_role("button", name="Next"), site.player.locator(".stage")):
-            box = part.bounding_box()
+            box = site.place_of(part)
             assert box["y"] + box["height"] <= 664
         expect_the_whole_graph(site)
         site.run(site.code + "\nprint('ran')")

@@ -150,6 +150,10 @@ class Site:
             self.page.wait_for_timeout(50)
         raise AssertionError("It did not happen in time.")
 
+    def place_of(self, part):
+        """A run redraws the player, and a part that is replaced while measured has no place."""
+        return self.wait_until(part.bounding_box)
+
     def wait_until_saved(self, text):
         """What one tab saves takes a moment to reach another."""
         self.wait_until(lambda: text in (self.saved or ""))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -48,7 +48,8 @@ class Trainer:
     batch_size: int
     steps: int = 0
     learns: bool = False  # has a gradient reached one of the optimiser's parameters?
-    first_losses: list[Value] | None = field(default_factory=list)  # None once they are checked
+    rows_seen: int = 0
+    watched: tuple[int, Value, Value] | None = None  # the first row, its loss, the latest loss
 
     def epoch(self, order: Any) -> float:
         starts = range(0, len(order), self.batch_size)
@@ -64,8 +65,7 @@ class Trainer:
         total = 0.0
         for index in batch:  # gradients add up, so one example's graph at a time is enough
             loss = self.finite_loss(index)
-            if self.first_losses is not None:
-                self.first_losses = self._refuse_stale_results([*self.first_losses, loss])
+            self._refuse_stale_results(index, loss)
             total += loss.data
             if loss.requires_grad:
                 (loss / len(batch)).backward()
@@ -146,16 +146,18 @@ class Trainer:
             "of the last finite step."
         )
 
-    def _refuse_stale_results(self, losses: list[Value]) -> list[Value] | None:
-        """It takes three losses to tell a result that all use from a state that each hands on."""
-        if len(losses) < 3:
-            return losses
-        old = {id(x) for x in inputs_first(losses[0]) if x._prev}
-        new = inputs_first(losses[2], seen=set(map(id, inputs_first(losses[1]))))
-        reused = tuple(x for node in new for x in node._prev if id(x) in old)
-        if self._reaches_a_parameter(Value(0.0, reused)):
-            raise ValueError(STALE)
-        return None
+    def _refuse_stale_results(self, row: int, loss: Value) -> None:
+        """A state that rows hand on is soon replaced. A stale result is in use an epoch later."""
+        first_row, first, previous = self.watched or (row, loss, loss)
+        self.watched, self.rows_seen = (first_row, first, loss), self.rows_seen + 1
+        epochs = self.rows_seen / len(self.examples)
+        if self.rows_seen >= 3 and (epochs == 1 or (row == first_row and epochs <= 3)):
+            old = {id(x) for x in inputs_first(first) if x._prev}
+            new = inputs_first(loss, seen=set(map(id, inputs_first(previous))))
+            reused = Value(0.0, tuple(x for node in new for x in node._prev if id(x) in old))
+            inputs = (pair for x in inputs_first(reused) for pair in zip(x._prev, x._numbers[1:]))
+            if any(x.data != before for x, before in inputs) and self._reaches_a_parameter(reused):
+                raise ValueError(STALE)
 
     def _reaches_a_parameter(self, loss: Value) -> bool:
         learners = {id(p) for p in self.optimizer.params if p.requires_grad}

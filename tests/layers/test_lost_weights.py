@@ -200,6 +200,59 @@ def test_a_state_that_each_example_hands_on_is_legal(batch_size):
         assert history.reason == "max_epochs" and model.w.data != 0.5
 
 
+class CarriesTwo(nn.Module):
+    def __init__(self):
+        self.w, self.states = Value(0.5), (0.0, 0.0)
+
+    def __call__(self, x):
+        self.states = self.states[1], (self.w * x[0] + 0.1 * sum(self.states)).tanh()
+        return self.states[1]
+
+
+class Cached(nn.Module):
+    def __init__(self):
+        self.raw, self.made_at = to_values(R), None
+
+    def __call__(self, x):
+        if self.made_at != (now := [p.data for p in self.raw]):
+            self.made_at, self.W = now, self.raw * 2
+        return self.W @ x
+
+
+FOUR_ROWS, DIFFERENCES = [*X, [0.5, -1.0], [2.0, 2.0]], [-1.0, 2.0, 1.5, 0.0]
+
+
+@pytest.mark.parametrize("batch_size", [1, 32])
+def test_a_state_from_two_examples_back_is_legal(batch_size):
+    model = CarriesTwo()
+    history = fit(model, FOUR_ROWS, DIFFERENCES, epochs=4, batch_size=batch_size, progress=False)
+    assert history.reason == "max_epochs" and model.w.data != 0.5
+
+
+@pytest.mark.parametrize("batch_size", [1, 32])
+def test_a_result_that_is_made_again_after_each_step_is_legal(batch_size):
+    model = Cached()
+    options = {"optimizer": optim.SGD(model.parameters(), 0.02), "batch_size": batch_size}
+    fit(model, FOUR_ROWS, DIFFERENCES, epochs=100, progress=False, **options)
+    assert [p.data for p in model.raw] == pytest.approx([0.5, -0.5], abs=1e-3)
+
+
+@pytest.mark.parametrize("batch_size", [1, 32])
+def test_a_stale_table_is_refused_though_each_example_reads_another_row(batch_size):
+    raw = to_values([0.1, 0.2, 0.3, 0.4])
+    table, options = raw * 2, {"optimizer": optim.SGD(list(raw)), "batch_size": batch_size}
+    with pytest.raises(ValueError, match="would go stale"):
+        fit(lambda i: table[i], range(4), DIFFERENCES, epochs=2, progress=False, **options)
+
+
+@pytest.mark.parametrize("batch_size", [1, 32])
+def test_a_stale_result_is_refused_when_each_call_is_one_epoch(batch_size):
+    model = Reparametrised()
+    with pytest.raises(ValueError, match="would go stale"):
+        for _ in range(2):
+            fit(model, FOUR_ROWS, DIFFERENCES, epochs=1, batch_size=batch_size, progress=False)
+
+
 def test_a_name_that_the_file_format_reserves_is_refused(tmp_path):
     with pytest.raises(ValueError, match="__metadata__"):
         save({"__metadata__": to_values(R)}, tmp_path / "m")

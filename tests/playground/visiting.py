@@ -123,7 +123,7 @@ class Site:
 
     def start_over(self):
         self.press("Start over")
-        self["agree"].press("Enter")  # a click on a new dialog can land on the player's frame
+        self["agree"].press("Enter")  # a click here was once lost, for a reason not known
         expect(self["asking"]).to_be_hidden()
 
     def write(self, code):
